@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.25)
+project(lanewise LANGUAGES CXX)
+
+option(LANEWISE_BUILD_TESTS "Build the core's GoogleTest suite" OFF)
+set(LANEWISE_TORCH_DIR "" CACHE PATH
+    "The folder of an installed torch package; when set, the torch library is built")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Contraction would give other bits on targets that have a fused multiply-add.
+add_compile_options(-Wall -Wextra -ffp-contract=off)
+
+add_library(lanewise_core STATIC
+  kernels/core/overlap.cpp
+  kernels/core/plan.cpp
+  kernels/core/status.cpp
+  kernels/cpu/run.cpp
+  kernels/cpu/schedule.cpp
+  kernels/cpu/select.cpp
+  ops/call.cpp
+  ops/lanewise.cpp
+  ops/promotion.cpp)
+add_library(lanewise::core ALIAS lanewise_core)
+target_include_directories(lanewise_core PUBLIC ${PROJECT_SOURCE_DIR} ops/include)
+target_compile_features(lanewise_core PUBLIC cxx_std_17)
+target_compile_options(lanewise_core PRIVATE -fno-exceptions -fno-rtti)
+
+include(cmake/cpu_paths.cmake)
+
+if(LANEWISE_TORCH_DIR)
+  add_subdirectory(registration/torch)
+endif()
+
+if(LANEWISE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

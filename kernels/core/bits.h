@@ -1,0 +1,65 @@
+// Bit-level helpers that every backend shares.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+// Note [One definition, many instruction sets]
+// The CPU loops are compiled once for each instruction set. If a shared inline function were left
+// out of line there, the linker could hand its AVX-512 copy to a machine without AVX-512. So all
+// that a loop calls is LANEWISE_INLINE or has internal linkage, and a test reads the symbols.
+#define LANEWISE_INLINE inline __attribute__((always_inline))
+
+namespace lanewise::detail {
+
+// An element count, or a distance in bytes.
+using Index = std::ptrdiff_t;
+
+template <size_t kBytes>
+using UnsignedOfSize = std::conditional_t<
+    kBytes == 1, uint8_t,
+    std::conditional_t<kBytes == 2, uint16_t, std::conditional_t<kBytes == 4, uint32_t, uint64_t>>>;
+
+template <class T>
+using Bits = UnsignedOfSize<sizeof(T)>;
+
+// Reads a T at any alignment.
+template <class T>
+LANEWISE_INLINE T load(const void* from) {
+  T value;
+  __builtin_memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+// Writes a T at any alignment.
+template <class T>
+LANEWISE_INLINE void store(void* to, T value) {
+  __builtin_memcpy(to, &value, sizeof(T));
+}
+
+template <class To, class From>
+LANEWISE_INLINE To bit_cast(From value) {
+  static_assert(sizeof(To) == sizeof(From));
+  return load<To>(&value);
+}
+
+template <class T>
+LANEWISE_INLINE Bits<T> bits_of(T value) {
+  return bit_cast<Bits<T>>(value);
+}
+
+template <class T>
+constexpr Index kSizeOf = sizeof(T);
+
+template <class T>
+LANEWISE_INLINE constexpr T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+LANEWISE_INLINE constexpr T larger(T a, T b) {
+  return a < b ? b : a;
+}
+
+}  // namespace lanewise::detail

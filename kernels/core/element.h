@@ -1,0 +1,85 @@
+// How each dtype is stored, and the type that it computes in.
+#pragma once
+
+#include <tuple>
+
+#include "kernels/core/bits.h"
+#include "kernels/core/dtype.h"
+
+namespace lanewise::detail {
+
+// Enums rather than structs, so that the vectorizer sees plain integers.
+enum class Bool : uint8_t {};  // Any byte but 0 is true.
+enum class Half : uint16_t {};
+enum class BFloat16 : uint16_t {};
+
+template <DType kDType>
+using Stored = std::tuple_element_t<static_cast<size_t>(kDType),
+                                    std::tuple<Bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t,
+                                               int32_t, uint64_t, int64_t, Half, BFloat16, float,
+                                               double>>;
+
+template <class T>
+constexpr bool kIs16BitFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
+
+// widen() turns a stored element into the type that it computes in, exactly.
+template <class T>
+LANEWISE_INLINE T widen(T value) {
+  return value;
+}
+
+LANEWISE_INLINE uint8_t widen(Bool value) { return static_cast<uint8_t>(value) != 0; }
+
+LANEWISE_INLINE float widen(BFloat16 value) {
+  return bit_cast<float>(static_cast<uint32_t>(value) << 16);
+}
+
+LANEWISE_INLINE float widen(Half value) {
+  constexpr uint32_t kRebias = (127 - 15) << 23;
+  const auto bits = static_cast<uint32_t>(value);
+  const uint32_t rest = bits & 0x7fff;
+  const uint32_t normal = (rest << 13) + (rest >= 0x7c00 ? 2 * kRebias : kRebias);
+  const uint32_t subnormal = bits_of(static_cast<float>(static_cast<int32_t>(rest)) * 0x1p-24F);
+  return bit_cast<float>((rest < 0x400 ? subnormal : normal) | (bits & 0x8000) << 16);
+}
+
+template <class T>
+using Wide = decltype(widen(T{}));
+
+// Drops the low bits, rounding to nearest with ties to even.
+template <int kDropped>
+LANEWISE_INLINE uint32_t round_off(uint32_t bits) {
+  return (bits + ((1U << (kDropped - 1)) - 1) + (bits >> kDropped & 1)) >> kDropped;
+}
+
+LANEWISE_INLINE BFloat16 to_bfloat16(float value) {
+  return static_cast<BFloat16>(static_cast<uint16_t>(
+      round_off<16>(__builtin_isnan(value) ? 0x7fc00000 : bits_of(value))));
+}
+
+LANEWISE_INLINE Half to_half(float value) {
+  const float size = __builtin_fabsf(value);
+  const uint32_t normal = round_off<13>(bits_of(size) - ((127 - 15) << 23));
+  // A float beside 0.5 has the spacing of a subnormal half, so the addition does the rounding.
+  const uint32_t subnormal = bits_of(size + 0.5F) - bits_of(0.5F);
+  const uint32_t finite = size < 0x1p-14F ? subnormal : smaller<uint32_t>(normal, 0x7c00);
+  const uint32_t rest = __builtin_isnan(value) ? 0x7e00 : finite;
+  return static_cast<Half>(static_cast<uint16_t>(rest | (bits_of(value) >> 16 & 0x8000)));
+}
+
+// Turns a computed value into a stored element. Integers wrap. As in ATen, the 16-bit floats are
+// reached through float.
+template <class T, class From>
+LANEWISE_INLINE T narrow(From value) {
+  if constexpr (std::is_same_v<T, Bool>) {
+    return static_cast<Bool>(static_cast<uint8_t>(value != 0));
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return to_half(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return to_bfloat16(static_cast<float>(value));
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,56 @@
+// Conversions between dtypes, for staging a tile.
+#include "kernels/cpu/paths/simd.h"
+
+namespace lanewise::detail::LANEWISE_PATH {
+namespace {
+
+template <class From, class To>
+void convert(char* to, const char* from, Index count) {
+  constexpr bool kFromHalf = std::is_same_v<From, Half>;
+  constexpr bool kToHalf = std::is_same_v<To, Half>;
+  Index i = 0;
+  if constexpr ((kFromHalf || kToHalf) && kHalfLanes > 0) {
+    constexpr Index kBlock = 4 * kHalfLanes;
+    for (; i + kBlock <= count; i += kBlock) {
+      float x[kBlock];
+      if constexpr (kFromHalf) {
+        for (Index j = 0; j < kBlock; j += kHalfLanes) load_halves(x + j, from + 2 * (i + j));
+#pragma GCC unroll 1
+        for (Index j = 0; j < kBlock; ++j) write<To>(to, i + j, x[j]);
+      } else {
+#pragma GCC unroll 1
+        for (Index j = 0; j < kBlock; ++j) x[j] = static_cast<float>(read<From>(from, i + j));
+        for (Index j = 0; j < kBlock; j += kHalfLanes) store_halves(to + 2 * (i + j), x + j);
+      }
+    }
+  }
+  LANEWISE_INDEPENDENT
+  for (; i < count; ++i) write<To>(to, i, read<From>(from, i));
+}
+
+template <DType kFrom, DType kTo>
+constexpr Convert table_entry() {
+  if constexpr (kFrom == kTo || category(kTo) < category(kFrom)) {
+    return nullptr;
+  } else if constexpr (is_float(kTo)) {
+    return convert<Stored<kFrom>, Stored<kTo>>;
+  } else {
+    return convert<Stored<kFrom>, Bits<Stored<kTo>>>;  // The target's sign changes no bit.
+  }
+}
+
+template <int kFrom, int... kTo>
+constexpr ConvertTable::value_type table_row(std::integer_sequence<int, kTo...>) {
+  return {table_entry<static_cast<DType>(kFrom), static_cast<DType>(kTo)>()...};
+}
+
+template <int... kFrom>
+constexpr ConvertTable table(std::integer_sequence<int, kFrom...> all) {
+  return {table_row<kFrom>(all)...};
+}
+
+}  // namespace
+
+constexpr ConvertTable kConverters = table(std::make_integer_sequence<int, kDTypeCount>());
+
+}  // namespace lanewise::detail::LANEWISE_PATH

@@ -1,0 +1,219 @@
+#include "kernels/cpu/run.h"
+
+#include <atomic>
+
+namespace lanewise::detail {
+namespace {
+
+struct Job {
+  const Movers& movers;
+  const Params& params;
+  const View (&views)[kSlotCount];
+  Sink sink;
+  Schedule schedule;
+  std::atomic<bool> all_true;
+};
+
+// A tile in memory or in a buffer: where it starts, and the bytes from one row to the next.
+struct Place {
+  char* data;
+  Index step;
+};
+
+// Walks one thread's share of the tiles. See Note [Staging].
+class Walker {
+ public:
+  explicit Walker(Job& job) : job_(job), s_(job.schedule) {}
+
+  void run(Index begin, Index end) {
+    seek(begin);
+    for (Index tile = begin; tile < end; ++tile) {
+      if (!job_.all_true.load(std::memory_order_relaxed)) break;
+      run_tile();
+      if (tile + 1 < end) advance();
+    }
+    if (s_.streams) job_.movers.fence();
+  }
+
+ private:
+  // The last input tile that was staged. A repeated operand is staged only once.
+  struct Staged {
+    const char* source = nullptr;
+    Index cols = 0, rows = 0;
+  };
+
+  void seek(Index tile) {
+    for (int slot = 0; slot < kSlotCount; ++slot) {
+      origin_[slot] = static_cast<char*>(const_cast<void*>(job_.views[slot].data));
+    }
+    for (int d = s_.span + 1; d < s_.rank; ++d) index_[d] = 0;
+    if (tile == 0) return;
+    const auto take = [&tile](Index size, Index piece) {
+      const Index pieces = (size + piece - 1) / piece;
+      const Index at = tile % pieces * piece;
+      tile /= pieces;
+      return at;
+    };
+    col_ = take(s_.width, s_.cols);
+    row_ = take(s_.dims[s_.span].size, s_.rows);
+    for (int d = s_.span + 1; d < s_.rank; ++d) move(d, take(s_.dims[d].size, 1));
+  }
+
+  void move(int d, Index by) {
+    index_[d] += by;
+    for (int slot = 0; slot < kSlotCount; ++slot) origin_[slot] += by * s_.dims[d].stride[slot];
+  }
+
+  void advance() {
+    if ((col_ += s_.cols) < s_.width) return;
+    col_ = 0;
+    if ((row_ += s_.rows) < s_.dims[s_.span].size) return;
+    row_ = 0;
+    int d = s_.span + 1;
+    for (; index_[d] + 1 == s_.dims[d].size; ++d) move(d, -index_[d]);
+    move(d, 1);
+  }
+
+  Place in_memory(Slot slot) const {
+    const Index step = s_.dims[s_.span].stride[slot];
+    return {origin_[slot] + col_ * s_.dims[0].stride[slot] + row_ * step, step};
+  }
+
+  void run_tile() {
+    const Index cols = smaller(s_.cols, s_.width - col_);
+    const Index rows = smaller(s_.rows, s_.dims[s_.span].size - row_);
+    const Place left = fetch(kLeft, cols, rows);
+    const Place right = fetch(kRight, cols, rows);
+    const Feed& feed = s_.feeds[kOut];
+    const bool direct = !feed.staged() && !s_.streams && job_.sink != Sink::all_true;
+    const Place out = direct ? in_memory(kOut) : Place{buffers_[kOut], cols * feed.loop_size};
+    s_.loop({out.data, left.data, right.data, out.step, left.step, right.step,
+             s_.flat ? cols * rows : cols, s_.flat ? 1 : rows},
+            job_.params);
+    if (!direct) deliver(cols, rows);
+  }
+
+  Place fetch(Slot slot, Index cols, Index rows) {
+    const Feed& feed = s_.feeds[slot];
+    const Place source = in_memory(slot);
+    if (!feed.staged()) return source;
+    if (feed.constant) cols = 1;
+    if (source.step == 0 && (feed.constant || !s_.flat)) rows = 1;
+    Staged& last = staged_[slot];
+    if (last.source != source.data || last.cols != cols || last.rows < rows) {
+      last = {source.data, cols, rows};
+      stage(slot, source, cols, rows);
+    }
+    return {buffers_[slot], rows == 1 ? 0 : cols * feed.loop_size};
+  }
+
+  // The steps alternate between the slot's buffer and the spare, and end in the slot's.
+  void stage(Slot slot, Place source, Index cols, Index rows) {
+    const Feed& feed = s_.feeds[slot];
+    char* const targets[] = {buffers_[slot], buffers_[kSlotCount], buffers_[slot]};
+    int left = feed.convert_count;
+    if (feed.copy != nullptr) {
+      copy(slot, source.data, targets[left], cols, rows, s_.span - 1, cols);
+      source = {targets[left], cols * feed.stored_size};
+    }
+    Index size = feed.stored_size;
+    for (int step = 0; step < feed.convert_count; ++step) {
+      const Index next_size = --left == 0 ? feed.loop_size : feed.via_size;
+      const Place target{targets[left], cols * next_size};
+      convert(feed.converts[step], target, next_size, source, size, cols, rows);
+      source = target;
+      size = next_size;
+    }
+  }
+
+  // Takes the loop's results from their buffer to where they belong.
+  void deliver(Index cols, Index rows) {
+    const Feed& feed = s_.feeds[kOut];
+    char* results = buffers_[kOut];
+    if (job_.sink == Sink::all_true) {
+      if (!job_.movers.all_true(results, cols * rows)) job_.all_true.store(false);
+      return;
+    }
+    const Place out = in_memory(kOut);
+    Index size = feed.loop_size;
+    for (int step = 0; step < feed.convert_count; ++step) {
+      const bool last = step + 1 == feed.convert_count;
+      const Index next_size = last ? feed.stored_size : feed.via_size;
+      const bool direct = last && feed.copy == nullptr && !s_.streams;
+      const Place target = direct ? out : Place{buffers_[step == 0 ? kSlotCount : kOut], cols * next_size};
+      convert(feed.converts[step], target, next_size, {results, cols * size}, size, cols, rows);
+      if (direct) return;
+      results = target.data;
+      size = next_size;
+    }
+    if (s_.streams) {
+      convert(job_.movers.stream, out, 1, {results, cols * size}, 1, cols * size, rows);
+    } else {
+      copy(kOut, out.data, results, cols, rows, s_.span - 1, cols);
+    }
+  }
+
+  static void convert(Convert function, Place to, Index to_size, Place from, Index from_size,
+                      Index cols, Index rows) {
+    if (to.step == cols * to_size && from.step == cols * from_size) {
+      return function(to.data, from.data, cols * rows);
+    }
+    for (Index row = 0; row < rows; ++row) {
+      function(to.data + row * to.step, from.data + row * from.step, cols);
+    }
+  }
+
+  // Gathers an input's tile into a dense buffer, or scatters the output's from one. `width` is the
+  // number of columns in dimensions 0 to `d`.
+  void copy(Slot slot, char* memory, char* buffer, Index cols, Index rows, int d, Index width) {
+    const Feed& feed = s_.feeds[slot];
+    const Index size = feed.stored_size;
+    const Index stride = s_.dims[d].stride[slot];
+    if (d > 0) {
+      const Index inner = width / s_.dims[d].size;
+      for (Index i = 0; i < s_.dims[d].size; ++i) {
+        copy(slot, memory + i * stride, buffer + i * inner * size, cols, rows, d - 1, inner);
+      }
+      return;
+    }
+    const Index step = s_.dims[s_.span].stride[slot];
+    if (slot == kOut) {
+      feed.copy({memory, buffer, stride, step, size, cols * size, width, rows});
+    } else {
+      feed.copy({buffer, memory, size, cols * size, stride, step, width, rows});
+    }
+  }
+
+  Job& job_;
+  const Schedule& s_;
+  char* origin_[kSlotCount];  // Of the current plane of tiles.
+  Index col_ = 0, row_ = 0;
+  Index index_[kMaxRank];  // Along the dimensions outside the tile.
+  Staged staged_[kSlotCount];
+
+  // The padding keeps the buffers' first lines in different cache sets.
+  alignas(64) char buffers_[kSlotCount + 1][kBufferBytes + 1024];
+};
+
+void run_tiles(int64_t begin, int64_t end, void* job) {
+  Walker walker(*static_cast<Job*>(job));
+  walker.run(static_cast<Index>(begin), static_cast<Index>(end));
+}
+
+}  // namespace
+
+bool run_on_cpu(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
+                Sink sink, Plan& plan, const Context& context) {
+  if (plan.count == 0) return true;
+  Job job{*backend.movers, recipe.params, views, sink, {}, true};
+  make_schedule(backend, recipe, views, sink, plan, job.schedule);
+  const Schedule& schedule = job.schedule;
+  if (context.parallel_for == nullptr || schedule.tile_count <= schedule.grain) {
+    run_tiles(0, schedule.tile_count, &job);
+  } else {
+    context.parallel_for(context.pool, schedule.tile_count, schedule.grain, run_tiles, &job);
+  }
+  return job.all_true.load();
+}
+
+}  // namespace lanewise::detail

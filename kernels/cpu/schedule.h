@@ -1,0 +1,58 @@
+// Cuts a planned call into tiles, and decides how each tensor reaches the inner loop.
+//
+// Note [Staging]
+// Inner loops exist only for contiguous and constant operands of one dtype. Anything else is
+// staged: a tile of it is gathered, repeated, transposed or converted into a small buffer, and the
+// same loop runs on that. So code grows as ops × dtypes + dtypes², not as their product.
+//
+// A tile is `cols` by `rows`. Its columns are a piece of the innermost dimension, and its rows a
+// piece of the next. Where the innermost dimension is too short for a vector loop the tile is
+// flat: its columns span one or more whole dimensions, and the loop sees it as a single long row.
+#pragma once
+
+#include "kernels/core/plan.h"
+#include "kernels/cpu/backend.h"
+#include "kernels/math/recipe.h"
+
+namespace lanewise::detail {
+
+// The size of one staging buffer. A thread has one for each slot and a spare, on its stack.
+constexpr Index kBufferBytes = Index{32} * 1024;
+
+// The steps between a tensor's memory and the loop.
+struct Feed {
+  bool staged() const { return copy != nullptr || convert_count > 0; }
+
+  bool constant;  // One value for each row of the loop.
+  Copy copy;      // Null where the loop's rows are contiguous in memory.
+  int convert_count;
+  Convert converts[2];  // In the order in which they run.
+  Index stored_size, via_size, loop_size;
+};
+
+struct Schedule {
+  const Dim* dims;
+  int rank;  // More than `span`.
+  int span;  // How many dimensions the columns cover.
+  bool flat;
+  bool streams;  // Whether the output is written past the cache.
+  Index width;   // Elements in the dimensions that the columns cover.
+  Index cols, rows;
+  Index tile_count;
+  Index grain;  // Tiles that are worth a thread.
+  Loop loop;
+  Feed feeds[kSlotCount];
+};
+
+// What happens to the loop's results.
+enum class Sink : uint8_t {
+  memory,
+  cached_memory,  // A new or in-place output, whose lines are in the cache when they are written.
+  all_true,
+};
+
+// Reorders and pads the plan's dimensions, which the schedule goes on to refer to.
+void make_schedule(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
+                   Sink sink, Plan& plan, Schedule& schedule);
+
+}  // namespace lanewise::detail

@@ -1,0 +1,16 @@
+// Chooses the CPU path, once.
+#pragma once
+
+#include "kernels/core/status.h"
+#include "kernels/cpu/backend.h"
+
+namespace lanewise::detail {
+
+// The widest path that this machine runs, or the one that LANEWISE_CPU names. It is an error to
+// name one that the machine lacks.
+const Result<const Backend*>& chosen_backend();
+
+// The paths that this machine runs, narrowest first; null after the last.
+const Backend* available_backend(int index);
+
+}  // namespace lanewise::detail

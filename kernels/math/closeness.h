@@ -1,0 +1,104 @@
+// a == b, or |a − b| <= atol + rtol × |b| for finite values.
+//
+// The rule is evaluated in double whatever the dtype, so no tolerance is rounded and no difference
+// overflows in a narrow type. The difference of 64-bit integers is exact.
+#pragma once
+
+#include <cfloat>
+
+#include "kernels/math/functor.h"
+#include "kernels/math/numeric.h"
+
+namespace lanewise::detail {
+
+class IsClose : public Functor {
+ public:
+  static constexpr bool kMixes = true;
+
+  template <class A, class B>
+  static constexpr bool kHasShortcut = true;
+
+  // An infinite rtol becomes the largest finite one, so that it allows nothing extra beside 0.
+  LANEWISE_INLINE explicit IsClose(const Params& params)
+      : rtol_(smaller(params.rtol, DBL_MAX)),
+        atol_(params.atol),
+        equal_nan_(params.equal_nan),
+        tight_{just_under(rtol_), just_under(atol_) - FLT_MIN},
+        loose_{just_over(rtol_), just_over(atol_) + FLT_MIN} {}
+
+  template <class A, class B>
+  LANEWISE_INLINE bool operator()(A a, B b) const {
+    if constexpr (kIsFloat<A> && kIsFloat<B>) {
+      return floats_are_close(a, b);
+    } else {
+      const Split x = split(a);
+      const Split y = split(b);
+      const Split heads = split_sum(x.head, -y.head);
+      const Split gap = split_sum(heads.head, heads.rest + (x.rest - y.rest));
+      const double size = absolute(gap.head);
+      // With an infinity or NaN, the gap is NaN and this is false.
+      return (gap.head < 0 ? -gap.rest : gap.rest) <= bound(y.head) - size;
+    }
+  }
+
+  // Brackets the bound in float, which leaves only NaN and values at its very edge in doubt.
+  LANEWISE_INLINE Guess<bool, float> shortcut(float a, float b) const {
+    const float gap = absolute(a - b);
+    const bool close = (gap < tight_.at(b)) | (a == b);
+    return {close, mask_if<float>(!(close | (gap > loose_.at(b))))};
+  }
+
+  template <class A, class B>
+  LANEWISE_INLINE Guess<bool, double> shortcut(A a, B b) const {
+    const double y = small_to_double(b);
+    const double gap = absolute(small_to_double(a) - y);
+    uint64_t doubt = past_small(a) | past_small(b);
+    if constexpr (kIsFloat<A> && kIsFloat<B>) {
+      doubt = mask_if<double>(!(gap < kInfinity));
+    } else if constexpr (kIsFloat<A> || kIsFloat<B>) {
+      doubt |= mask_if<double>(gap == bound(y));  // Rounded onto it, or both infinite.
+    }
+    return {gap <= bound(y), doubt};
+  }
+
+ private:
+  struct FloatBound {
+    LANEWISE_INLINE float at(float b) const {
+#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+      return fused(rtol, absolute(b), atol);
+#else
+      return rtol * absolute(b) + atol;  // The margin covers the second rounding.
+#endif
+    }
+
+    float rtol, atol;
+  };
+
+  // Wider than the float roundings of the gap and the bound together. FLT_MIN covers underflow.
+  static constexpr double kMargin = 0x1p-21;
+
+  LANEWISE_INLINE static float just_under(double x) {
+    return x < 0x1p-120 ? 0 : static_cast<float>(smaller<double>(x, FLT_MAX) * (1 - kMargin));
+  }
+
+  LANEWISE_INLINE static float just_over(double x) {
+    return x == 0 ? 0 : static_cast<float>(larger(x, 0x1p-120) * (1 + kMargin));
+  }
+
+  LANEWISE_INLINE double bound(double b) const { return atol_ + rtol_ * absolute(b); }
+
+  LANEWISE_INLINE bool floats_are_close(double a, double b) const {
+    // Halve everything where the difference overflows. It stays infinite only for an infinity.
+    const double scale = absolute(a - b) < kInfinity ? 1 : 0.5;
+    const double gap = absolute(a * scale - b * scale);
+    const bool within = (gap <= atol_ * scale + rtol_ * absolute(b * scale)) & (gap < kInfinity);
+    const double nan_matches = equal_nan_ ? b : 0;
+    return (a == b) | within | (is_nan(a) & is_nan(nan_matches));
+  }
+
+  double rtol_, atol_;
+  bool equal_nan_;
+  FloatBound tight_, loose_;
+};
+
+}  // namespace lanewise::detail

@@ -1,0 +1,93 @@
+// Division rounded to a whole number, and the remainder that goes with each rounding.
+#pragma once
+
+#include "kernels/math/float_remainder.h"
+#include "kernels/math/functor.h"
+#include "kernels/math/integer_division.h"
+
+namespace lanewise::detail {
+
+enum class Part : uint8_t { quotient, remainder };
+
+template <Round kRound, Part kPart>
+struct RoundedDivision : Functor {
+  static constexpr bool kMixes = true;
+  static constexpr bool kNeedsFmod = kRound == Round::down || kPart == Part::remainder;
+
+  template <class A, class B>
+  static constexpr bool kHasShortcut =
+      kIsFloat<A> ? kNeedsFmod : sizeof(A) == 8 && std::is_same_v<A, B>;
+
+  template <class A, class B>
+  LANEWISE_INLINE A operator()(A a, B b) const {
+    if constexpr (kIsFloat<A> && kNeedsFmod) {
+      return from_fmod(a, b, exact_fmod(a, b));
+    } else if constexpr (kIsFloat<A>) {
+      return round_to_zero(a / b);
+    } else if constexpr (sizeof(A) == 8) {
+      return from_quotient(a, b, quotient_of_magnitudes<kRound>(a, b));
+    } else {
+      return from_quotient(a, b, quotient_through_float<kRound>(a, b));
+    }
+  }
+
+  template <class T>
+  LANEWISE_INLINE T operator()(T a, Divisor<T> b) const {
+    return from_quotient(a, b.value(), b.template quotient<kRound>(a));
+  }
+
+  template <class T>
+  LANEWISE_INLINE Guess<T, T> shortcut(T a, T b) const {
+    if constexpr (kIsFloat<T>) {
+      const Guess<T, T> rest = guess_fmod(a, b);
+      return {from_fmod(a, b, rest.value), rest.doubt};
+    } else {
+      const uint64_t doubt = past_small(a) | past_small(b);
+      const double x = small_to_double(a);
+      const double y = small_to_double(b);
+      const double whole = round_whole<kRound>(x / y);
+      return {small_from_double<T>(kPart == Part::quotient ? whole : x - whole * y), doubt};
+    }
+  }
+
+  template <class B>
+  LANEWISE_INLINE static auto prepare(B b) {
+    if constexpr (kIsFloat<B> || sizeof(B) == 8) {
+      return b;
+    } else {
+      return Divisor<B>(b);
+    }
+  }
+
+ private:
+  template <class A, class B>
+  LANEWISE_INLINE static A from_quotient(A a, B b, A quotient) {
+    if constexpr (kPart == Part::quotient) {
+      return quotient;
+    } else {
+      return static_cast<A>(wrapping(a) - wrapping(quotient) * wrapping(b));
+    }
+  }
+
+  // Python's rules, which ATen and NumPy follow: the quotient agrees with the exact remainder.
+  template <class T>
+  LANEWISE_INLINE static T from_fmod(T a, T b, T rest) {
+    const bool steps_down = (kRound == Round::down) & (rest != 0) & ((rest < 0) != (b < 0));
+    if constexpr (kPart == Part::remainder) {
+      return steps_down ? rest + b : rest;
+    } else {
+      const T nearly_whole = (a - rest) / b - (steps_down ? T{1} : T{0});
+      const T below = round_down(nearly_whole);
+      const T whole = nearly_whole - below > T{0.5} ? below + 1 : below;
+      const T ratio = a / b;
+      return b == 0 ? ratio : with_sign_of(whole, ratio);
+    }
+  }
+};
+
+using TruncDivide = RoundedDivision<Round::to_zero, Part::quotient>;
+using FloorDivide = RoundedDivision<Round::down, Part::quotient>;
+using Fmod = RoundedDivision<Round::to_zero, Part::remainder>;
+using Remainder = RoundedDivision<Round::down, Part::remainder>;
+
+}  // namespace lanewise::detail

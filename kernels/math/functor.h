@@ -1,0 +1,60 @@
+// What every op's scalar definition has in common.
+//
+// A functor maps two computed values (see widen) to one. It has no branches, so that a plain loop
+// over it vectorizes: write & and | rather than && and ||. Both values have one type, except that
+// a functor with kMixes also sees the pairs of int64, uint64 and double that no one type holds.
+#pragma once
+
+#include "kernels/core/bits.h"
+
+namespace lanewise::detail {
+
+// The arguments of a call other than its tensors.
+struct Params {
+  double alpha = 1;
+  uint64_t integer_alpha = 1;
+  double rtol = 0;
+  double atol = 0;
+  bool equal_nan = false;
+};
+
+// A shortcut's answer, which counts only where `doubt` is 0. Doubt is an integer as wide as the
+// operands because a loop that gathers it must stay in one vector width.
+template <class Value, class Lane>
+struct Guess {
+  Value value;
+  Bits<Lane> doubt;
+};
+
+// The defaults; a functor hides those that it changes.
+struct Functor {
+  static constexpr bool kCommutes = false;
+
+  // Whether the result has the same bits for signed and unsigned integers.
+  static constexpr bool kIgnoresSign = false;
+
+  // Whether it needs the true value of each operand, and so takes mixed pairs.
+  static constexpr bool kMixes = false;
+
+  // Whether shortcut(a, b) exists: a cheap form that knows when it may be wrong. A loop tries it on
+  // a block, and calls the functor itself if any element is in doubt.
+  template <class A, class B>
+  static constexpr bool kHasShortcut = false;
+
+  // Work to do once for a right operand that is constant along a row.
+  template <class B>
+  LANEWISE_INLINE static B prepare(B b) {
+    return b;
+  }
+};
+
+template <class F>
+LANEWISE_INLINE F make_functor([[maybe_unused]] const Params& params) {
+  if constexpr (std::is_default_constructible_v<F>) {
+    return F{};
+  } else {
+    return F(params);
+  }
+}
+
+}  // namespace lanewise::detail

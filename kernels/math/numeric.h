@@ -1,0 +1,138 @@
+// Scalar building blocks: wrapping integers, float functions, and exact work on mixed types.
+#pragma once
+
+#include "kernels/core/bits.h"
+
+namespace lanewise::detail {
+
+template <class T>
+constexpr bool kIsFloat = std::is_floating_point_v<T>;
+
+// The value in a type whose + − × wrap. Short unsigned types would be promoted to signed int.
+template <class T>
+LANEWISE_INLINE auto wrapping(T value) {
+  if constexpr (kIsFloat<T>) {
+    return value;
+  } else {
+    return static_cast<std::common_type_t<Bits<T>, unsigned>>(value);
+  }
+}
+
+template <class T>
+LANEWISE_INLINE bool is_negative([[maybe_unused]] T value) {
+  if constexpr (std::is_signed_v<T>) {
+    return value < 0;
+  } else {
+    return false;
+  }
+}
+
+// All ones or all zeros.
+template <class T>
+LANEWISE_INLINE Bits<T> mask_if(bool condition) {
+  return condition ? static_cast<Bits<T>>(-1) : Bits<T>{0};
+}
+
+template <class U>
+LANEWISE_INLINE U negate_if(U mask, U value) {
+  return static_cast<U>((value ^ mask) - mask);
+}
+
+template <class T>
+LANEWISE_INLINE Bits<T> magnitude(T value) {
+  return negate_if(mask_if<T>(is_negative(value)), static_cast<Bits<T>>(value));
+}
+
+LANEWISE_INLINE float absolute(float x) { return __builtin_fabsf(x); }
+LANEWISE_INLINE double absolute(double x) { return __builtin_fabs(x); }
+LANEWISE_INLINE float round_down(float x) { return __builtin_floorf(x); }
+LANEWISE_INLINE double round_down(double x) { return __builtin_floor(x); }
+LANEWISE_INLINE float round_to_zero(float x) { return __builtin_truncf(x); }
+LANEWISE_INLINE double round_to_zero(double x) { return __builtin_trunc(x); }
+LANEWISE_INLINE float with_sign_of(float x, float sign) { return __builtin_copysignf(x, sign); }
+LANEWISE_INLINE double with_sign_of(double x, double sign) { return __builtin_copysign(x, sign); }
+LANEWISE_INLINE float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
+LANEWISE_INLINE double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+template <class T>
+LANEWISE_INLINE bool is_nan(T x) {
+  return __builtin_isnan(x);
+}
+
+constexpr double kInfinity = __builtin_inf();
+
+// Note [Small 64-bit integers]
+// AVX2 cannot convert between 64-bit integers and doubles. But the doubles around kPivot are the
+// consecutive integers, so adding to its bits converts any value in [−2^51, 2^51), in both
+// directions, with operations that every instruction set has.
+constexpr double kPivot = 0x1.8p52;
+
+// Nonzero unless the value is a double or a small integer.
+template <class T>
+LANEWISE_INLINE uint64_t past_small([[maybe_unused]] T value) {
+  if constexpr (kIsFloat<T>) {
+    return 0;
+  } else if constexpr (std::is_signed_v<T>) {
+    return (wrapping(value) + (uint64_t{1} << 51)) >> 52;
+  } else {
+    return value >> 51;
+  }
+}
+
+template <class T>
+LANEWISE_INLINE double small_to_double(T value) {
+  if constexpr (kIsFloat<T>) {
+    return value;
+  } else {
+    return bit_cast<double>(bits_of(kPivot) + static_cast<uint64_t>(value)) - kPivot;
+  }
+}
+
+// `whole` is an integer of at most 2^51 in size. The result wraps.
+template <class T>
+LANEWISE_INLINE T small_from_double(double whole) {
+  return static_cast<T>(bits_of(whole + kPivot) - bits_of(kPivot));
+}
+
+// A number as the nearest double and what that leaves over.
+struct Split {
+  double head, rest;
+};
+
+// Exact for finite doubles whose sum is finite.
+LANEWISE_INLINE Split split_sum(double a, double b) {
+  const double head = a + b;
+  const double from_b = head - a;
+  return {head, (a - (head - from_b)) + (b - from_b)};
+}
+
+template <class T>
+LANEWISE_INLINE Split split(T value) {
+  if constexpr (kIsFloat<T>) {
+    return {value, 0};
+  } else {
+    // Each half of the integer goes into the mantissa of a double, whose offset is then removed.
+    constexpr bool kSigned = std::is_signed_v<T>;
+    const uint64_t bits = wrapping(value) ^ (kSigned ? uint64_t{1} << 63 : 0);
+    const double high =
+        bit_cast<double>(bits_of(0x1p84) | bits >> 32) - (kSigned ? 0x1p84 + 0x1p63 : 0x1p84);
+    const double low = bit_cast<double>(bits_of(0x1p52) | (bits & 0xffffffff)) - 0x1p52;
+    const double head = high + low;
+    return {head, (high - head) + low};
+  }
+}
+
+// Applies a comparison to the true values of a and b, whatever their types.
+template <class Compare, class A, class B>
+LANEWISE_INLINE bool compare_exactly(A a, B b) {
+  if constexpr (std::is_same_v<A, B>) {
+    return Compare::holds(a, b);
+  } else {
+    // The rests are too small to change the sign of a difference between the heads.
+    const Split x = split(a);
+    const Split y = split(b);
+    return Compare::holds(x.head - y.head, y.rest - x.rest);
+  }
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,39 @@
+// Lanewise's public C++ API. It needs no torch, allocates nothing, and never throws or aborts.
+// Names in lanewise::detail, and the paths of the headers below, are not part of it.
+#pragma once
+
+#include "kernels/core/context.h"
+#include "kernels/core/dtype.h"
+#include "kernels/core/scalar.h"
+#include "kernels/core/status.h"
+#include "kernels/core/view.h"
+#include "kernels/math/op_list.h"
+
+namespace lanewise {
+
+// Each op reads only the options that concern it.
+struct Options {
+  Scalar alpha = 1;  // add, sub and rsub
+
+  double rtol = 1e-5;  // isclose and allclose
+  double atol = 1e-8;
+  bool equal_nan = false;
+
+  // The result of dividing integers, and of an integer tensor with a float scalar.
+  DType default_float = DType::float32;
+};
+
+// Computes `out = op(self, other)`. `out` has the broadcast shape, or for allclose and equal one
+// bool element. It may be an input exactly, but may not overlap one in part. After an error it is
+// untouched.
+Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
+             const Options& options = {}, const Context& context = {});
+
+// The dtype that the op computes. `out` may have any dtype of that category or a higher one.
+Result<DType> result_type(Op op, const Operand& self, const Operand& other,
+                          const Options& options = {});
+
+// Writes the broadcast shape to `sizes`, which has room for `capacity` dimensions.
+Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity);
+
+}  // namespace lanewise

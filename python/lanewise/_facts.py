@@ -1,0 +1,25 @@
+"""What a bug report or a benchmark needs to say about this build and machine."""
+
+import platform
+
+import torch
+
+import lanewise
+from lanewise import _library
+
+
+def facts() -> dict[str, str]:
+    return {
+        "lanewise": lanewise.__version__,
+        "torch": _library.BUILD["torch"],
+        "compiler": _library.BUILD["compiler"],
+        "cpu": str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine()),
+        "cpu path": _library.CPU_PATH,
+        "cpu paths here": ", ".join(_library.CPU_PATHS),
+        "ATen's cpu path": torch.backends.cpu.get_cpu_capability().lower(),
+        "threads": str(torch.get_num_threads()),
+    }
+
+
+def format_facts() -> str:
+    return "\n".join(f"{name:<17}{value}" for name, value in facts().items())

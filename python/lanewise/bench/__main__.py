@@ -1,0 +1,99 @@
+"""Times Lanewise beside ATen, NumPy and a memory copy, and checks each result against ATen."""
+
+import argparse
+import json
+import sys
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+
+import torch
+
+from lanewise._facts import facts, format_facts
+from lanewise.bench.results import HEADER, format_row, measure, summary
+from lanewise.bench.sweep import sweep
+from lanewise.bench.workloads import workloads
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m lanewise.bench", description=__doc__)
+    parser.add_argument(
+        "--filter",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="run only cases whose name and size contain TEXT; repeat it to narrow further",
+    )
+    parser.add_argument("--threads", type=int, default=1, help="for both sides (default: 1)")
+    parser.add_argument(
+        "--json",
+        nargs="?",
+        const="-",
+        metavar="FILE",
+        help="write the results as JSON to FILE, or without one to standard output",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw a .png or .svg chart")
+    parser.add_argument(
+        "--sweep",
+        action="store_true",
+        help="run op x dtype x layout x size beside ATen, and list only the cases under 0.9x",
+    )
+    return parser
+
+
+def main() -> int:
+    parser = _parser()
+    args = parser.parse_args()
+    if not 1 <= args.threads <= 1024:
+        parser.error(f"--threads must be from 1 to 1024, but is {args.threads}")
+    if args.chart and args.chart.suffix not in (".png", ".svg"):
+        parser.error(f"--chart must end in .png or .svg, but is {str(args.chart)!r}")
+    if args.chart and not find_spec("matplotlib"):
+        parser.error("--chart needs matplotlib: pip install matplotlib")
+    for path in filter(None, (args.json, args.chart)):
+        if Path(path).is_dir() or not Path(path).parent.is_dir():
+            parser.error(f"cannot write a file at {str(path)!r}")
+    chosen = [
+        workload
+        for workload in (sweep() if args.sweep else workloads())
+        if all(text in f"{workload.name} {workload.size}" for text in args.filter)
+    ]
+    if not chosen:
+        parser.error(f"no case matches --filter {args.filter}")
+
+    torch.set_num_threads(args.threads)
+    table = sys.stderr if args.json == "-" else sys.stdout
+    print(format_facts(), HEADER, sep="\n\n", file=table)
+    results = []
+    for number, workload in enumerate(chosen, 1):
+        progress = f"[{number}/{len(chosen)}] {workload.name} {workload.size}"
+        if sys.stderr.isatty():
+            print(f"{progress:<70}", end="\r", file=sys.stderr)
+        elif args.sweep and number % 500 == 0:
+            print(progress, file=sys.stderr)
+        result = measure(workload, 0 if args.sweep else 1, all_peers=not args.sweep)
+        if args.sweep and result.verdict:  # The quick look may have met noise.
+            result = measure(workload, 0.1, all_peers=False)
+        results.append(result)
+        if result.verdict or not args.sweep:
+            print(format_row(result), file=table, flush=True)
+    print(f"{'':<70}\n{summary(results)}", file=table)
+
+    about = facts()
+    if args.json:
+        rows = [asdict(result) | {"over_aten": result.over_aten} for result in results]
+        text = json.dumps({"facts": about, "results": rows}, indent=1)
+        if args.json == "-":
+            print(text)
+        else:
+            Path(args.json).write_text(text + "\n")
+    if args.chart:
+        from lanewise.bench.chart import draw
+
+        title = "{cpu}, {cpu path}, torch {torch}, threads: {threads}".format_map(about)
+        draw(results, title, args.chart)
+    return 0 if all(result.right for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

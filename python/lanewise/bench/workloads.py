@@ -1,0 +1,101 @@
+"""The workloads that carry a speed target."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from math import isqrt
+
+import torch
+from torch import bfloat16, float16, float32, int32, int64, uint8
+
+from lanewise.bench.case import Case, random_tensor
+
+SIZES = {"tiny": 8, "small": 32_768, "large": 8_388_608}
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    size: str
+    build: Callable[[], Case]
+    target: float  # ATen's time over ours.
+    copy_limit: float | None = None  # Our time over a memory copy's.
+
+
+def _floats(*shape: int) -> torch.Tensor:
+    return random_tensor(shape, float32)
+
+
+def _flat(
+    op: str, a: torch.dtype, b: torch.dtype | float, n: int, allocates: bool = False
+) -> Case:
+    limit = 1000 if op in ("floor_divide", "remainder") else 2**50
+    other = random_tensor((n,), b, limit) if isinstance(b, torch.dtype) else b
+    return Case(op, random_tensor((n,), a), other, allocates)
+
+
+def _transposed(side: int) -> Case:
+    return Case("add", _floats(side, side), _floats(side, side).T)
+
+
+def _causal_mask(n: int) -> Case:
+    positions = torch.arange(isqrt(n))
+    return Case("lt", positions[:, None], positions[None, :])
+
+
+def _alike(op: str, n: int, noise: float = 1e-6, first: float = 0) -> Case:
+    a = _floats(n)
+    b = a * (1 + noise * _floats(n))
+    b[0] += first
+    return Case(op, a, b)
+
+
+def _image(n: int) -> Case:
+    side = isqrt(n // 3)
+    return Case("sub", _floats(side, side, 3), _floats(3))
+
+
+# Name, builder of n elements, the small and large targets, and the limit against a copy.
+_TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None]] = [
+    ("float32 add", partial(_flat, "add", float32, float32), 1, 1, 1.5),
+    ("(M,768) + (768)", lambda n: Case("add", _floats(n // 768, 768), _floats(768)), 1, 1, 1.5),
+    ("(M,768) + (M,1)", lambda n: Case("add", _floats(n // 768, 768), _floats(n // 768, 1)), 1, 1, 1.5),
+    ("float32 add, allocating", partial(_flat, "add", float32, float32, allocates=True), None, 2.5, None),
+    ("float16 add", partial(_flat, "add", float16, float16), 1.3, 1, 1.5),
+    ("bfloat16 mul", partial(_flat, "mul", bfloat16, bfloat16), 1.3, 1, 1.5),
+    ("(H,W,3) - (3)", _image, 5.5, 2, 1.5),
+    ("(N,4) * (N,1)", lambda n: Case("mul", _floats(n // 4, 4), _floats(n // 4, 1)), 5.5, 2, 1.5),
+    ("a + b.T", lambda n: _transposed(isqrt(n)), 1.7, 1.7, 3),
+    ("a + b.T, power of two", lambda n: _transposed(1 << n.bit_length() // 2), 1.7, 1.7, 3),
+    ("uint8 * float32", partial(_flat, "mul", uint8, float32), 1.4, 2, 1.5),
+    ("float32 * bool", partial(_flat, "mul", float32, torch.bool), 1.4, 2, 1.5),
+    ("float32 < tensor", partial(_flat, "lt", float32, float32), 4, 1.8, 1.5),
+    ("float32 < scalar", partial(_flat, "lt", float32, 0.5), 4, 1.8, 1.5),
+    ("causal mask", _causal_mask, 4, 6, None),
+    ("int32 // tensor", partial(_flat, "floor_divide", int32, int32), 7.5, 5.5, 1.5),
+    ("int32 % tensor", partial(_flat, "remainder", int32, int32), 7.5, 5.5, 1.5),
+    ("int32 // scalar", partial(_flat, "floor_divide", int32, 7), 18, 13, 1.5),
+    ("int32 % scalar", partial(_flat, "remainder", int32, 7), 18, 13, 1.5),
+    ("int64 // tensor", partial(_flat, "floor_divide", int64, int64), 6.5, 2.7, 1.5),
+    ("int64 % tensor", partial(_flat, "remainder", int64, int64), 6.5, 2.7, 1.5),
+    ("float32 % tensor", partial(_flat, "remainder", float32, float32), 2.6, 2.6, 1.5),
+    ("isclose", partial(_alike, "isclose", noise=1e-5), 20, 20, None),
+    ("allclose", partial(_alike, "allclose"), 20, 20, None),
+    ("equal", partial(_alike, "equal", noise=0), 4.5, 2, None),
+]  # fmt: skip
+
+EARLY_EXIT = "allclose, first differs"
+
+
+def workloads() -> Iterator[Workload]:
+    for name, build, small, large, copy_limit in _TABLE:
+        if small is not None:
+            yield Workload(name, "small", partial(build, SIZES["small"]), small)
+        yield Workload(name, "large", partial(build, SIZES["large"]), large, copy_limit)
+    for size in ("small", "large"):
+        yield Workload(EARLY_EXIT, size, partial(_alike, "allclose", SIZES[size], first=1), 1)
+    n = SIZES["tiny"]
+    for op in ("add", "lt"):
+        yield Workload(f"float32 {op}", "tiny", partial(_flat, op, float32, float32, n), 1)
+    yield Workload("float32 add, allocating", "tiny", partial(_flat, "add", float32, float32, n, True), 1)
+    yield Workload("int32 // scalar", "tiny", partial(_flat, "floor_divide", int32, 7, n), 1)

@@ -1,0 +1,137 @@
+// Defines the lanewise:: schemas from the op table, and registers their kernels.
+#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
+#include <torch/library.h>
+
+#include <string>
+
+#include "kernels/math/table.h"
+#include "registration/torch/invoke.h"
+#include "registration/torch/tensors.h"
+
+namespace lanewise::torch_adapter {
+namespace {
+
+using TensorArg = const at::Tensor&;
+using ScalarArg = const at::Scalar&;
+using RoundingMode = std::optional<std::string_view>;
+
+// One overload for each list of arguments that follows the operands.
+Request with(Request request) { return request; }
+
+Request with(Request request, ScalarArg alpha) {
+  request.options.alpha = to_scalar({request.name, "alpha"}, alpha);
+  return request;
+}
+
+Request with(Request request, RoundingMode mode) {
+  TORCH_CHECK(!mode || *mode == "trunc" || *mode == "floor", "lanewise::", request.name,
+              ": expected rounding_mode to be one of None, 'trunc' or 'floor', but found '", *mode,
+              "'");
+  if (mode) request.op = *mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
+  return request;
+}
+
+Request with(Request request, double rtol, double atol, bool equal_nan) {
+  request.options.rtol = rtol;
+  request.options.atol = atol;
+  request.options.equal_nan = equal_nan;
+  return request;
+}
+
+// A functional overload's name, and that of its out twin.
+struct Twins {
+  const char* functional;
+  const char* out;
+};
+
+// The op table's `overloads` column: the names for two tensors.
+namespace overloads {
+constexpr Twins tensor{".Tensor", ".out"};
+constexpr Twins tensor_out{".Tensor", ".Tensor_out"};
+constexpr Twins unnamed{"", ".out"};
+constexpr Twins none{nullptr, nullptr};
+}  // namespace overloads
+
+constexpr Twins kScalarTwins{".Scalar", ".Scalar_out"};
+
+class Registrar {
+ public:
+  Registrar(torch::Library& library, Op op)
+      : library_(library), row_(detail::row_of(op)), request_{row_.name, op} {}
+
+  void define_all(Twins twins) {
+    if (twins.functional == nullptr) return;
+    if (row_.has(detail::kAlpha)) {
+      define<TensorArg, TensorArg, ScalarArg>(twins, ", *, Scalar alpha=1");
+      define<TensorArg, ScalarArg, ScalarArg>(kScalarTwins, ", Scalar alpha=1");
+    } else if (row_.family == detail::Family::closeness) {
+      const char* extra = ", float rtol=1e-05, float atol=1e-08, bool equal_nan=False";
+      define<TensorArg, TensorArg, double, double, bool>(twins, extra);
+      define<TensorArg, ScalarArg, double, double, bool>(kScalarTwins, extra);
+    } else {
+      define<TensorArg, TensorArg>(twins, "");
+      define<TensorArg, ScalarArg>(kScalarTwins, "");
+    }
+    if (request_.op == Op::div) {
+      const char* extra = ", *, str? rounding_mode";
+      define<TensorArg, TensorArg, RoundingMode>({".Tensor_mode", ".out_mode"}, extra);
+      define<TensorArg, ScalarArg, RoundingMode>({".Scalar_mode", ".Scalar_mode_out"}, extra);
+    } else if (request_.op == Op::remainder) {
+      define<ScalarArg, TensorArg>({".Scalar_Tensor", ".Scalar_Tensor_out"}, "");
+    }
+  }
+
+ private:
+  template <class Self, class Other, class... Extra>
+  void define(Twins twins, const std::string& extra) {
+    const std::string arguments =
+        std::string(std::is_same_v<Self, TensorArg> ? "(Tensor" : "(Scalar") + " self, " +
+        (std::is_same_v<Other, TensorArg> ? "Tensor" : "Scalar") + " other" + extra;
+    const char* star = extra.find('*') == std::string::npos ? ", *" : "";
+    // The op is captured and not a template argument, which keeps this file quick to compile.
+    define_one(twins.functional, arguments + ") -> Tensor",
+               [request = request_](Self self, Other other, Extra... rest) {
+                 return invoke(with(request, rest...), self, other);
+               });
+    define_one(twins.out, arguments + star + ", Tensor(a!) out) -> Tensor(a!)",
+               [request = request_](Self self, Other other, Extra... rest, at::Tensor& out) -> at::Tensor& {
+                 invoke_out(with(request, rest...), self, other, out);
+                 return out;
+               });
+  }
+
+  template <class Kernel>
+  void define_one(const char* overload, const std::string& signature, const Kernel& kernel) {
+    const std::string name = std::string(row_.name) + overload;
+    library_.def((name + signature).c_str());
+    // On all but the first key the kernel only says which argument it cannot take.
+    using Key = c10::DispatchKey;
+    for (const Key key : {Key::CPU, Key::SparseCPU, Key::SparseCsrCPU, Key::QuantizedCPU,
+                          Key::MkldnnCPU, Key::NestedTensorCPU}) {
+      implement(name, key, torch::CppFunction(Kernel(kernel)));
+    }
+    // There are no derivatives: backward raises instead of giving no gradient.
+    implement(name, Key::Autograd,
+              detail::gives_bool(row_.family) ? torch::CppFunction::makeFallthrough()
+                                              : torch::autograd::autogradNotImplementedFallback());
+  }
+
+  void implement(const std::string& name, c10::DispatchKey key, torch::CppFunction&& kernel) {
+    library_.impl(name.c_str(), torch::dispatch(key, std::move(kernel)));
+  }
+
+  torch::Library& library_;
+  const detail::Row& row_;
+  Request request_;
+};
+
+}  // namespace
+
+TORCH_LIBRARY(lanewise, library) {
+#define LANEWISE_REGISTER(name, Functor, family, flags, twins) \
+  Registrar(library, Op::name).define_all(overloads::twins);
+  LANEWISE_FOR_EACH_OP(LANEWISE_REGISTER)
+#undef LANEWISE_REGISTER
+}
+
+}  // namespace lanewise::torch_adapter

@@ -1,0 +1,92 @@
+#include "registration/torch/tensors.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include <array>
+
+namespace lanewise::torch_adapter {
+namespace {
+
+// By DType.
+constexpr std::array<at::ScalarType, detail::kDTypeCount> kScalarTypes = {
+    at::kBool,   at::kByte, at::kChar, at::kUInt16,   at::kShort, at::kUInt32, at::kInt,
+    at::kUInt64, at::kLong, at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+
+// By ScalarType; -1 where the core has none.
+constexpr auto kDTypeIndices = [] {
+  std::array<int8_t, static_cast<size_t>(at::ScalarType::NumOptions)> indices{};
+  indices.fill(-1);
+  for (size_t i = 0; i < kScalarTypes.size(); ++i) {
+    indices[static_cast<size_t>(kScalarTypes[i])] = static_cast<int8_t>(i);
+  }
+  return indices;
+}();
+
+std::string kind_of(const at::Tensor& tensor) {
+  if (tensor.is_quantized()) return "a quantized tensor";
+  if (tensor.is_nested()) return "a nested tensor";
+  if (tensor.is_mkldnn()) return "an mkldnn tensor";
+  if (tensor.layout() != at::kStrided) return c10::str("a sparse tensor (", tensor.layout(), ")");
+  return c10::str("on device ", tensor.device());
+}
+
+}  // namespace
+
+void raise(const char* op, const Status& status) {
+  TORCH_CHECK_NOT_IMPLEMENTED(status.code() != Code::unsupported_dtype, "lanewise::", op, ": ",
+                              status.message());
+  TORCH_CHECK(false, "lanewise::", op, ": ", status.message());
+}
+
+DType to_dtype(Argument argument, at::ScalarType type) {
+  const int8_t index = kDTypeIndices[static_cast<size_t>(type)];
+  TORCH_CHECK_NOT_IMPLEMENTED(index >= 0, "lanewise::", argument.op, ": ", argument.name,
+                              " has dtype ", c10::getDtypeNames(type).first,
+                              ", which is not supported");
+  return static_cast<DType>(index);
+}
+
+at::ScalarType to_scalar_type(DType dtype) { return kScalarTypes[static_cast<size_t>(dtype)]; }
+
+Scalar to_scalar(Argument argument, const at::Scalar& scalar) {
+  switch (to_dtype(argument, scalar.type())) {
+    case DType::boolean:
+      return scalar.toBool();
+    case DType::int64:
+      return scalar.toLong();
+    case DType::uint64:
+      return scalar.toUInt64();
+    default:
+      return scalar.toDouble();
+  }
+}
+
+void check_tensor(Argument argument, const at::Tensor& tensor) {
+  TORCH_CHECK(tensor.defined(), "lanewise::", argument.op, ": ", argument.name, " is undefined");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      tensor.is_cpu() && tensor.layout() == at::kStrided && !tensor.is_quantized() &&
+          !tensor.is_nested(),
+      "lanewise::", argument.op, ": ", argument.name, " is ", kind_of(tensor),
+      ", but only dense CPU tensors are supported");
+  if (tensor.numel() == 0) return;
+  const size_t needed =
+      tensor.is_contiguous()
+          ? (tensor.storage_offset() + tensor.numel()) * tensor.itemsize()
+          : at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(), tensor.itemsize(),
+                                             tensor.storage_offset());
+  TORCH_CHECK(needed <= tensor.storage().nbytes(), "lanewise::", argument.op, ": ", argument.name,
+              " needs ", needed, " bytes, but its storage has ", tensor.storage().nbytes());
+}
+
+Operand to_operand(Argument argument, const at::Tensor& tensor) {
+  check_tensor(argument, tensor);
+  if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) return to_scalar(argument, tensor.item());
+  return View{tensor.const_data_ptr(), to_dtype(argument, tensor.scalar_type()),
+              to_shape(tensor.sizes()), tensor.strides().data()};
+}
+
+MutableView to_mutable_view(const at::Tensor& tensor, DType dtype) {
+  return {tensor.mutable_data_ptr(), dtype, to_shape(tensor.sizes()), tensor.strides().data()};
+}
+
+}  // namespace lanewise::torch_adapter
