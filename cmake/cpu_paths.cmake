@@ -11,13 +11,14 @@ function(lanewise_add_cpu_path name)
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_compile_definitions(${target} PRIVATE LANEWISE_PATH=${name} LANEWISE_PATH_${name})
   # The loops vectorize only with the first three, whatever the build type. Sanitized loops do not
-  # vectorize at all, and -O3 would only make them slow to compile.
+  # vectorize at all, and -O3 would only make them slow to compile. A short loop that straddles a
+  # cache line can take twice as long.
   set(level -O3)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set(level -O1)
   endif()
   target_compile_options(${target} PRIVATE
-    ${level} -fno-trapping-math -fno-math-errno -fno-exceptions -fno-rtti ${ARGN})
+    ${level} -fno-trapping-math -fno-math-errno -falign-loops=64 -fno-exceptions -fno-rtti ${ARGN})
   target_sources(lanewise_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

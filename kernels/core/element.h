@@ -28,7 +28,7 @@ LANEWISE_INLINE T widen(T value) {
   return value;
 }
 
-LANEWISE_INLINE uint8_t widen(Bool value) { return static_cast<uint8_t>(value) != 0; }
+LANEWISE_INLINE uint8_t widen(Bool value) { return smaller<uint8_t>(static_cast<uint8_t>(value), 1); }
 
 LANEWISE_INLINE float widen(BFloat16 value) {
   return bit_cast<float>(static_cast<uint32_t>(value) << 16);

@@ -15,6 +15,7 @@ struct Rows {
   const char* right;
   Index out_step, left_step, right_step;
   Index cols, rows;
+  bool streams;  // Whether to write past the cache. It needs `out` to be aligned to its elements.
 };
 
 // Which operand has one value for each row instead of `cols`. In a loop over 16-bit floats that
@@ -42,8 +43,7 @@ using Copy = void (*)(const Block&);
 struct Movers {
   Copy copy[4];  // For elements of 1, 2, 4 and 8 bytes.
 
-  // Copies bytes past the cache; fence() makes them visible to other threads.
-  void (*stream)(char* to, const char* from, Index bytes);
+  // Makes streamed results visible to other threads.
   void (*fence)();
 
   bool (*all_true)(const char* bools, Index count);
@@ -54,6 +54,9 @@ struct Backend {
   const LoopTable* loops;
   const ConvertTable* converters;
   const Movers* movers;
+
+  // A call that moves more would push its own output out of the last cache, so it streams.
+  Index streaming_bytes;
 };
 
 }  // namespace lanewise::detail

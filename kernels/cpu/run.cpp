@@ -85,10 +85,10 @@ class Walker {
     const Place left = fetch(kLeft, cols, rows);
     const Place right = fetch(kRight, cols, rows);
     const Feed& feed = s_.feeds[kOut];
-    const bool direct = !feed.staged() && !s_.streams && job_.sink != Sink::all_true;
+    const bool direct = !feed.staged() && job_.sink != Sink::all_true;
     const Place out = direct ? in_memory(kOut) : Place{buffers_[kOut], cols * feed.loop_size};
     s_.loop({out.data, left.data, right.data, out.step, left.step, right.step,
-             s_.flat ? cols * rows : cols, s_.flat ? 1 : rows},
+             s_.flat ? cols * rows : cols, s_.flat ? 1 : rows, s_.streams},
             job_.params);
     if (!direct) deliver(cols, rows);
   }
@@ -139,18 +139,14 @@ class Walker {
     for (int step = 0; step < feed.convert_count; ++step) {
       const bool last = step + 1 == feed.convert_count;
       const Index next_size = last ? feed.stored_size : feed.via_size;
-      const bool direct = last && feed.copy == nullptr && !s_.streams;
+      const bool direct = last && feed.copy == nullptr;
       const Place target = direct ? out : Place{buffers_[step == 0 ? kSlotCount : kOut], cols * next_size};
       convert(feed.converts[step], target, next_size, {results, cols * size}, size, cols, rows);
       if (direct) return;
       results = target.data;
       size = next_size;
     }
-    if (s_.streams) {
-      convert(job_.movers.stream, out, 1, {results, cols * size}, 1, cols * size, rows);
-    } else {
-      copy(kOut, out.data, results, cols, rows, s_.span - 1, cols);
-    }
+    copy(kOut, out.data, results, cols, rows, s_.span - 1, cols);
   }
 
   static void convert(Convert function, Place to, Index to_size, Place from, Index from_size,

@@ -7,19 +7,15 @@ namespace lanewise::detail {
 namespace {
 Index knob(const char* name, Index d) { const char* v = std::getenv(name); return v ? std::atol(v) : d; }
 
-// Bytes of the widest dtype in a tile: one that is staged stays in L1, one that is streamed out is
-// short enough for its reads and writes to overlap, and any other is just a unit of work.
+// Bytes of the widest dtype in a tile: one that is staged stays in L1, one that is transposed covers
+// whole cache lines in both directions, and any other is just a unit of work.
 const Index kStagedTileBytes = knob("STAGED", 8192);
-const Index kStreamedTileBytes = knob("STREAMED", 2048);
 const Index kDirectTileBytes = knob("DIRECT", 32768);
 const Index kTransposedRowBytes = knob("TROW", 256);
 const Index kTransposedTileBytes = knob("TTILE", 32768);
 
 // A thread is worth starting for this many elements.
 constexpr Index kGrain = 32768;
-
-// A call that moves more than this pushes its own output out of the last cache.
-const Index kStreamingBytes = knob("STREAM", Index{40} << 20);
 
 // A flat tile's columns span dimensions up to this many elements.
 constexpr Index kMaxSpanWidth = 64;
@@ -112,6 +108,22 @@ void set_feed(const Backend& backend, Route route, DType stored, Slot slot, bool
   feed.copy = in_place ? nullptr : backend.movers->copy[__builtin_ctz(size_of(stored))];
 }
 
+// Streaming pays for an aligned output of a call that moves more than the cache holds. Results that
+// are much smaller than the inputs are not worth it.
+bool is_worth_streaming(const Backend& backend, const Plan& plan, const View (&views)[kSlotCount]) {
+  if (plan.count < backend.streaming_bytes / 24) return false;
+  double bytes[kSlotCount];
+  for (int slot = 0; slot < kSlotCount; ++slot) {
+    bytes[slot] = size_of(views[slot].dtype);
+    for (int d = 0; d < plan.rank; ++d) {
+      if (plan.dims[d].stride[slot] != 0) bytes[slot] *= static_cast<double>(plan.dims[d].size);
+    }
+  }
+  const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight];
+  return total > static_cast<double>(backend.streaming_bytes) && 4 * bytes[kOut] >= total &&
+         reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
+}
+
 void size_tiles(Index capacity, Index wanted_rows, Schedule& schedule) {
   const Index height = schedule.dims[schedule.span].size;
   schedule.cols = schedule.width;
@@ -158,7 +170,6 @@ void make_schedule(const Backend& backend, const Recipe& recipe, const View (&vi
   schedule.loop = (*backend.loops)[recipe.row][signature][static_cast<int>(constant)];
 
   Index widest = 1;
-  Index bytes_per_element = 0;
   bool stages = false;
   for (const Slot slot : {kOut, kLeft, kRight}) {
     const bool is_fixed = slot != kOut && static_cast<int>(constant) == slot;
@@ -168,15 +179,11 @@ void make_schedule(const Backend& backend, const Recipe& recipe, const View (&vi
     if (is_fixed) continue;
     widest = std::max<Index>({widest, feed.stored_size, feed.via_size, feed.loop_size});
     stages |= feed.staged();
-    if (plan.dims[plan.rank - 1].stride[slot] != 0 || plan.dims[1].size == 1) bytes_per_element += feed.stored_size;
   }
 
-  schedule.streams = sink == Sink::memory && schedule.feeds[kOut].copy == nullptr &&
-                     plan.count > kStreamingBytes / 24 &&
-                     plan.count > kStreamingBytes / bytes_per_element &&
-                     is_dense(plan.dims, schedule.span + 1, kOut, schedule.feeds[kOut].stored_size);
+  schedule.streams = sink == Sink::memory && !transposed && !schedule.feeds[kOut].staged() &&
+ is_worth_streaming(backend, plan, views);
   Index tile_bytes = stages ? kStagedTileBytes : kDirectTileBytes;
-  if (schedule.streams) tile_bytes = kStreamedTileBytes;
   if (transposed) tile_bytes = kTransposedTileBytes;
   const int log_widest = __builtin_ctzl(widest);
   size_tiles(tile_bytes >> log_widest, transposed ? kTransposedRowBytes >> log_widest : 1, schedule);

@@ -42,14 +42,14 @@ class IsClose : public Functor {
   }
 
   // Brackets the bound in float, which leaves only NaN and values at its very edge in doubt.
-  LANEWISE_INLINE Guess<bool, float> shortcut(float a, float b) const {
+  LANEWISE_INLINE Guess<uint32_t, float> shortcut(float a, float b) const {
     const float gap = absolute(a - b);
-    const bool close = (gap < tight_.at(b)) | (a == b);
-    return {close, mask_if<float>(!(close | (gap > loose_.at(b))))};
+    const uint32_t close = mask_if<float>(gap < tight_.at(b)) | mask_if<float>(a == b);
+    return {close, ~(close | mask_if<float>(gap > loose_.at(b)))};
   }
 
   template <class A, class B>
-  LANEWISE_INLINE Guess<bool, double> shortcut(A a, B b) const {
+  LANEWISE_INLINE Guess<uint64_t, double> shortcut(A a, B b) const {
     const double y = small_to_double(b);
     const double gap = absolute(small_to_double(a) - y);
     uint64_t doubt = past_small(a) | past_small(b);
@@ -58,7 +58,7 @@ class IsClose : public Functor {
     } else if constexpr (kIsFloat<A> || kIsFloat<B>) {
       doubt |= mask_if<double>(gap == bound(y));  // Rounded onto it, or both infinite.
     }
-    return {gap <= bound(y), doubt};
+    return {mask_if<double>(gap <= bound(y)), doubt};
   }
 
  private:

@@ -25,15 +25,24 @@ struct RoundedDivision : Functor {
     } else if constexpr (kIsFloat<A>) {
       return round_to_zero(a / b);
     } else if constexpr (sizeof(A) == 8) {
-      return from_quotient(a, b, quotient_of_magnitudes<kRound>(a, b));
+      return part_of(divide_magnitudes<kRound>(a, b));
     } else {
-      return from_quotient(a, b, quotient_through_float<kRound>(a, b));
+      return part_of(divide_through_float<kRound>(a, b));
     }
   }
 
   template <class T>
   LANEWISE_INLINE T operator()(T a, Divisor<T> b) const {
-    return from_quotient(a, b.value(), b.template quotient<kRound>(a));
+    return static_cast<T>(in_lanes<ScalarSteps>(static_cast<typename Divisor<T>::Lane>(a), b));
+  }
+
+  LANEWISE_INLINE int32_t finish(int32_t a, int32_t b, FirstEstimate first) const {
+    return part_of(finish_int32<kRound>(a, b, first));
+  }
+
+  template <class Steps, class V, class T>
+  LANEWISE_INLINE V in_lanes(V a, Divisor<T> b) const {
+    return part_of(b.template divide<kRound, Steps>(a));
   }
 
   template <class T>
@@ -60,13 +69,9 @@ struct RoundedDivision : Functor {
   }
 
  private:
-  template <class A, class B>
-  LANEWISE_INLINE static A from_quotient(A a, B b, A quotient) {
-    if constexpr (kPart == Part::quotient) {
-      return quotient;
-    } else {
-      return static_cast<A>(wrapping(a) - wrapping(quotient) * wrapping(b));
-    }
+  template <class T>
+  LANEWISE_INLINE static T part_of(Division<T> division) {
+    return kPart == Part::quotient ? division.quotient : division.remainder;
   }
 
   // Python's rules, which ATen and NumPy follow: the quotient agrees with the exact remainder.

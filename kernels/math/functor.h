@@ -18,8 +18,8 @@ struct Params {
   bool equal_nan = false;
 };
 
-// A shortcut's answer, which counts only where `doubt` is 0. Doubt is an integer as wide as the
-// operands because a loop that gathers it must stay in one vector width.
+// A shortcut's answer, which counts only where `doubt` is 0. Doubt, and a value that stands for a
+// bool, are masks as wide as the operands, so that a loop over them stays in one vector width.
 template <class Value, class Lane>
 struct Guess {
   Value value;

@@ -33,6 +33,12 @@ LANEWISE_INLINE Bits<T> mask_if(bool condition) {
   return condition ? static_cast<Bits<T>>(-1) : Bits<T>{0};
 }
 
+// All ones where the top bit is set.
+template <class U>
+LANEWISE_INLINE U sign_mask(U bits) {
+  return static_cast<U>(static_cast<std::make_signed_t<U>>(bits) >> (8 * sizeof(U) - 1));
+}
+
 template <class U>
 LANEWISE_INLINE U negate_if(U mask, U value) {
   return static_cast<U>((value ^ mask) - mask);

@@ -158,14 +158,6 @@ void copy(const Block& b) {
   one_by_one<T>(b);
 }
 
-void stream(char* to, const char* from, Index bytes) {
-  const auto misaligned = static_cast<Index>(-reinterpret_cast<uintptr_t>(to) % kCacheLine);
-  Index at = smaller(misaligned, bytes);
-  if (at > 0) __builtin_memcpy(to, from, at);
-  for (; at + kCacheLine <= bytes; at += kCacheLine) stream_line(to + at, from + at);
-  if (at < bytes) __builtin_memcpy(to + at, from + at, bytes - at);
-}
-
 void fence() { stream_fence(); }
 
 bool all_true(const char* bools, Index count) {
@@ -177,6 +169,6 @@ bool all_true(const char* bools, Index count) {
 }  // namespace
 
 constexpr Movers kMovers = {
-    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, stream, fence, all_true};
+    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, fence, all_true};
 
 }  // namespace lanewise::detail::LANEWISE_PATH

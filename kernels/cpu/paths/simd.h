@@ -21,6 +21,9 @@
 #define LANEWISE_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+// For a loop of exactly one vector, which GCC would otherwise unroll and leave as scalar code.
+#define LANEWISE_ONE_VECTOR _Pragma("GCC unroll 1")
+
 LANEWISE_DECLARE_PATH(LANEWISE_PATH)
 
 namespace lanewise::detail::LANEWISE_PATH {
@@ -106,6 +109,93 @@ LANEWISE_INLINE void write(char* row, Index i, Value value) {
 #endif
   store(to, narrow<T>(value));
 }
+
+#if defined(LANEWISE_PATH_avx512)
+constexpr int kVectorBytes = 64;
+#elif defined(LANEWISE_PATH_avx2)
+constexpr int kVectorBytes = 32;
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
+// Divisor's steps on a vector of 16- or 32-bit lanes.
+template <class Lane>
+struct VectorSteps {
+  using V = Vector<Lane, kVectorBytes>;
+
+  LANEWISE_INLINE static V sign(V a) {
+    using Signed = Vector<std::make_signed_t<Lane>, kVectorBytes>;
+    return bit_cast<V>(bit_cast<Signed>(a) >> (8 * sizeof(Lane) - 1));
+  }
+
+  LANEWISE_INLINE static V low(V a, Lane b) { return a * b; }
+
+  // x86 multiplies only the even 32-bit lanes to full width, so the odd ones take a second turn.
+  LANEWISE_INLINE static V high(V a, Lane b) {
+#if defined(LANEWISE_PATH_avx512)
+    const auto x = bit_cast<__m512i>(a);
+    const auto y = bit_cast<__m512i>(V{} + b);
+    if constexpr (sizeof(Lane) == 2) return bit_cast<V>(_mm512_mulhi_epu16(x, y));
+    const __m512i even = _mm512_maskz_mul_epu32(0xff, x, y);
+    const __m512i odd = _mm512_maskz_mul_epu32(0xff, _mm512_maskz_srli_epi64(0xff, x, 32), y);
+    return bit_cast<V>(_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB));
+#elif defined(LANEWISE_PATH_avx2)
+    const auto x = bit_cast<__m256i>(a);
+    const auto y = bit_cast<__m256i>(V{} + b);
+    if constexpr (sizeof(Lane) == 2) return bit_cast<V>(_mm256_mulhi_epu16(x, y));
+    const __m256i even = _mm256_srli_epi64(_mm256_mul_epu32(x, y), 32);
+    const __m256i odd = _mm256_mul_epu32(_mm256_srli_epi64(x, 32), y);
+    return bit_cast<V>(_mm256_blend_epi32(even, odd, 0xaa));
+#else
+    using Product = Vector<UnsignedOfSize<2 * sizeof(Lane)>, 2 * kVectorBytes>;
+    const Product product = __builtin_convertvector(a, Product) * b;
+    return __builtin_convertvector(product >> 8 * sizeof(Lane), V);
+#endif
+  }
+};
+
+// For AVX2, GCC narrows masks to bools with three times the shuffles that are needed.
+#if defined(LANEWISE_PATH_avx2)
+
+constexpr bool kPacksMasks = true;
+
+LANEWISE_INLINE void load_bfloat16s(float* to, const char* from) {
+  const __m256i bits = _mm256_slli_epi32(_mm256_cvtepu16_epi32(load<__m128i>(from)), 16);
+  _mm256_storeu_ps(to, _mm256_castsi256_ps(bits));
+}
+
+// Stores 32 bools from the 32 masks, of 4 or 8 bytes each, in kCount vectors.
+template <class V, size_t kCount>
+LANEWISE_INLINE void store_bools(char* to, const V (&masks)[kCount]) {
+  const auto quarter = [&masks](int i) __attribute__((always_inline)) {
+    if constexpr (kCount == 4) {
+      return bit_cast<__m256i>(masks[i]);
+    } else {
+      return _mm256_packs_epi32(bit_cast<__m256i>(masks[2 * i]), bit_cast<__m256i>(masks[2 * i + 1]));
+    }
+  };
+  __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(quarter(0), quarter(1)),
+                                     _mm256_packs_epi32(quarter(2), quarter(3)));
+  // Packing works inside each 16-byte lane, so put the pieces back in order.
+  if constexpr (kCount == 4) {
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  } else {
+    const __m128i order = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+    bytes = _mm256_shuffle_epi8(_mm256_permute4x64_epi64(bytes, 0xd8), _mm256_set_m128i(order, order));
+  }
+  store(to, _mm256_abs_epi8(bytes));
+}
+
+#else
+
+constexpr bool kPacksMasks = false;
+
+void load_bfloat16s(float* to, const char* from);
+
+template <class V, size_t kCount>
+void store_bools(char* to, const V (&masks)[kCount]);
+
+#endif
 
 // Data moves in vectors of this size. Shuffles are cheap only inside a 16-byte lane.
 #if defined(__AVX2__)

@@ -1,0 +1,296 @@
+// The ways in which a functor runs along one row. Most rows are a plain loop that the compiler
+// vectorizes; the others exist where it does that badly. All give the functor's own bits.
+#pragma once
+
+#include "kernels/cpu/paths/simd.h"
+
+namespace lanewise::detail::LANEWISE_PATH {
+
+// One vector of 16-bit floats, converted in a register.
+struct Floats {
+  LANEWISE_INLINE float operator[](Index i) const { return values[i]; }
+
+  float values[larger<Index>(kHalfLanes, 1)];
+};
+
+// An operand that runs along the row.
+template <class T>
+struct Along {
+  LANEWISE_INLINE Wide<T> operator[](Index i) const { return read<T>(data, i); }
+  LANEWISE_INLINE Along from(Index i) const { return {data + i * kSizeOf<T>}; }
+  LANEWISE_INLINE bool is_at(const char* address) const { return data == address; }
+
+  // Like from(), for a loop over one vector.
+  LANEWISE_INLINE auto vector(Index i) const {
+    if constexpr (std::is_same_v<T, Half>) {
+      Floats floats;
+      load_halves(floats.values, from(i).data);
+      return floats;
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      Floats floats;
+      load_bfloat16s(floats.values, from(i).data);
+      return floats;
+    } else {
+      return from(i);
+    }
+  }
+
+  // The bfloat16 values 2i and 2i + 1, which widen in place with no shuffle.
+  LANEWISE_INLINE float even(Index i) const {
+    return bit_cast<float>(read<uint32_t>(data, i) << 16);
+  }
+  LANEWISE_INLINE float odd(Index i) const {
+    return bit_cast<float>(read<uint32_t>(data, i) & 0xffff0000);
+  }
+
+  const char* data;
+};
+
+// An operand with one value for the row.
+template <class Value>
+struct Fixed {
+  LANEWISE_INLINE Value operator[](Index /*i*/) const { return value; }
+  LANEWISE_INLINE Fixed from(Index /*i*/) const { return *this; }
+  LANEWISE_INLINE bool is_at(const char* /*address*/) const { return false; }
+  LANEWISE_INLINE Fixed vector(Index /*i*/) const { return *this; }
+  LANEWISE_INLINE float even(Index /*i*/) const { return value; }
+  LANEWISE_INLINE float odd(Index /*i*/) const { return value; }
+
+  Value value;
+};
+
+template <class Value>
+Fixed(Value) -> Fixed<Value>;
+
+template <class T>
+LANEWISE_INLINE Wide<T> read_constant(const char* from) {
+  if constexpr (kIs16BitFloat<T>) {
+    const auto value = load<float>(from);
+    return is_nan(value) ? __builtin_nanf("") : value;  // See bfloat16_pairs.
+  } else {
+    return read<T>(from, 0);
+  }
+}
+
+// A functor's own answer, in the form of a shortcut's.
+template <class F, class Lane>
+struct Certain {
+  template <class A, class B>
+  LANEWISE_INLINE Guess<Bits<Lane>, Lane> shortcut(A a, B b) const {
+    return {mask_if<Lane>(f(a, b)), 0};
+  }
+
+  const F& f;
+};
+
+template <class Out, class F, class Left, class Right>
+LANEWISE_INLINE void plain_row(const F& f, char* out, Left a, Right b, Index begin, Index end) {
+  LANEWISE_INDEPENDENT
+  for (Index i = begin; i < end; ++i) write<Out>(out, i, f(a[i], b[i]));
+}
+
+// The functions that return an Index do whole vectors, and say how far they got.
+
+template <class F, class Left, class Right>
+LANEWISE_INLINE Index half_vectors(const F& f, char* out, Left a, Right b, Index count) {
+  Index i = 0;
+#pragma GCC unroll 2
+  for (; i + kHalfLanes <= count; i += kHalfLanes) {
+    const auto x = a.vector(i);
+    const auto y = b.vector(i);
+    Floats results;
+    LANEWISE_ONE_VECTOR
+    for (Index j = 0; j < kHalfLanes; ++j) results.values[j] = f(x[j], y[j]);
+    store_halves(out + 2 * i, results.values);
+  }
+  return i;
+}
+
+// Rounding needs no test for NaN here. A CPU passes on an operand's NaN or makes the default one,
+// and none of those has low bits that could carry into the exponent.
+template <class F, class Left, class Right>
+LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Left a, Right b, Index count) {
+  const Index pairs = count / 2;
+  LANEWISE_INDEPENDENT
+  for (Index i = 0; i < pairs; ++i) {
+    const uint32_t even = round_off<16>(bits_of(f(a.even(i), b.even(i))));
+    const uint32_t odd = round_off<16>(bits_of(f(a.odd(i), b.odd(i))));
+    write<uint32_t>(out, i, even | odd << 16);
+  }
+  return 2 * pairs;
+}
+
+template <class F, class T>
+LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor<T> b, Index count) {
+  using Steps = VectorSteps<typename Divisor<T>::Lane>;
+  using V = typename Steps::V;
+  Index i = 0;
+  for (; i + kSizeOf<V> / kSizeOf<T> <= count; i += kSizeOf<V> / kSizeOf<T>) {
+    const V x = load<V>(a.from(i).data);
+    if constexpr (sizeof(T) == 1) {
+      // The even and the odd bytes each take a turn in the 16-bit lanes.
+      using Extending = Vector<std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>, sizeof(V)>;
+      const V even = f.template in_lanes<Steps>(bit_cast<V>(bit_cast<Extending>(x << 8) >> 8), b);
+      const V odd = f.template in_lanes<Steps>(bit_cast<V>(bit_cast<Extending>(x) >> 8), b);
+      store(out + i, (even & 0xff) | odd << 8);
+    } else {
+      store(out + i * kSizeOf<T>, f.template in_lanes<Steps>(x, b));
+    }
+  }
+  return i;
+}
+
+// In one loop, the two estimates are a chain too long for a CPU to overlap with the next.
+template <class F, class Left>
+LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int32_t> b, Index count) {
+  constexpr Index kBlock = 256;
+  alignas(kCacheLine) float reciprocals[kBlock];
+  alignas(kCacheLine) int32_t quotients[kBlock];
+  alignas(kCacheLine) int32_t remainders[kBlock];
+  for (Index i = 0; i < count; i += kBlock) {
+    const Index size = smaller(kBlock, count - i);
+    for (Index j = 0; j < size; ++j) {
+      const FirstEstimate first = estimate_int32(a[i + j], b[i + j]);
+      reciprocals[j] = first.reciprocal;
+      quotients[j] = first.quotient;
+      remainders[j] = first.remainder;
+    }
+    LANEWISE_INDEPENDENT
+    for (Index j = 0; j < size; ++j) {
+      const FirstEstimate first{reciprocals[j], quotients[j], remainders[j]};
+      write<int32_t>(out, i + j, f.finish(a[i + j], b[i + j], first));
+    }
+  }
+}
+
+constexpr Index kPackedBools = 32;
+
+// Writes at least kPackedBools bools from a shortcut's masks, and returns whether there was doubt.
+// The last block overlaps the one before, which is safe since bools never replace wider operands.
+template <class Lane, class F, class Left, class Right>
+LANEWISE_INLINE bool packed_row(const F& f, char* out, Left a, Right b, Index count) {
+  using V = Vector<Bits<Lane>, kVectorBytes>;
+  constexpr Index kLanes = sizeof(V) / sizeof(Lane);
+  V doubts{};
+  for (Index next = 0; next < count; next += kPackedBools) {
+    const Index i = smaller(next, count - kPackedBools);
+    V masks[kPackedBools / kLanes];
+#pragma GCC unroll 8
+    for (Index v = 0; v < kPackedBools / kLanes; ++v) {
+      const auto x = a.vector(i + v * kLanes);
+      const auto y = b.vector(i + v * kLanes);
+      Bits<Lane> values[kLanes];
+      Bits<Lane> doubt[kLanes];
+      LANEWISE_ONE_VECTOR
+      for (Index j = 0; j < kLanes; ++j) {
+        const auto guess = f.shortcut(x[j], y[j]);
+        values[j] = guess.value;
+        doubt[j] = guess.doubt;
+      }
+      masks[v] = load<V>(values);
+      doubts |= load<V>(doubt);
+    }
+    store_bools(out + i, masks);
+  }
+  const auto words = bit_cast<Vector<uint64_t, kVectorBytes>>(doubts);
+  uint64_t any = 0;
+  for (int word = 0; word < kVectorBytes / 8; ++word) any |= words[word];
+  return any != 0;
+}
+
+// Writes a shortcut's guesses, and returns whether there was doubt.
+template <class Out, class Lane, class F, class Left, class Right>
+LANEWISE_INLINE bool guess_row(const F& f, char* out, Left a, Right b, Index count) {
+  if constexpr (std::is_same_v<Out, Bool> && kPacksMasks) {
+    return count < kPackedBools || packed_row<Lane>(f, out, a, b, count);
+  } else {
+    Bits<Lane> doubt = 0;
+    LANEWISE_INDEPENDENT
+    for (Index i = 0; i < count; ++i) {
+      const auto guess = f.shortcut(a[i], b[i]);
+      if constexpr (std::is_same_v<Out, Bool>) {
+        write<uint8_t>(out, i, guess.value & 1);
+      } else {
+        write<Out>(out, i, guess.value);
+      }
+      doubt |= guess.doubt;
+    }
+    return doubt != 0;
+  }
+}
+
+// Runs the functor's shortcut block by block, and the functor itself where that left doubt. Each
+// failure in a row doubles the stretch that goes without a try.
+template <class Out, class Lane, class F, class Left, class Right>
+LANEWISE_INLINE void row_with_shortcut(const F& f, char* out, Left a, Right b, Index count) {
+  constexpr Index kBlock = 512;
+  alignas(kCacheLine) char held[kBlock * sizeof(Out)];
+  const bool in_place = a.is_at(out) || b.is_at(out);  // Then a wrong guess must not be stored.
+  Index stretch = kBlock;
+  for (Index i = 0; i < count;) {
+    const Index size = smaller(kBlock, count - i);
+    char* block = out + i * kSizeOf<Out>;
+    if (guess_row<Out, Lane>(f, in_place ? held : block, a.from(i), b.from(i), size)) {
+      plain_row<Out>(f, out, a, b, i, smaller(i + stretch, count));
+      i += stretch;
+      stretch *= 2;
+    } else {
+      if (in_place) __builtin_memcpy(block, held, size * sizeof(Out));
+      i += size;
+      stretch = kBlock;
+    }
+  }
+}
+
+// Converts blocks of float16 values and compares them as floats.
+template <class F, class Left, class Right>
+LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, Index count) {
+  Index i = 0;
+  for (; i + kHalfLanes <= count; i += kHalfLanes) {
+    const auto x = a.vector(i);
+    const auto y = b.vector(i);
+    uint32_t masks[larger<Index>(kHalfLanes, 1)];
+    LANEWISE_ONE_VECTOR
+    for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(x[j], y[j]));
+    using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
+    store(out + i, __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
+  }
+  return i;
+}
+
+template <class A, class F, class Left, class Right>
+using OutOf = std::conditional_t<
+    std::is_same_v<std::invoke_result_t<F, decltype(std::declval<Left>()[0]),
+                                        decltype(std::declval<Right>()[0])>,
+                   bool>,
+    Bool, A>;
+
+template <class A, class B, class F, class Left, class Right>
+LANEWISE_INLINE void run_row(const F& f, char* out, Left a, Right b, Index count) {
+  using Out = OutOf<A, F, Left, Right>;
+  constexpr bool kGivesBool = std::is_same_v<Out, Bool>;
+  constexpr bool kConvertsHalves = std::is_same_v<A, Half> && kHalfLanes > 0;
+  constexpr bool kDivides = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;
+  using Lane = Wide<A>;
+  if constexpr (F::template kHasShortcut<Wide<A>, Wide<B>>) {
+    row_with_shortcut<Out, Lane>(f, out, a, b, count);
+  } else if constexpr (kDivides && std::is_same_v<Right, Along<int32_t>>) {
+    int32_division_row(f, out, a, b, count);
+  } else {
+    Index done = 0;
+    if constexpr (kGivesBool && kPacksMasks && sizeof(Lane) >= 4) {
+      if (!guess_row<Out, Lane>(Certain<F, Lane>{f}, out, a, b, count)) return;
+    } else if constexpr (kConvertsHalves && kGivesBool) {
+      done = half_comparisons(f, out, a, b, count);
+    } else if constexpr (kConvertsHalves) {
+      done = half_vectors(f, out, a, b, count);
+    } else if constexpr (std::is_same_v<Out, BFloat16>) {
+      done = bfloat16_pairs(f, out, a, b, count);
+    } else if constexpr (std::is_same_v<Right, Fixed<Divisor<B>>>) {
+      done = divisor_vectors(f, out, a, b.value, count);
+    }
+    plain_row<Out>(f, out, a, b, done, count);
+  }
+}
+
+}  // namespace lanewise::detail::LANEWISE_PATH
