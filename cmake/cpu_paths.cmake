@@ -18,7 +18,7 @@ function(lanewise_add_cpu_path name)
     set(level -O1)
   endif()
   target_compile_options(${target} PRIVATE
-    ${level} -fno-trapping-math -fno-math-errno -falign-loops=64 -fno-exceptions -fno-rtti ${ARGN})
+    ${level} -fno-trapping-math -fno-math-errno -falign-loops=32 -fno-exceptions -fno-rtti ${ARGN})
   target_sources(lanewise_core PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

@@ -11,6 +11,8 @@
 // that a loop calls is LANEWISE_INLINE or has internal linkage, and a test reads the symbols.
 #define LANEWISE_INLINE inline __attribute__((always_inline))
 
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Lanewise needs a little-endian target");
+
 namespace lanewise::detail {
 
 // An element count, or a distance in bytes.

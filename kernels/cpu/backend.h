@@ -8,23 +8,31 @@
 
 namespace lanewise::detail {
 
-// Rows of contiguous elements. Steps lead from one row to the next, in bytes.
-struct Rows {
-  char* out;
-  const char* left;
-  const char* right;
-  Index out_step, left_step, right_step;
-  Index cols, rows;
-  bool streams;  // Whether to write past the cache. It needs `out` to be aligned to its elements.
+// Where a tile of one tensor lies.
+struct Place {
+  char* data;
+  Index stride;  // Bytes from one element of a row to the next.
+  Index step;    // Bytes from one row to the next.
 };
 
-// Which operand has one value for each row instead of `cols`. In a loop over 16-bit floats that
-// value is a float32.
-enum class Constant : uint8_t { neither, left, right };
+struct Rows {
+  Place out, left, right;
+  Index cols, rows;
+};
+
+// How a loop reads the rows of its operands. It always writes contiguous ones.
+enum class Access : uint8_t {
+  contiguous,
+  // That operand has one value for each row. In a loop over 16-bit floats it is a float32.
+  left_constant,
+  right_constant,
+  // Only for cheap ops on wide dtypes, where gathering would take longer than the op itself.
+  strided,
+};
 
 // `out` may be an operand exactly. It holds bools, or else the left operand's dtype.
 using Loop = void (*)(const Rows&, const Params&);
-using LoopsOfSignature = std::array<Loop, 3>;  // By Constant.
+using LoopsOfSignature = std::array<Loop, 4>;  // By Access.
 using LoopTable = std::array<std::array<LoopsOfSignature, kSignatureCount>, kRowCount>;
 
 // Converts contiguous elements. None leads to a lower category, such as float to integer.
@@ -43,7 +51,9 @@ using Copy = void (*)(const Block&);
 struct Movers {
   Copy copy[4];  // For elements of 1, 2, 4 and 8 bytes.
 
-  // Makes streamed results visible to other threads.
+  // Runs a loop and writes its results past the cache; fence() makes other threads see them.
+  // The output must be aligned to its elements.
+  void (*stream)(Loop loop, const Rows& tile, const Params& params);
   void (*fence)();
 
   bool (*all_true)(const char* bools, Index count);

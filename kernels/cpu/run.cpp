@@ -14,12 +14,6 @@ struct Job {
   std::atomic<bool> all_true;
 };
 
-// A tile in memory or in a buffer: where it starts, and the bytes from one row to the next.
-struct Place {
-  char* data;
-  Index step;
-};
-
 // Walks one thread's share of the tiles. See Note [Staging].
 class Walker {
  public:
@@ -36,6 +30,8 @@ class Walker {
   }
 
  private:
+  static constexpr Slot kSpare = kSlotCount;
+
   // The last input tile that was staged. A repeated operand is staged only once.
   struct Staged {
     const char* source = nullptr;
@@ -75,21 +71,32 @@ class Walker {
   }
 
   Place in_memory(Slot slot) const {
+    const Index stride = s_.dims[0].stride[slot];
     const Index step = s_.dims[s_.span].stride[slot];
-    return {origin_[slot] + col_ * s_.dims[0].stride[slot] + row_ * step, step};
+    return {origin_[slot] + col_ * stride + row_ * step, stride, step};
   }
+
+  Place in_buffer(int buffer, Index size, Index cols) { return {buffers_[buffer], size, cols * size}; }
+
+  static bool is_seamless(Place place, Index cols) { return place.step == cols * place.stride; }
 
   void run_tile() {
     const Index cols = smaller(s_.cols, s_.width - col_);
     const Index rows = smaller(s_.rows, s_.dims[s_.span].size - row_);
-    const Place left = fetch(kLeft, cols, rows);
-    const Place right = fetch(kRight, cols, rows);
     const Feed& feed = s_.feeds[kOut];
     const bool direct = !feed.staged() && job_.sink != Sink::all_true;
-    const Place out = direct ? in_memory(kOut) : Place{buffers_[kOut], cols * feed.loop_size};
-    s_.loop({out.data, left.data, right.data, out.step, left.step, right.step,
-             s_.flat ? cols * rows : cols, s_.flat ? 1 : rows, s_.streams},
-            job_.params);
+    Rows tile{direct ? in_memory(kOut) : in_buffer(kOut, feed.loop_size, cols),
+              fetch(kLeft, cols, rows), fetch(kRight, cols, rows), cols, rows};
+    // Rows that follow each other in memory are one row to the loop, as a flat tile's always do.
+    if (is_seamless(tile.out, cols) && is_seamless(tile.left, cols) && is_seamless(tile.right, cols)) {
+      tile.cols *= rows;
+      tile.rows = 1;
+    }
+    if (s_.streams) {
+      job_.movers.stream(s_.loop, tile, job_.params);
+    } else {
+      s_.loop(tile, job_.params);
+    }
     if (!direct) deliver(cols, rows);
   }
 
@@ -97,61 +104,57 @@ class Walker {
     const Feed& feed = s_.feeds[slot];
     const Place source = in_memory(slot);
     if (!feed.staged()) return source;
+    const bool repeats = source.step == 0 && (feed.constant || !s_.flat);
+    if (repeats) rows = 1;
     if (feed.constant) cols = 1;
-    if (source.step == 0 && (feed.constant || !s_.flat)) rows = 1;
     Staged& last = staged_[slot];
     if (last.source != source.data || last.cols != cols || last.rows < rows) {
       last = {source.data, cols, rows};
       stage(slot, source, cols, rows);
     }
-    return {buffers_[slot], rows == 1 ? 0 : cols * feed.loop_size};
+    return {buffers_[slot], feed.constant ? 0 : feed.loop_size, repeats ? 0 : cols * feed.loop_size};
   }
 
   // The steps alternate between the slot's buffer and the spare, and end in the slot's.
   void stage(Slot slot, Place source, Index cols, Index rows) {
     const Feed& feed = s_.feeds[slot];
-    char* const targets[] = {buffers_[slot], buffers_[kSlotCount], buffers_[slot]};
+    const int buffer_by_steps_left[] = {slot, kSpare, slot};
     int left = feed.convert_count;
+    source.stride = feed.stored_size;
     if (feed.copy != nullptr) {
-      copy(slot, source.data, targets[left], cols, rows, s_.span - 1, cols);
-      source = {targets[left], cols * feed.stored_size};
-    }
-    Index size = feed.stored_size;
-    for (int step = 0; step < feed.convert_count; ++step) {
-      const Index next_size = --left == 0 ? feed.loop_size : feed.via_size;
-      const Place target{targets[left], cols * next_size};
-      convert(feed.converts[step], target, next_size, source, size, cols, rows);
+      const Place target = in_buffer(buffer_by_steps_left[left], feed.stored_size, cols);
+      copy(slot, source.data, target.data, cols, rows, s_.span - 1, cols);
       source = target;
-      size = next_size;
+    }
+    for (int step = 0; step < feed.convert_count; ++step) {
+      const Index size = --left == 0 ? feed.loop_size : feed.via_size;
+      const Place target = in_buffer(buffer_by_steps_left[left], size, cols);
+      convert(feed.converts[step], target, source, cols, rows);
+      source = target;
     }
   }
 
   // Takes the loop's results from their buffer to where they belong.
   void deliver(Index cols, Index rows) {
     const Feed& feed = s_.feeds[kOut];
-    char* results = buffers_[kOut];
+    Place results = in_buffer(kOut, feed.loop_size, cols);
     if (job_.sink == Sink::all_true) {
-      if (!job_.movers.all_true(results, cols * rows)) job_.all_true.store(false);
+      if (!job_.movers.all_true(results.data, cols * rows)) job_.all_true.store(false);
       return;
     }
     const Place out = in_memory(kOut);
-    Index size = feed.loop_size;
     for (int step = 0; step < feed.convert_count; ++step) {
       const bool last = step + 1 == feed.convert_count;
-      const Index next_size = last ? feed.stored_size : feed.via_size;
-      const bool direct = last && feed.copy == nullptr;
-      const Place target = direct ? out : Place{buffers_[step == 0 ? kSlotCount : kOut], cols * next_size};
-      convert(feed.converts[step], target, next_size, {results, cols * size}, size, cols, rows);
-      if (direct) return;
-      results = target.data;
-      size = next_size;
+      if (last && feed.copy == nullptr) return convert(feed.converts[step], out, results, cols, rows);
+      const Place target = in_buffer(step == 0 ? kSpare : kOut, last ? feed.stored_size : feed.via_size, cols);
+      convert(feed.converts[step], target, results, cols, rows);
+      results = target;
     }
-    copy(kOut, out.data, results, cols, rows, s_.span - 1, cols);
+    copy(kOut, out.data, results.data, cols, rows, s_.span - 1, cols);
   }
 
-  static void convert(Convert function, Place to, Index to_size, Place from, Index from_size,
-                      Index cols, Index rows) {
-    if (to.step == cols * to_size && from.step == cols * from_size) {
+  static void convert(Convert function, Place to, Place from, Index cols, Index rows) {
+    if (is_seamless(to, cols) && is_seamless(from, cols)) {
       return function(to.data, from.data, cols * rows);
     }
     for (Index row = 0; row < rows; ++row) {

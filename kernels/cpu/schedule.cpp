@@ -11,7 +11,8 @@ Index knob(const char* name, Index d) { const char* v = std::getenv(name); retur
 // whole cache lines in both directions, and any other is just a unit of work.
 const Index kStagedTileBytes = knob("STAGED", 8192);
 const Index kDirectTileBytes = knob("DIRECT", 32768);
-const Index kTransposedRowBytes = knob("TROW", 256);
+const Index kTransposedRows = knob("TROW", 64);
+const Index kFar = knob("FAR", 16);
 const Index kTransposedTileBytes = knob("TTILE", 32768);
 
 // A thread is worth starting for this many elements.
@@ -66,11 +67,21 @@ bool prefers_flat(const Plan& plan, const View (&views)[kSlotCount], Index narro
   return true;
 }
 
-Constant choose_constant(const Recipe& recipe, const Schedule& schedule) {
+// Gathering is a pass of its own, which does not overlap the loop's. For elements this far apart it
+// is no faster than the strided loop's reads, either.
+bool is_better_read_in_place(const Recipe& recipe, const View (&views)[kSlotCount], const Dim& dim) {
+  return views[kLeft].dtype == recipe.routes[kLeft].loop &&
+         views[kRight].dtype == recipe.routes[kRight].loop &&
+         recipe.routes[kLeft].via == recipe.routes[kLeft].loop &&
+         recipe.routes[kRight].via == recipe.routes[kRight].loop &&
+         larger(std::abs(dim.stride[kLeft]), std::abs(dim.stride[kRight])) >= kFar;
+}
+
+Access choose_access(const Recipe& recipe, const Schedule& schedule) {
   const int count = schedule.flat ? schedule.span + 1 : 1;
-  if (recipe.wide_constant == kLeft) return Constant::left;
-  if (is_constant(schedule.dims, count, kRight)) return Constant::right;
-  return is_constant(schedule.dims, count, kLeft) ? Constant::left : Constant::neither;
+  if (recipe.wide_constant == kLeft) return Access::left_constant;
+  if (is_constant(schedule.dims, count, kRight)) return Access::right_constant;
+  return is_constant(schedule.dims, count, kLeft) ? Access::left_constant : Access::contiguous;
 }
 
 void set_converts(const Backend& backend, DType from, DType via, DType to, Feed& feed) {
@@ -136,7 +147,7 @@ void size_tiles(Index capacity, Index wanted_rows, Schedule& schedule) {
       schedule.cols = smaller(schedule.width, most);
     }
     Index rows = larger<Index>(capacity / schedule.cols, 1);
-    if (rows > 64) rows &= ~Index{63};
+    if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
     schedule.rows = smaller(rows, height);
     schedule.tile_count =
         divide_up(schedule.width, schedule.cols) * divide_up(height, schedule.rows);
@@ -165,17 +176,20 @@ void make_schedule(const Backend& backend, const Recipe& recipe, const View (&vi
     schedule.width *= plan.dims[schedule.span++].size;
   }
 
-  const Constant constant = choose_constant(recipe, schedule);
   const int signature = index_of({recipe.routes[kLeft].loop, recipe.routes[kRight].loop});
-  schedule.loop = (*backend.loops)[recipe.row][signature][static_cast<int>(constant)];
+  const LoopsOfSignature& loops = (*backend.loops)[recipe.row][signature];
+  const bool strided = !schedule.flat && !transposed && loops[static_cast<int>(Access::strided)] != nullptr &&
+                       is_better_read_in_place(recipe, views, plan.dims[0]);
+  const Access access = strided ? Access::strided : choose_access(recipe, schedule);
+  schedule.loop = loops[static_cast<int>(access)];
 
   Index widest = 1;
   bool stages = false;
   for (const Slot slot : {kOut, kLeft, kRight}) {
-    const bool is_fixed = slot != kOut && static_cast<int>(constant) == slot;
+    const bool is_fixed = slot != kOut && access == (slot == kLeft ? Access::left_constant : Access::right_constant);
     set_feed(backend, recipe.routes[slot], views[slot].dtype, slot, is_fixed, schedule);
     Feed& feed = schedule.feeds[slot];
-    if (slot == kOut && sink == Sink::all_true) feed.copy = nullptr;
+    if (slot == kOut ? sink == Sink::all_true : strided) feed.copy = nullptr;
     if (is_fixed) continue;
     widest = std::max<Index>({widest, feed.stored_size, feed.via_size, feed.loop_size});
     stages |= feed.staged();
@@ -186,7 +200,7 @@ void make_schedule(const Backend& backend, const Recipe& recipe, const View (&vi
   Index tile_bytes = stages ? kStagedTileBytes : kDirectTileBytes;
   if (transposed) tile_bytes = kTransposedTileBytes;
   const int log_widest = __builtin_ctzl(widest);
-  size_tiles(tile_bytes >> log_widest, transposed ? kTransposedRowBytes >> log_widest : 1, schedule);
+  size_tiles(tile_bytes >> log_widest, !transposed ? 1 : schedule.width * widest <= 2048 ? 16 : kTransposedRows, schedule);
   schedule.grain = plan.count <= kGrain ? schedule.tile_count
                                         : divide_up(kGrain, plan.count / schedule.tile_count);
 }

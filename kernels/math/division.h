@@ -68,12 +68,6 @@ struct RoundedDivision : Functor {
     }
   }
 
- private:
-  template <class T>
-  LANEWISE_INLINE static T part_of(Division<T> division) {
-    return kPart == Part::quotient ? division.quotient : division.remainder;
-  }
-
   // Python's rules, which ATen and NumPy follow: the quotient agrees with the exact remainder.
   template <class T>
   LANEWISE_INLINE static T from_fmod(T a, T b, T rest) {
@@ -87,6 +81,12 @@ struct RoundedDivision : Functor {
       const T ratio = a / b;
       return b == 0 ? ratio : with_sign_of(whole, ratio);
     }
+  }
+
+ private:
+  template <class T>
+  LANEWISE_INLINE static T part_of(Division<T> division) {
+    return kPart == Part::quotient ? division.quotient : division.remainder;
   }
 };
 

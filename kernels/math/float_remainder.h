@@ -1,6 +1,8 @@
 // C's fmod, exact for any quotient, in a form that vectorizes.
 #pragma once
 
+#include <limits>
+
 #include "kernels/math/functor.h"
 #include "kernels/math/numeric.h"
 
@@ -22,15 +24,27 @@ LANEWISE_INLINE Guess<T, T> guess_fmod(T a, T b) {
   return {with_sign_of(rest, a), mask_if<T>((quotient >= kSmallQuotient<T>) & !is_nan(left))};
 }
 
-// Long division, with one small quotient for each digit.
+// One digit of a long division: the remainder by b × 2^k, for a k that makes the quotient small.
+// It is in doubt while k is not 0. Further steps leave a finished value as it is.
+template <class T>
+LANEWISE_INLINE Guess<T, T> fmod_step(T a, T b) {
+  constexpr T kSmallestNormal = std::numeric_limits<T>::min();
+  constexpr T kInfinite = std::numeric_limits<T>::infinity();
+  const T x = absolute(a);
+  const T y = absolute(b);
+  const T normal_y = y < kSmallestNormal ? y * kSmallQuotient<T> : y;
+  const Bits<T> exponent = bits_of(larger(x, kSmallestNormal)) & bits_of(kInfinite);
+  const T beside_x = bit_cast<T>(exponent | (bits_of(normal_y) & ~bits_of(kInfinite)));
+  const T scaled = beside_x * (2 / kSmallQuotient<T>);
+  const bool scales = (scaled > y) & (y > 0) & (x < kInfinite);
+  return {guess_fmod(a, scales ? scaled : y).value, mask_if<T>(scales)};
+}
+
 template <class T>
 LANEWISE_INLINE T exact_fmod(T a, T b) {
-  const Guess<T, T> guess = guess_fmod(a, b);
-  if (guess.doubt == 0) return guess.value;
-  int digits = 1;
-  for (; absolute(b) * kSmallQuotient<T> <= absolute(a); ++digits) b *= kSmallQuotient<T>;
-  for (; digits > 0; --digits, b /= kSmallQuotient<T>) a = guess_fmod(a, b).value;
-  return a;
+  Guess<T, T> step = fmod_step(a, b);
+  while (step.doubt != 0) step = fmod_step(step.value, b);
+  return step.value;
 }
 
 }  // namespace lanewise::detail

@@ -3,7 +3,8 @@ find_library(LANEWISE_C10 c10 PATHS ${LANEWISE_TORCH_DIR}/lib NO_DEFAULT_PATH NO
 find_library(LANEWISE_TORCH_CPU torch_cpu
              PATHS ${LANEWISE_TORCH_DIR}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
 
-add_library(lanewise_torch SHARED facts.cpp invoke.cpp library.cpp output.cpp tensors.cpp)
+add_library(lanewise_torch SHARED
+  autograd.cpp facts.cpp invoke.cpp library.cpp output.cpp tensors.cpp)
 target_compile_features(lanewise_torch PRIVATE cxx_std_20)
 target_include_directories(lanewise_torch SYSTEM PRIVATE ${LANEWISE_TORCH_DIR}/include)
 target_link_libraries(lanewise_torch PRIVATE lanewise::core ${LANEWISE_C10} ${LANEWISE_TORCH_CPU})

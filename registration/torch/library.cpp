@@ -1,10 +1,10 @@
 // Defines the lanewise:: schemas from the op table, and registers their kernels.
-#include <torch/csrc/autograd/autograd_not_implemented_fallback.h>
 #include <torch/library.h>
 
 #include <string>
 
 #include "kernels/math/table.h"
+#include "registration/torch/autograd.h"
 #include "registration/torch/invoke.h"
 #include "registration/torch/tensors.h"
 
@@ -108,16 +108,9 @@ class Registrar {
     using Key = c10::DispatchKey;
     for (const Key key : {Key::CPU, Key::SparseCPU, Key::SparseCsrCPU, Key::QuantizedCPU,
                           Key::MkldnnCPU, Key::NestedTensorCPU}) {
-      implement(name, key, torch::CppFunction(Kernel(kernel)));
+      library_.impl(name.c_str(), key, Kernel(kernel));
     }
-    // There are no derivatives: backward raises instead of giving no gradient.
-    implement(name, Key::Autograd,
-              detail::gives_bool(row_.family) ? torch::CppFunction::makeFallthrough()
-                                              : torch::autograd::autogradNotImplementedFallback());
-  }
-
-  void implement(const std::string& name, c10::DispatchKey key, torch::CppFunction&& kernel) {
-    library_.impl(name.c_str(), torch::dispatch(key, std::move(kernel)));
+    register_autograd(library_, name.c_str(), detail::gives_bool(row_.family));
   }
 
   torch::Library& library_;

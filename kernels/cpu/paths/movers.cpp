@@ -66,6 +66,27 @@ void pick_every(const Block& block) {
   }
 }
 
+// Contiguous rows from any stride. Joining small elements in a register saves most of the stores.
+template <class T>
+void pick_into_words(const Block& block) {
+  constexpr int kJoined = 4;
+  using Word = UnsignedOfSize<kJoined * sizeof(T)>;
+  const Block b = block;
+  const Index whole = b.cols - b.cols % kJoined;
+  for (Index row = 0; row < b.rows; ++row) {
+    char* to = b.to + row * b.to_row;
+    const char* from = b.from + row * b.from_row;
+    for (const char* end = to + whole * kSizeOf<T>; to != end; to += sizeof(Word)) {
+      Word word = 0;
+      for (int i = 0; i < kJoined; ++i) word |= Word{load<T>(from + i * b.from_col)} << i * 8 * sizeof(T);
+      asm("" : "+r"(word));  // Vectorizing this loop makes it slower.
+      store(to, word);
+      from += kJoined * b.from_col;
+    }
+  }
+  if (whole < b.cols) one_by_one<T>(part(b, whole, 0, b.cols - whole, b.rows));
+}
+
 // Dense rows of kCols from contiguous columns, or with kSplat from a single column.
 template <class T, int kCols, bool kSplat>
 void interleave(const Block& block) {
@@ -154,8 +175,39 @@ void copy(const Block& b) {
     if (b.from_col == 2 * kSize) return pick_every<T, 2>(b);
     if (b.from_col == 3 * kSize) return pick_every<T, 3>(b);
     if (b.from_col == 4 * kSize) return pick_every<T, 4>(b);
+    if constexpr (kSize < 4) return pick_into_words<T>(b);
   }
   one_by_one<T>(b);
+}
+
+// The pieces are so short that the loop's reads and these writes stay in flight together. All but
+// the first start on a cache line.
+void stream(Loop loop, const Rows& tile, const Params& params) {
+  constexpr Index kPieceBytes = 1024;
+  alignas(kCacheLine) char buffer[kPieceBytes];
+  const Index size = tile.out.stride;
+  const int log_size = __builtin_ctzl(size);
+  if (tile.cols * size < kPieceBytes) return loop(tile, params);
+  for (Index row = 0; row < tile.rows; ++row) {
+    Rows piece = tile;
+    piece.rows = 1;
+    piece.out.data = buffer;
+    piece.left.data += row * tile.left.step;
+    piece.right.data += row * tile.right.step;
+    char* to = tile.out.data + row * tile.out.step;
+    for (Index left = tile.cols; left > 0; left -= piece.cols) {
+      const auto head = static_cast<Index>(-reinterpret_cast<uintptr_t>(to) % kCacheLine);
+      piece.cols = smaller(left, (head == 0 ? kPieceBytes : head) >> log_size);
+      loop(piece, params);
+      const Index bytes = piece.cols * size;
+      Index at = 0;
+      for (; at + kCacheLine <= bytes; at += kCacheLine) stream_line(to + at, buffer + at);
+      if (at < bytes) __builtin_memcpy(to + at, buffer + at, bytes - at);
+      to += bytes;
+      piece.left.data += piece.cols * piece.left.stride;
+      piece.right.data += piece.cols * piece.right.stride;
+    }
+  }
 }
 
 void fence() { stream_fence(); }
@@ -169,6 +221,6 @@ bool all_true(const char* bools, Index count) {
 }  // namespace
 
 constexpr Movers kMovers = {
-    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, fence, all_true};
+    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, stream, fence, all_true};
 
 }  // namespace lanewise::detail::LANEWISE_PATH

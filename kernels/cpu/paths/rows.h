@@ -46,6 +46,15 @@ struct Along {
   const char* data;
 };
 
+// An operand with any stride.
+template <class T>
+struct Strided {
+  LANEWISE_INLINE T operator[](Index i) const { return load<T>(data + i * stride); }
+
+  const char* data;
+  Index stride;
+};
+
 // An operand with one value for the row.
 template <class Value>
 struct Fixed {
@@ -219,25 +228,47 @@ LANEWISE_INLINE bool guess_row(const F& f, char* out, Left a, Right b, Index cou
   }
 }
 
-// Runs the functor's shortcut block by block, and the functor itself where that left doubt. Each
-// failure in a row doubles the stretch that goes without a try.
+constexpr Index kShortcutBlock = 512;
+
+// The functor's long division, with each digit done for a whole block.
+template <class T, class F, class Left, class Right>
+LANEWISE_INLINE void long_division_block(const F& f, char* out, Left a, Right b, Index count) {
+  alignas(kCacheLine) T rests[kShortcutBlock];
+  for (Index i = 0; i < count; ++i) rests[i] = a[i];
+  for (Bits<T> doubt = 1; doubt != 0;) {
+    doubt = 0;
+    for (Index i = 0; i < count; ++i) {
+      const Guess<T, T> step = fmod_step(rests[i], b[i]);
+      rests[i] = step.value;
+      doubt |= step.doubt;
+    }
+  }
+  LANEWISE_INDEPENDENT
+  for (Index i = 0; i < count; ++i) write<T>(out, i, f.from_fmod(a[i], b[i], rests[i]));
+}
+
+// Runs the functor's shortcut block by block, and the functor itself where that left doubt. The more
+// blocks fail in a row, the more go without a try.
 template <class Out, class Lane, class F, class Left, class Right>
 LANEWISE_INLINE void row_with_shortcut(const F& f, char* out, Left a, Right b, Index count) {
-  constexpr Index kBlock = 512;
-  alignas(kCacheLine) char held[kBlock * sizeof(Out)];
+  alignas(kCacheLine) char held[kShortcutBlock * sizeof(Out)];
   const bool in_place = a.is_at(out) || b.is_at(out);  // Then a wrong guess must not be stored.
-  Index stretch = kBlock;
-  for (Index i = 0; i < count;) {
-    const Index size = smaller(kBlock, count - i);
+  Index failures = 0;
+  for (Index i = 0, next_try = 0; i < count; i += kShortcutBlock) {
+    const Index size = smaller(kShortcutBlock, count - i);
     char* block = out + i * kSizeOf<Out>;
-    if (guess_row<Out, Lane>(f, in_place ? held : block, a.from(i), b.from(i), size)) {
-      plain_row<Out>(f, out, a, b, i, smaller(i + stretch, count));
-      i += stretch;
-      stretch *= 2;
+    if (i >= next_try) {
+      if (!guess_row<Out, Lane>(f, in_place ? held : block, a.from(i), b.from(i), size)) {
+        if (in_place) __builtin_memcpy(block, held, size * sizeof(Out));
+        failures = 0;
+        continue;
+      }
+      next_try = i + ++failures * kShortcutBlock;
+    }
+    if constexpr (kIsFloat<Out>) {
+      long_division_block<Out>(f, block, a.from(i), b.from(i), size);
     } else {
-      if (in_place) __builtin_memcpy(block, held, size * sizeof(Out));
-      i += size;
-      stretch = kBlock;
+      plain_row<Out>(f, block, a.from(i), b.from(i), 0, size);
     }
   }
 }
