@@ -18,6 +18,7 @@ struct Place {
 struct Rows {
   Place out, left, right;
   Index cols, rows;
+  bool streams;  // Whether the loop may write past the cache. `out` must be aligned to its elements.
 };
 
 // How a loop reads the rows of its operands. It always writes contiguous ones.
@@ -51,9 +52,7 @@ using Copy = void (*)(const Block&);
 struct Movers {
   Copy copy[4];  // For elements of 1, 2, 4 and 8 bytes.
 
-  // Runs a loop and writes its results past the cache; fence() makes other threads see them.
-  // The output must be aligned to its elements.
-  void (*stream)(Loop loop, const Rows& tile, const Params& params);
+  // Makes streamed results visible to other threads.
   void (*fence)();
 
   bool (*all_true)(const char* bools, Index count);

@@ -86,17 +86,13 @@ class Walker {
     const Feed& feed = s_.feeds[kOut];
     const bool direct = !feed.staged() && job_.sink != Sink::all_true;
     Rows tile{direct ? in_memory(kOut) : in_buffer(kOut, feed.loop_size, cols),
-              fetch(kLeft, cols, rows), fetch(kRight, cols, rows), cols, rows};
+              fetch(kLeft, cols, rows), fetch(kRight, cols, rows), cols, rows, s_.streams};
     // Rows that follow each other in memory are one row to the loop, as a flat tile's always do.
     if (is_seamless(tile.out, cols) && is_seamless(tile.left, cols) && is_seamless(tile.right, cols)) {
       tile.cols *= rows;
       tile.rows = 1;
     }
-    if (s_.streams) {
-      job_.movers.stream(s_.loop, tile, job_.params);
-    } else {
-      s_.loop(tile, job_.params);
-    }
+    s_.loop(tile, job_.params);
     if (!direct) deliver(cols, rows);
   }
 

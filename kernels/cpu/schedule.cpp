@@ -119,10 +119,9 @@ void set_feed(const Backend& backend, Route route, DType stored, Slot slot, bool
   feed.copy = in_place ? nullptr : backend.movers->copy[__builtin_ctz(size_of(stored))];
 }
 
-// Streaming pays for an aligned output of a call that moves more than the cache holds. Results that
-// are much smaller than the inputs are not worth it.
+// Streaming pays for an aligned output of a call that moves more than the cache holds.
 bool is_worth_streaming(const Backend& backend, const Plan& plan, const View (&views)[kSlotCount]) {
-  if (plan.count < backend.streaming_bytes / 24) return false;
+  if (plan.count < backend.streaming_bytes / (kSlotCount * kSizeOf<double>)) return false;
   double bytes[kSlotCount];
   for (int slot = 0; slot < kSlotCount; ++slot) {
     bytes[slot] = size_of(views[slot].dtype);
@@ -131,7 +130,7 @@ bool is_worth_streaming(const Backend& backend, const Plan& plan, const View (&v
     }
   }
   const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight];
-  return total > static_cast<double>(backend.streaming_bytes) && 4 * bytes[kOut] >= total &&
+  return total > static_cast<double>(backend.streaming_bytes) &&
          reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
 }
 

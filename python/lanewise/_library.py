@@ -31,7 +31,7 @@ def _read_build() -> dict[str, str]:
 
 
 def _load() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(_FOLDER / BUILD["library"]))
+    library = ctypes.CDLL(str(_FOLDER / "liblanewise_torch.so"))
     library.lanewise_cpu_error.restype = ctypes.c_char_p
     library.lanewise_chosen_cpu_path.restype = ctypes.c_char_p
     library.lanewise_available_cpu_path.restype = ctypes.c_char_p

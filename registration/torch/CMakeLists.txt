@@ -11,3 +11,7 @@ target_link_libraries(lanewise_torch PRIVATE lanewise::core ${LANEWISE_C10} ${LA
 
 # torch is loaded first, so the installed library needs no search path.
 install(TARGETS lanewise_torch LIBRARY DESTINATION .)
+
+# For the record that setup.py keeps of the build.
+file(WRITE ${PROJECT_BINARY_DIR}/compiler.txt
+     "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")

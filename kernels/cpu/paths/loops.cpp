@@ -4,38 +4,95 @@
 namespace lanewise::detail::LANEWISE_PATH {
 namespace {
 
+[[maybe_unused]] Rows part_of_row(const Rows& t, Index row, Index begin, Index end) {
+  const auto moved = [=](Place place) {
+    place.data += row * place.step + begin * place.stride;
+    return place;
+  };
+  return {moved(t.out), moved(t.left), moved(t.right), end - begin, 1, false};
+}
+
+// Calls `body` with the two operands of a row.
+template <class F, class A, class B, Access kAccess, class Body>
+LANEWISE_INLINE void with_operands(const Rows& t, Index row, const Body& body) {
+  const char* a = t.left.data + row * t.left.step;
+  const char* b = t.right.data + row * t.right.step;
+  if constexpr (kAccess == Access::left_constant) {
+    body(Fixed{read_constant<A>(a)}, Along<B>{b});
+  } else if constexpr (kAccess == Access::right_constant) {
+    body(Along<A>{a}, Fixed{F::prepare(read_constant<B>(b))});
+  } else {
+    body(Along<A>{a}, Along<B>{b});
+  }
+}
+
 template <class F, class A, class B, Access kAccess>
-void loop(const Rows& tile, const Params& params) {
+void loop(const Rows& tile, const Params& params);
+
+// Streams each row's aligned middle, in pieces so short that they can stay in registers, and leaves
+// its ends to the ordinary loop.
+template <class F, class A, class B, Access kAccess>
+[[gnu::noinline]] void stream(const Rows& tile, const Params& params) {
+  constexpr Index kSize = sizeof(OutOf<F, A, B>);
+  constexpr Index kPieceBytes = 256;
+  constexpr Index kPiece = kPieceBytes / kSize;
+  const F f = make_functor<F>(params);
+  const Rows t = tile;
+  for (Index row = 0; row < t.rows; ++row) {
+    char* out = t.out.data + row * t.out.step;
+    const auto to_line = static_cast<Index>(-reinterpret_cast<uintptr_t>(out) % kCacheLine);
+    const Index begin = smaller(to_line / kSize, t.cols);
+    const Index end = t.cols - (t.cols - begin) % kPiece;
+    if (begin > 0) loop<F, A, B, kAccess>(part_of_row(t, row, 0, begin), params);
+    with_operands<F, A, B, kAccess>(t, row, [&](auto a, auto b) __attribute__((always_inline)) {
+      for (Index i = begin; i < end; i += kPiece) {
+        alignas(kCacheLine) char piece[kPieceBytes];
+        run_row<A, B>(f, piece, a.from(i), b.from(i), kPiece);
+        for (Index at = 0; at < kPieceBytes; at += kCacheLine) {
+          stream_line(out + i * kSize + at, piece + at);
+        }
+      }
+    });
+    if (end < t.cols) loop<F, A, B, kAccess>(part_of_row(t, row, end, t.cols), params);
+  }
+}
+
+template <class F, class A, class B, Access kAccess>
+[[gnu::noinline]] void loop(const Rows& tile, const Params& params) {
+  // A loop that is bound by arithmetic or by its reads would gain little for the extra code.
+  if constexpr (kCanStream && !F::template kHasShortcut<Wide<A>, Wide<B>> && std::is_same_v<A, B> &&
+                sizeof(OutOf<F, A, B>) == sizeof(A)) {
+    if (tile.streams) return stream<F, A, B, kAccess>(tile, params);
+  }
   const F f = make_functor<F>(params);
   const Rows t = tile;  // A copy, which no store to the output can change.
   for (Index row = 0; row < t.rows; ++row) {
-    char* out = t.out.data + row * t.out.step;
-    const char* a = t.left.data + row * t.left.step;
-    const char* b = t.right.data + row * t.right.step;
-    if constexpr (kAccess == Access::left_constant) {
-      run_row<A, B>(f, out, Fixed{read_constant<A>(a)}, Along<B>{b}, t.cols);
-    } else if constexpr (kAccess == Access::right_constant) {
-      const Fixed prepared{F::prepare(read_constant<B>(b))};
-      run_row<A, B>(f, out, Along<A>{a}, prepared, t.cols);
-    } else if constexpr (kAccess == Access::strided) {
-      const Strided<A> x{a, t.left.stride};
-      const Strided<B> y{b, t.right.stride};
-      plain_row<OutOf<A, F, Along<A>, Along<B>>>(f, out, x, y, 0, t.cols);
-    } else {
-      run_row<A, B>(f, out, Along<A>{a}, Along<B>{b}, t.cols);
-    }
+    with_operands<F, A, B, kAccess>(t, row, [&](auto a, auto b) __attribute__((always_inline)) {
+      run_row<A, B>(f, t.out.data + row * t.out.step, a, b, t.cols);
+    });
+  }
+}
+
+template <class F, class T>
+void strided_loop(const Rows& tile, const Params& params) {
+  const F f = make_functor<F>(params);
+  const Rows t = tile;
+  for (Index row = 0; row < t.rows; ++row) {
+    const Strided<T> a{t.left.data + row * t.left.step, t.left.stride};
+    const Strided<T> b{t.right.data + row * t.right.step, t.right.stride};
+    plain_row<OutOf<F, T, T>>(f, t.out.data + row * t.out.step, a, b, 0, t.cols);
   }
 }
 
 template <Loop kLoop>
 void swapped(const Rows& tile, const Params& params) {
-  kLoop({tile.out, tile.right, tile.left, tile.cols, tile.rows}, params);
+  kLoop({tile.out, tile.right, tile.left, tile.cols, tile.rows, tile.streams}, params);
 }
 
 template <class F, class A, class B>
-constexpr Loop strided_loop() {
+constexpr Loop strided_loop_of() {
   if constexpr (std::is_same_v<A, B> && sizeof(A) >= 4 && !F::template kHasShortcut<A, B>) {
-    return loop<F, A, B, Access::strided>;
+    return strided_loop<F, A>;
   } else {
     return nullptr;
   }
@@ -48,10 +105,10 @@ constexpr LoopsOfSignature loops_of() {
     return loops_of<F, Bits<A>, Bits<A>>();
   } else if constexpr (F::kCommutes) {
     return {loop<F, A, B, Access::contiguous>, swapped<loop<F, B, A, Access::right_constant>>,
-            loop<F, A, B, Access::right_constant>, strided_loop<F, A, B>()};
+            loop<F, A, B, Access::right_constant>, strided_loop_of<F, A, B>()};
   } else {
     return {loop<F, A, B, Access::contiguous>, loop<F, A, B, Access::left_constant>,
-            loop<F, A, B, Access::right_constant>, strided_loop<F, A, B>()};
+            loop<F, A, B, Access::right_constant>, strided_loop_of<F, A, B>()};
   }
 }
 

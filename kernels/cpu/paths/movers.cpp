@@ -180,36 +180,6 @@ void copy(const Block& b) {
   one_by_one<T>(b);
 }
 
-// The pieces are so short that the loop's reads and these writes stay in flight together. All but
-// the first start on a cache line.
-void stream(Loop loop, const Rows& tile, const Params& params) {
-  constexpr Index kPieceBytes = 1024;
-  alignas(kCacheLine) char buffer[kPieceBytes];
-  const Index size = tile.out.stride;
-  const int log_size = __builtin_ctzl(size);
-  if (tile.cols * size < kPieceBytes) return loop(tile, params);
-  for (Index row = 0; row < tile.rows; ++row) {
-    Rows piece = tile;
-    piece.rows = 1;
-    piece.out.data = buffer;
-    piece.left.data += row * tile.left.step;
-    piece.right.data += row * tile.right.step;
-    char* to = tile.out.data + row * tile.out.step;
-    for (Index left = tile.cols; left > 0; left -= piece.cols) {
-      const auto head = static_cast<Index>(-reinterpret_cast<uintptr_t>(to) % kCacheLine);
-      piece.cols = smaller(left, (head == 0 ? kPieceBytes : head) >> log_size);
-      loop(piece, params);
-      const Index bytes = piece.cols * size;
-      Index at = 0;
-      for (; at + kCacheLine <= bytes; at += kCacheLine) stream_line(to + at, buffer + at);
-      if (at < bytes) __builtin_memcpy(to + at, buffer + at, bytes - at);
-      to += bytes;
-      piece.left.data += piece.cols * piece.left.stride;
-      piece.right.data += piece.cols * piece.right.stride;
-    }
-  }
-}
-
 void fence() { stream_fence(); }
 
 bool all_true(const char* bools, Index count) {
@@ -221,6 +191,6 @@ bool all_true(const char* bools, Index count) {
 }  // namespace
 
 constexpr Movers kMovers = {
-    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, stream, fence, all_true};
+    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, fence, all_true};
 
 }  // namespace lanewise::detail::LANEWISE_PATH

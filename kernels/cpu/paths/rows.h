@@ -289,16 +289,12 @@ LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, I
   return i;
 }
 
-template <class A, class F, class Left, class Right>
-using OutOf = std::conditional_t<
-    std::is_same_v<std::invoke_result_t<F, decltype(std::declval<Left>()[0]),
-                                        decltype(std::declval<Right>()[0])>,
-                   bool>,
-    Bool, A>;
+template <class F, class A, class B>
+using OutOf = std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
 
 template <class A, class B, class F, class Left, class Right>
 LANEWISE_INLINE void run_row(const F& f, char* out, Left a, Right b, Index count) {
-  using Out = OutOf<A, F, Left, Right>;
+  using Out = OutOf<F, A, B>;
   constexpr bool kGivesBool = std::is_same_v<Out, Bool>;
   constexpr bool kConvertsHalves = std::is_same_v<A, Half> && kHalfLanes > 0;
   constexpr bool kDivides = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;

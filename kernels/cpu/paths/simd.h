@@ -231,25 +231,29 @@ LANEWISE_INLINE V zip(V a, V b, std::integer_sequence<int, kAt...>) {
 
 constexpr Index kCacheLine = 64;
 
+#if defined(__AVX2__)
+
+constexpr bool kCanStream = true;
+
 // Writes a whole, aligned cache line without reading it first.
 LANEWISE_INLINE void stream_line(char* to, const char* from) {
-#if defined(__AVX2__)
-  for (Index at = 0; at < kCacheLine; at += 32) {
-    _mm256_stream_si256(reinterpret_cast<__m256i*>(to + at), load<__m256i>(from + at));
-  }
-#elif defined(__SSE2__)
-  for (Index at = 0; at < kCacheLine; at += 16) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + at), load<__m128i>(from + at));
-  }
+#if defined(LANEWISE_PATH_avx512)
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), load<__m512i>(from));
 #else
-  __builtin_memcpy(to, from, kCacheLine);
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), load<__m256i>(from));
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to + 32), load<__m256i>(from + 32));
 #endif
 }
 
-LANEWISE_INLINE void stream_fence() {
-#if defined(__SSE2__)
-  _mm_sfence();
+LANEWISE_INLINE void stream_fence() { _mm_sfence(); }
+
+#else
+
+constexpr bool kCanStream = false;
+
+void stream_line(char* to, const char* from);
+LANEWISE_INLINE void stream_fence() {}
+
 #endif
-}
 
 }  // namespace lanewise::detail::LANEWISE_PATH

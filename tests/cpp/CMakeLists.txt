@@ -1,0 +1,24 @@
+# A cross build has no GoogleTest for its target, so it is compiled from the distribution's source.
+set(LANEWISE_GTEST_SOURCE /usr/src/googletest CACHE PATH "GoogleTest's source, for cross builds")
+if(CMAKE_CROSSCOMPILING)
+  set(BUILD_GMOCK OFF)
+  add_subdirectory(${LANEWISE_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
+else()
+  find_package(GTest REQUIRED)
+endif()
+find_package(Threads REQUIRED)
+
+add_executable(core_tests api_test.cpp layout_test.cpp overlap_test.cpp values_test.cpp)
+target_link_libraries(core_tests PRIVATE lanewise::core GTest::gtest_main Threads::Threads)
+
+# Each run covers every CPU path that its machine has.
+add_test(NAME core COMMAND core_tests)
+
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    add_test(NAME core_before_avx COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:core_tests>)
+  endif()
+  add_test(NAME compiled_code
+           COMMAND python3 ${PROJECT_SOURCE_DIR}/tests/targets/check_compiled_code.py
+                   ${CMAKE_OBJDUMP} ${CMAKE_NM} ${PROJECT_BINARY_DIR})
+endif()

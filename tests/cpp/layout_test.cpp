@@ -1,0 +1,163 @@
+// Any layout, CPU path and split among threads gives the bits of the same call on dense copies.
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+#include <thread>
+
+#include "tests/cpp/support.h"
+
+namespace lanewise::test {
+namespace {
+
+// Cuts the range in three, whatever the grain.
+void on_three_threads(void* /*pool*/, int64_t count, int64_t /*grain*/, Task task, void* argument) {
+  std::thread first(task, 0, count / 3, argument);
+  std::thread second(task, count / 3, count / 2, argument);
+  task(count / 2, count, argument);
+  first.join();
+  second.join();
+}
+
+class Layouts : public testing::Test {
+ protected:
+  int64_t below(uint64_t limit) { return static_cast<int64_t>(random_() % limit); }
+
+  Sizes random_shape(int64_t most) {
+    const int64_t sizes[] = {1, 2, 2, 3, 3, 4, 5, 7, 8, 16, 17, 33, 64, 70, 129, 300, 1100, 9001};
+    Sizes shape;
+    for (int64_t count = 1, tries = below(9); tries > 0; --tries) {
+      const int64_t size = sizes[below(std::size(sizes))];
+      if (count * size > most) continue;
+      count *= size;
+      shape.insert(shape.begin() + below(shape.size() + 1), size);
+    }
+    return shape;
+  }
+
+  // Permuted, padded, stepped, reversed and misaligned; an input is also stretched.
+  Tensor random_layout(DType dtype, Sizes sizes, bool is_input) {
+    if (is_input && below(2) == 0) {
+      for (int64_t& size : sizes) size = below(3) == 0 ? 1 : size;
+      if (sizes.size() > 1 && below(3) == 0) sizes.erase(sizes.begin());
+    }
+    std::vector<size_t> order(sizes.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    for (int64_t swaps = sizes.empty() ? 0 : below(4) - 1; swaps > 0; --swaps) {
+      std::swap(order[0], order[below(order.size())]);
+    }
+    const bool irregular = below(3) == 0;
+    Sizes strides(sizes.size());
+    int64_t stride = irregular ? 1 + below(6) : 1;
+    for (const size_t d : order) {
+      const int64_t twist = irregular ? below(8) : 2;
+      strides[d] = twist == 0 ? -stride : twist == 1 && is_input ? 0 : stride;
+      stride = stride * sizes[d] + (irregular ? below(2) : 0);
+    }
+    return {dtype, sizes, strides, below(4) == 0 ? static_cast<int>(below(8)) : 0};
+  }
+
+  // A 0-dim operand stays so, because that decides the promotion.
+  static Tensor dense_copy(Tensor& tensor, const Sizes& shape) {
+    Tensor copy(tensor.dtype(), tensor.view().shape.rank == 0 ? Sizes{} : shape);
+    for (int64_t i = 0; i < copy.count(); ++i) {
+      std::memcpy(copy.at(i), tensor.at(i, shape), size_of(tensor.dtype()));
+    }
+    return copy;
+  }
+
+  void check_one(int64_t most, const Context& context) {
+    const Op op = op_at(random_());
+    if (detail::row_of(op).has(detail::kReduces)) return;
+    Sizes shape = random_shape(most);
+    Tensor a = random_layout(dtype_at(random_()), shape, true);
+    Tensor b = random_layout(below(3) > 0 ? a.dtype() : dtype_at(random_()), below(9) > 0 ? shape : Sizes{}, true);
+    const Result<DType> result = result_type(op, a.view(), b.view());
+    if (!result.ok()) return;
+    const auto both = broadcast_shapes(a.view().shape, b.view().shape, shape.data(), static_cast<int>(shape.size()));
+    shape.resize(both.value().rank);
+    a.fill(random_, false);
+    b.fill(random_, true);
+    const DType wanted = dtype_at(random_());
+    const bool casts = below(4) == 0 && detail::category(wanted) >= detail::category(result.value());
+    const Tensor blank = random_layout(casts ? wanted : result.value(), shape, false);
+
+    Tensor dense(blank.dtype(), shape);
+    ASSERT_TRUE(apply_on(*backends()[0], op, dense_copy(a, shape).view(), dense_copy(b, shape).view(), dense.view()).ok());
+    Tensor expected = blank;
+    for (int64_t i = 0; i < dense.count(); ++i) std::memcpy(expected.at(i), dense.at(i), size_of(dense.dtype()));
+
+    for (const Backend* path : backends()) {
+      Backend backend = *path;
+      if (below(2) == 0) backend.streaming_bytes = 0;
+      Tensor out = blank;
+      const Status status = apply_on(backend, op, a.view(), b.view(), out.view(), {}, context);
+      ASSERT_TRUE(status.ok()) << status.message();
+      if (out.bytes() == expected.bytes()) continue;
+      for (int64_t i = 0; i < out.count(); ++i) {
+        ASSERT_EQ(canonical_bits(out.dtype(), out.at(i)), canonical_bits(out.dtype(), dense.at(i)))
+            << backend.name << " " << detail::row_of(op).name << " at " << i;
+        std::memcpy(out.at(i), dense.at(i), size_of(out.dtype()));
+      }
+      ASSERT_TRUE(out.bytes() == expected.bytes()) << backend.name << " wrote between the elements";
+    }
+  }
+
+  Random random_{7};
+};
+
+TEST_F(Layouts, SmallTensors) {
+  for (int round = 0; round < 4000 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    check_one(3000, {});
+  }
+}
+
+TEST_F(Layouts, ManyTilesOnThreads) {
+  for (int round = 0; round < 250 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    check_one(120000, {on_three_threads});
+  }
+}
+
+TEST_F(Layouts, OutMayBeEitherInput) {
+  for (int round = 0; round < 1000; ++round) {
+    const Op op = op_at(random_());
+    const Sizes shape = random_shape(3000);
+    Tensor x = random_layout(dtype_at(random_()), shape, false);
+    Tensor y = random_layout(x.dtype(), shape, true);
+    x.fill(random_, true);
+    y.fill(random_, true);
+    const bool x_is_left = below(2) == 0;
+    const auto run = [&](const Backend& backend, Tensor& in, Tensor& out) {
+      return apply_on(backend, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(), out.view());
+    };
+    for (const Backend* backend : backends()) {
+      Tensor apart = x;
+      Tensor in_place = x;
+      ASSERT_EQ(run(*backend, x, apart).code(), run(*backend, in_place, in_place).code());
+      ASSERT_TRUE(in_place.bytes() == apart.bytes()) << backend->name << " round " << round;
+    }
+  }
+}
+
+TEST_F(Layouts, ReductionsSeeASingleDifference) {
+  for (int round = 0; round < 150; ++round) {
+    const Sizes shape = random_shape(round % 5 == 0 ? 120000 : 3000);
+    Tensor a = random_layout(dtype_at(random_()), shape, false);
+    Tensor b = random_layout(a.dtype(), shape, false);
+    const int64_t odd_one = below(2) == 0 ? b.count() - 1 : below(b.count());
+    for (const bool differs : {false, true}) {
+      if (differs) std::memset(b.at(odd_one), 0, size_of(b.dtype()));
+      for (const Backend* backend : backends()) {
+        for (const Op op : {Op::equal, Op::allclose}) {
+          bool same = differs;
+          ASSERT_TRUE(apply_on(*backend, op, a.view(), b.view(), {&same, DType::boolean}, {}, {on_three_threads}).ok());
+          ASSERT_NE(same, differs) << backend->name << " round " << round;
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::test

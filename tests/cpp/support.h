@@ -1,0 +1,137 @@
+// Tensors that own their memory, edge-heavy values, and a way to run an op on a chosen CPU path.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <random>
+#include <vector>
+
+#include "kernels/cpu/select.h"
+#include "lanewise.h"
+#include "ops/call.h"
+
+namespace lanewise::test {
+
+using detail::Backend;
+using Sizes = std::vector<int64_t>;
+
+// Its output is fixed by the standard, unlike that of the distributions.
+using Random = std::mt19937_64;
+
+inline std::vector<const Backend*> backends() {
+  std::vector<const Backend*> all;
+  while (const Backend* next = detail::available_backend(static_cast<int>(all.size()))) {
+    all.push_back(next);
+  }
+  return all;
+}
+
+inline DType dtype_at(uint64_t index) { return static_cast<DType>(index % detail::kDTypeCount); }
+inline Op op_at(uint64_t index) { return static_cast<Op>(index % detail::kOpCount); }
+
+// Calls `body` with a value of the dtype's stored type.
+template <int kIndex = 0, class Body>
+void with_stored_type(DType dtype, const Body& body) {
+  if constexpr (kIndex < detail::kDTypeCount) {
+    if (static_cast<int>(dtype) == kIndex) return body(detail::Stored<static_cast<DType>(kIndex)>{});
+    with_stored_type<kIndex + 1>(dtype, body);
+  }
+}
+
+// Random bits, small numbers, or a neighbour of a power of two, an infinity or 0.
+template <class T>
+T edge_heavy(Random& random) {
+  using Bits = detail::Bits<T>;
+  const uint64_t kind = random() % 8;
+  const auto small = static_cast<int>(random() % 41) - 20;
+  if (kind == 0) return detail::bit_cast<T>(static_cast<Bits>(random()));
+  if constexpr (std::is_floating_point_v<detail::Wide<T>>) {
+    if (kind > 2) return detail::narrow<T>(kind > 5 ? small / 7.0 : small);
+    const double anchors[] = {0, 1, 0x1p24, 0x1p53, 0x1p63, 0x1p64, INFINITY};
+    const double anchor = anchors[random() % std::size(anchors)];
+    const Bits bits = detail::bits_of(detail::narrow<T>(small < 0 ? -anchor : anchor));
+    return detail::bit_cast<T>(static_cast<Bits>(bits + random() % 3 - 1));
+  } else {
+    const uint64_t power = kind > 4 ? 0 : uint64_t{1} << random() % (8 * sizeof(T));
+    const uint64_t value = kind > 4 ? small : (small < 0 ? -power : power) + random() % 3 - 1;
+    return detail::bit_cast<T>(static_cast<Bits>(value));
+  }
+}
+
+class Tensor {
+ public:
+  // Row-major by default. The buffer ends with the last element, so ASan sees any access past it.
+  Tensor(DType dtype, Sizes sizes, Sizes strides = {}, int misalignment = 0)
+      : dtype_(dtype), sizes_(std::move(sizes)), strides_(std::move(strides)), first_(misalignment) {
+    const bool row_major = strides_.empty();
+    strides_.resize(sizes_.size());
+    int64_t bytes = misalignment + size_of(dtype);
+    for (size_t d = sizes_.size(); d-- > 0;) {
+      if (row_major) strides_[d] = count_;
+      count_ *= sizes_[d];
+      const int64_t reach = strides_[d] * std::max<int64_t>(sizes_[d] - 1, 0) * size_of(dtype);
+      bytes += std::abs(reach);
+      first_ -= std::min<int64_t>(reach, 0);
+    }
+    bytes_.assign(bytes, 0x5a);
+  }
+
+  MutableView view() {
+    return {&bytes_[first_], dtype_, {sizes_.data(), static_cast<int>(sizes_.size())}, strides_.data()};
+  }
+  DType dtype() const { return dtype_; }
+  int64_t count() const { return count_; }
+  const std::vector<char>& bytes() const { return bytes_; }
+
+  // The element that lands at a row-major position when the tensor is broadcast to `shape`.
+  char* at(int64_t position, const Sizes& shape) {
+    int64_t offset = 0;
+    for (size_t back = 1; back <= sizes_.size(); ++back) {
+      const int64_t size = shape[shape.size() - back];
+      if (sizes_[sizes_.size() - back] != 1) offset += position % size * strides_[sizes_.size() - back];
+      position /= size;
+    }
+    return &bytes_[first_ + offset * size_of(dtype_)];
+  }
+  char* at(int64_t position) { return at(position, sizes_); }
+
+  void fill(Random& random, bool without_zeros) {
+    with_stored_type(dtype_, [&](auto type) {
+      using T = decltype(type);
+      for (int64_t i = 0; i < count_; ++i) {
+        T value = edge_heavy<T>(random);
+        while (without_zeros && detail::widen(value) == 0) value = edge_heavy<T>(random);
+        detail::store(at(i), value);
+      }
+    });
+  }
+
+ private:
+  DType dtype_;
+  Sizes sizes_, strides_;
+  int64_t first_;
+  int64_t count_ = 1;
+  std::vector<char> bytes_;
+};
+
+// An element's bits, with every NaN made the same.
+inline uint64_t canonical_bits(DType dtype, const char* element) {
+  uint64_t bits = 0;
+  with_stored_type(dtype, [&](auto type) {
+    const auto value = detail::load<decltype(type)>(element);
+    bits = std::isnan(static_cast<double>(detail::widen(value))) ? ~uint64_t{0} : detail::bits_of(value);
+  });
+  return bits;
+}
+
+inline Status apply_on(const Backend& backend, Op op, const Operand& self, const Operand& other,
+                       const MutableView& out, const Options& options = {},
+                       const Context& context = {}) {
+  detail::Call call(op, self, other, context, backend);
+  LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
+  return call.run(out);
+}
+
+}  // namespace lanewise::test

@@ -1,0 +1,86 @@
+"""What each op must give, from Python's exact numbers, NumPy and ATen."""
+
+import math
+import operator
+from fractions import Fraction
+
+import numpy as np
+import torch
+
+from support import COMPARISONS, EXTREMES, op_named
+
+
+def _truncated(a, b):
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+EXACT = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "rsub": lambda a, b: b - a,
+    "mul": operator.mul,
+    "div:trunc": _truncated,
+    "div:floor": operator.floordiv,
+    "floor_divide": operator.floordiv,
+    "remainder": operator.mod,
+    "fmod": lambda a, b: a - _truncated(a, b) * b,
+    "maximum": max,
+    "minimum": min,
+    "fmax": max,
+    "fmin": min,
+    "absdiff": lambda a, b: abs(a - b),
+} | {name: getattr(operator, name) for name in COMPARISONS}
+
+
+def wrapped(values, dtype):
+    if dtype == torch.bool:
+        return torch.tensor([bool(value) for value in values])
+    info = torch.iinfo(dtype)
+    return torch.tensor([(v - info.min) % 2**info.bits + info.min for v in values], dtype=dtype)
+
+
+def exact(name, a, b, dtype):
+    """For lists of Python numbers, which compare exactly across int and float."""
+    return wrapped(list(map(EXACT[name], a, b)), dtype)
+
+
+def in_floats(name, a, b):
+    """For float32 or float64 tensors. ATen, except where its body and its tail disagree."""
+    a, b = torch.broadcast_tensors(a, b)
+    if name in ("fmod", "remainder"):
+        with np.errstate(all="ignore"):
+            rest = torch.as_tensor(np.fmod(a.numpy(), b.numpy()))
+        if name == "fmod":
+            return rest
+        return torch.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
+    if name in ("floor_divide", "div:floor"):
+        with np.errstate(all="ignore"):
+            return torch.as_tensor(np.floor_divide(a.numpy(), b.numpy()))
+    if name == "absdiff":
+        return (a - b).abs()
+    result = op_named(name, torch)(a, b)
+    if name in EXTREMES:
+        zero = torch.where(a.signbit() == ("max" in name), b, a)
+        return torch.where((a == 0) & (b == 0), zero, result)
+    return result
+
+
+def is_close(a, b, rtol, atol, equal_nan=False):
+    """For Python numbers: the bound in double, and the difference exact if either is an integer."""
+    if not (math.isfinite(a) and math.isfinite(b)):
+        return a == b or (equal_nan and math.isnan(a) and math.isnan(b))
+    if math.isinf(a - b):
+        return is_close(a / 2, b / 2, rtol, atol / 2)
+    if isinstance(a, int) or isinstance(b, int):
+        return abs(Fraction(a) - Fraction(b)) <= atol + rtol * abs(b)
+    return abs(a - b) <= atol + rtol * abs(b)
+
+
+def promoted(a, b):
+    """torch.result_type, then NumPy's; None where neither has an integer type."""
+    try:
+        return torch.result_type(a, b)
+    except RuntimeError:
+        dtypes = [torch.as_tensor(x).numpy().dtype if torch.is_tensor(x) else np.uint64 for x in (a, b)]
+        dtype = np.promote_types(*dtypes)
+        return None if dtype.kind == "f" else getattr(torch, dtype.name)

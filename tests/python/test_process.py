@@ -1,0 +1,111 @@
+"""What needs a fresh process: importing, CPU paths, threads, memory and the command lines."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import lanewise
+from lanewise import _library
+from support import run_python
+
+
+def output_of(code, **environment):
+    done = run_python("-c", f"import os, sys, torch, lanewise\n{code}", **environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.mark.parametrize("path", [p for p in _library.CPU_PATHS if p != _library.CPU_PATH])
+def test_the_suite_passes_on_each_other_cpu_path(path):
+    assert output_of("print(lanewise._library.CPU_PATH)", LANEWISE_CPU=path) == path
+    done = run_python("-m", "pytest", "-qx", "-m", "every_path", Path(__file__).parent, LANEWISE_CPU=path)
+    assert done.returncode == 0, done.stdout
+
+
+def test_an_unknown_cpu_path_is_an_import_error():
+    error = run_python("-c", "import lanewise", LANEWISE_CPU="sse9").stderr
+    assert "ImportError: LANEWISE_CPU is 'sse9'" in error
+    assert "baseline" in error
+
+
+def test_another_torch_is_an_import_error_that_says_how_to_rebuild(tmp_path):
+    package = shutil.copytree(Path(lanewise.__file__).parent, tmp_path / "lanewise")
+    (package / "_build.json").write_text(json.dumps(_library.BUILD | {"torch": "2.0.1"}))
+    error = run_python("-c", "import lanewise", cwd=tmp_path).stderr
+    assert "ImportError: lanewise was built against torch 2.0.1" in error
+    assert "pip install --force-reinstall" in error
+
+
+def test_work_runs_on_as_many_threads_as_torch_is_given():
+    code = """
+import numpy as np
+x = torch.from_numpy(np.ones(10**6))
+for threads in (1, 3):
+    torch.set_num_threads(threads)
+    before = len(os.listdir("/proc/self/task"))
+    torch.ops.lanewise.add(x, x)
+    print(len(os.listdir("/proc/self/task")) - before)
+"""
+    assert output_of(code).split() == ["0", "2"]
+
+
+def test_the_gil_is_released():
+    # Python never takes the GIL away here, so this thread can only see the other one busy if the
+    # call itself lets go.
+    code = """
+import threading
+sys.setswitchinterval(1000)
+x = torch.ones(2**16, 1).expand(-1, 2**16)
+state = []
+def work():
+    state.append("busy")
+    torch.ops.lanewise.allclose(x, x.T)
+    state.append("done")
+threading.Thread(target=work).start()
+print(state[-1])
+"""
+    assert output_of(code) == "busy"
+
+
+def test_no_operand_is_copied_at_full_size():
+    code = """
+import re
+def peak():
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+ops = torch.ops.lanewise
+def work(n):
+    a, b = torch.ones(n, n, dtype=torch.int32), torch.ones(n, n, dtype=torch.int16).T
+    out = torch.ones(n, 2 * n, dtype=torch.float64)[:, ::2]
+    before = peak()
+    ops.floor_divide(a, b, out=out), ops.add(b, a[0], out=out), ops.allclose(a, b), ops.equal(out, b)
+    return peak() - before
+work(500)
+print(work(4000))
+"""
+    assert int(output_of(code)) < 512  # KiB; the smallest operand has 31,250.
+
+
+def test_the_self_check(tmp_path):
+    done = run_python("-m", "lanewise", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert _library.CPU_PATH in done.stdout
+    assert done.stdout.count("same as ATen") == 6
+
+
+def test_the_benchmark_writes_json_and_a_chart(tmp_path):
+    arguments = ["--filter", "int32 // scalar", "--filter", "small", "--threads", 2]
+    done = run_python("-m", "lanewise.bench", *arguments, "--json", "--chart", "c.png", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    [result] = report["results"]
+    assert result["right"]
+    assert set(result["seconds"]) == {"lanewise", "aten", "numpy", "copy"}
+    assert report["facts"]["threads"] == "2"
+    assert (tmp_path / "c.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_benchmark_refuses_a_filter_that_matches_nothing():
+    done = run_python("-m", "lanewise.bench", "--filter", "no such case")
+    assert (done.returncode, "no case matches" in done.stderr) == (2, True)

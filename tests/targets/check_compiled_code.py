@@ -1,0 +1,84 @@
+"""Reads the objects of each SIMD path: hot loops must be vectorized, and nothing may be shared.
+
+Usage: check_compiled_code.py OBJDUMP NM BUILD_FOLDER
+"""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+# Arithmetic or a comparison on full-width registers; moves and shuffles do not count.
+X86_WORK = r"\tv(p?(add|sub|mul|div|cmp|max|min|or|and|xor|sl|sr|test)|fn?m|cvt|pmov[sz]x)\w*\s.*%"
+VECTOR_WORK = {
+    "avx2": X86_WORK + "ymm",
+    "avx512": X86_WORK + "zmm",
+    "neon": r"\t(?!mov|dup|ins|ld|st)\w+\s+v\d+\.(16b|8h|4s|2d)",
+}
+# What the loop of a float op must contain, so that a vectorized conversion alone does not pass.
+FLOAT_WORK = {
+    "Add": ("vaddp", "fadd"),
+    "Subtract": ("vsubp", "fsub"),
+    "AddScaled": (r"vfmadd\d+p", "fmla"),
+    "Multiply": ("vmulp", "fmul"),
+    "Divide": ("vdivp", "fdiv"),
+    "RoundedDivision": ("vdivp", "fdiv"),
+    "IsClose": (r"vcmp\w*p", "f[ac]+[m]?[gl][te]"),
+    "Less": (r"vcmp\w*p", "fcm[gl]t"),
+}
+LOOP = re.compile(r"loop<(\w+)(?:<.*>)?, ([\w ]+), ([\w ]+), \(Access\)([012])>\(")
+WIDE_INTEGERS = {"long", "unsigned long"}
+FLOATS = {"float", "double", "Half", "BFloat16"}
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def is_scalar_by_design(path, functor, left, right):
+    if functor == "RoundedDivision" and left != right:
+        return True  # A scalar past the range of the tensor's 64-bit type.
+    return path == "neon" and functor == "Multiply" and left in WIDE_INTEGERS
+
+
+def check_loops(path, listing):
+    """Yields, for each loop, its name and whether it is vectorized."""
+    for function in listing.replace("lanewise::detail::", "").split("\n\n"):
+        title = function.partition("\n")[0]
+        match = LOOP.search(title)
+        if not match or ".cold" in title or is_scalar_by_design(path, *match.groups()[:3]):
+            continue
+        functor, left = match.groups()[:2]
+        pattern = VECTOR_WORK[path]
+        if functor in FLOAT_WORK and left in FLOATS:
+            x86, arm = FLOAT_WORK[functor]
+            register = pattern[-4:]
+            pattern = rf"\t{arm}\s+v\d+\.(4s|2d)" if path == "neon" else rf"\t{x86}[sd]\s.*{register}"
+        # The compiler may turn a loop into a jump to an identical one.
+        is_alias = function.count("\n") < 6
+        yield match[0], is_alias or bool(re.search(pattern, function))
+
+
+def main(objdump, nm, build):
+    passed = 0
+    failures = []
+    for folder in sorted(Path(build).glob("CMakeFiles/lanewise_path_*.dir")):
+        path = folder.stem.removeprefix("lanewise_path_")
+        for file in folder.rglob("*.o"):
+            for line in run(nm, "--extern-only", "--defined-only", "-C", file).splitlines():
+                if f"lanewise::detail::{path}::" not in line:
+                    failures.append(f"{path} shares a symbol with other paths: {line}")
+            if path not in VECTOR_WORK or file.name != "loops.cpp.o":
+                continue
+            listing = run(objdump, "-dC", "--no-show-raw-insn", file)
+            loops = dict(check_loops(path, listing))
+            if len(loops) < 400:
+                failures.append(f"{path}: only {len(loops)} loops were recognized")
+            failures += [f"{path} is not vectorized: {name}" for name, ok in loops.items() if not ok]
+            passed += sum(loops.values())
+    print(*failures, f"{passed} passed, {len(failures)} failed", sep="\n")
+    return 0 if passed and not failures else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
