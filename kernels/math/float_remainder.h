@@ -36,7 +36,7 @@ LANEWISE_INLINE Guess<T, T> fmod_step(T a, T b) {
   const Bits<T> exponent = bits_of(larger(x, kSmallestNormal)) & bits_of(kInfinite);
   const T beside_x = bit_cast<T>(exponent | (bits_of(normal_y) & ~bits_of(kInfinite)));
   const T scaled = beside_x * (2 / kSmallQuotient<T>);
-  const bool scales = (scaled > y) & (y > 0) & (x < kInfinite);
+  const bool scales = (0 < y) & (y < scaled) & (scaled <= x) & (x < kInfinite);
   return {guess_fmod(a, scales ? scaled : y).value, mask_if<T>(scales)};
 }
 

@@ -32,7 +32,10 @@ void register_autograd(torch::Library& library, const char* name, bool gives_boo
     library.impl(name, Key::Autograd, torch::CppFunction::makeFallthrough());
     return;
   }
-  library.impl(name, Key::Autograd, torch::autograd::autogradNotImplementedFallback());
+  // The second is within the first, but skip_untracked can only call a key that has its own kernel.
+  for (const Key key : {Key::Autograd, Key::AutogradOther}) {
+    library.impl(name, key, torch::autograd::autogradNotImplementedFallback());
+  }
   library.impl(name, Key::AutogradCPU, torch::CppFunction::makeFromBoxedFunction<skip_untracked>());
 }
 

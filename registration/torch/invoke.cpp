@@ -7,6 +7,7 @@
 
 #include "kernels/cpu/select.h"
 #include "ops/call.h"
+#include "ops/promotion.h"
 #include "registration/torch/output.h"
 #include "registration/torch/tensors.h"
 
@@ -41,8 +42,7 @@ class Invocation {
         inputs_{self, other},
         operands_{operand_of({name_, kNames[0]}, self), operand_of({name_, kNames[1]}, other)},
         call_(request.op, operands_[0], operands_[1], kTorchPool, backend(name_)) {
-    request.options.default_float =
-        to_dtype({name_, "the default"}, c10::get_default_dtype_as_scalartype());
+    request.options.default_float = default_float_;
     check(call_.check_inputs(request.options));
     if (row_.has(detail::kReduces)) return;
     const Shape a = operands_[0].shape();
@@ -96,7 +96,11 @@ class Invocation {
   // ATen computes rsub as sub(other, self), but gt and ge as they are written.
   Inputs layout_inputs() const {
     const bool swaps = row_.has(detail::kSwaps) && row_.has(detail::kSubtracts);
-    return {inputs_[swaps ? 1 : 0].tensor, inputs_[swaps ? 0 : 1].tensor};
+    DType common = call_.result_dtype();
+    if (detail::gives_bool(row_.family)) {
+      common = detail::promote(operands_[0], operands_[1], default_float_).value_or(common);
+    }
+    return {inputs_[swaps ? 1 : 0].tensor, inputs_[swaps ? 0 : 1].tensor, to_scalar_type(common)};
   }
 
   void check_like_aten(int i, const at::Tensor& out, bool resizes) const {
@@ -121,6 +125,7 @@ class Invocation {
 
   const char* name_;
   const detail::Row& row_;
+  DType default_float_ = to_dtype({name_, "the default"}, c10::get_default_dtype_as_scalartype());
   Input inputs_[2];
   Operand operands_[2];
   detail::Call call_;

@@ -1,6 +1,7 @@
 #include "registration/torch/output.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/ExpandUtils.h>
 #include <ATen/native/Resize.h>
 #include <sys/mman.h>
 
@@ -33,7 +34,18 @@ int misordered(Inputs inputs, at::IntArrayRef shape, int64_t inner, int64_t oute
 // The result's strides, or none for a row-major result.
 at::DimVector result_strides(Inputs inputs, at::IntArrayRef shape) {
   if (shape.size() < 2) return {};
-  const auto [a, b] = inputs;
+  // ATen goes by its converted copy of an input, which has no gaps. Only its layout is made here.
+  at::Tensor stand_ins[2];
+  at::Tensor* stand_in = stand_ins;
+  for (const at::Tensor** slot : {&inputs.first, &inputs.second}) {
+    const at::Tensor* x = *slot;
+    if (x == nullptr || x->scalar_type() == inputs.common || x->is_non_overlapping_and_dense()) continue;
+    *stand_in = at::detail::empty_strided_meta(x->sizes(), at::infer_dense_strides(x->sizes(), x->strides()), at::kByte);
+    *slot = stand_in++;
+  }
+
+  const at::Tensor* a = inputs.first;
+  const at::Tensor* b = inputs.second;
   if (a != nullptr && b != nullptr && a->sizes() == b->sizes()) {
     if (is_row_major(a) && is_row_major(b)) return {};
     if (a->is_contiguous(at::MemoryFormat::ChannelsLast) &&

@@ -9,6 +9,7 @@ namespace lanewise::torch_adapter {
 struct Inputs {
   const at::Tensor* first;
   const at::Tensor* second;
+  at::ScalarType common;  // The dtype that ATen would convert them to.
 };
 
 at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type);

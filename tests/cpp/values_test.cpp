@@ -66,7 +66,7 @@ T float_oracle(Op op, T a, T b, T alpha) {
   }
 }
 
-bool bool_oracle(Op op, long double a, long double b, bool both_floats) {
+bool bool_oracle(Op op, long double a, long double b, bool in_double) {
   switch (op) {
     case Op::eq: return a == b;
     case Op::ne: return a != b;
@@ -77,7 +77,7 @@ bool bool_oracle(Op op, long double a, long double b, bool both_floats) {
     case Op::isclose: {
       if (!std::isfinite(a) || !std::isfinite(b)) return a == b;
       const double bound = kAtol + kRtol * std::fabs(static_cast<double>(b));
-      if (both_floats) return std::fabs(static_cast<double>(a) - static_cast<double>(b)) <= bound;
+      if (in_double) return std::fabs(static_cast<double>(a) - static_cast<double>(b)) <= bound;
       return a <= b + bound && b - bound <= a;
     }
     default: ADD_FAILURE() << "no bool oracle"; return false;
@@ -90,6 +90,8 @@ long double value_of(DType dtype, const char* element) {
   return value;
 }
 
+bool fits_double(DType dtype) { return dtype != DType::int64 && dtype != DType::uint64; }
+
 // Fills `expected` for two tensors with dimensions.
 void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, Tensor& expected) {
   with_stored_type(expected.dtype(), [&](auto type) {
@@ -100,7 +102,7 @@ void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, T
       const long double y = value_of(b.dtype(), b.at(i, shape));
       T result{};
       if (detail::gives_bool(detail::row_of(op).family)) {
-        result = narrow<T>(bool_oracle(op, x, y, detail::is_float(a.dtype()) && detail::is_float(b.dtype())));
+        result = narrow<T>(bool_oracle(op, x, y, fits_double(a.dtype()) && fits_double(b.dtype())));
       } else if constexpr (std::is_floating_point_v<Wide>) {
         result = narrow<T>(float_oracle<Wide>(op, widen(narrow<T>(x)), widen(narrow<T>(y)), alpha));
       } else {

@@ -58,6 +58,8 @@ def in_floats(name, a, b):
             return torch.as_tensor(np.floor_divide(a.numpy(), b.numpy()))
     if name == "absdiff":
         return (a - b).abs()
+    # The C library's fmax passes a signalling NaN on, so make them all quiet.
+    a, b = (x.masked_fill(x.isnan(), math.nan) for x in (a, b))
     result = op_named(name, torch)(a, b)
     if name in EXTREMES:
         zero = torch.where(a.signbit() == ("max" in name), b, a)
@@ -71,9 +73,10 @@ def is_close(a, b, rtol, atol, equal_nan=False):
         return a == b or (equal_nan and math.isnan(a) and math.isnan(b))
     if math.isinf(a - b):
         return is_close(a / 2, b / 2, rtol, atol / 2)
+    bound = atol + rtol * abs(float(b))
     if isinstance(a, int) or isinstance(b, int):
-        return abs(Fraction(a) - Fraction(b)) <= atol + rtol * abs(b)
-    return abs(a - b) <= atol + rtol * abs(b)
+        return abs(Fraction(a) - Fraction(b)) <= bound
+    return abs(a - b) <= bound
 
 
 def promoted(a, b):

@@ -16,6 +16,7 @@ CASES = [
     ("isclose", int64, 2**60 + 1, 0, {"rtol": 0, "atol": 2.0**60}, False),
     ("isclose", bfloat16, 1, 0, {"rtol": 0, "atol": 0.999}, False),
     ("isclose", float32, 1, 0, {"rtol": 0, "atol": 0.99999999}, False),
+    ("isclose", float32, 0.1, 0, {"rtol": 0, "atol": 0.1}, False),
     ("isclose", float16, 60_000, -60_000, {"rtol": 3}, True),
     ("isclose", float32, 3e38, -3e38, {"rtol": 3}, True),
     ("isclose", float64, 1.7e308, -1.7e308, {"rtol": 3}, True),

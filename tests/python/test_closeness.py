@@ -17,8 +17,13 @@ pytestmark = pytest.mark.every_path
 TOLERANCES = [(1e-5, 1e-8), (0, 0), (0, 1), (3, 0), (0.5, 2.0**63), (1e-50, 1e-50), (1e50, 1e300)]
 
 
+def exactly(x):
+    """As floats, unless the dtype has values that no double holds."""
+    return (x if x.dtype in (torch.int64, torch.uint64) else x.double()).tolist()
+
+
 def check(a, b, rtol, atol, equal_nan=False):
-    pairs = zip(a.tolist(), b.tolist(), strict=True)
+    pairs = zip(*(exactly(x) for x in (a, b)), strict=True)
     expected = torch.tensor([is_close(x, y, rtol, atol, equal_nan) for x, y in pairs])
     assert_same(ops.isclose(a, b, rtol, atol, equal_nan), expected, a, b)
     assert_same(ops.allclose(a, b, rtol, atol, equal_nan), expected.all())
@@ -88,6 +93,7 @@ def test_infinite_tolerances_admit_all_finite_values():
     b = torch.tensor([1e-30, 0, 1, 1]).repeat(17)
     assert ops.isclose(a, b, 0, math.inf).tolist() == [True, True, False, False] * 17
     assert ops.isclose(a, b, math.inf, 0).tolist() == [True, False, False, False] * 17
+    assert ops.isclose(a, b, math.inf, 1).tolist() == [True, True, False, False] * 17
 
 
 def test_allclose_broadcasts_and_equal_does_not():

@@ -26,7 +26,9 @@ FLOAT_WORK = {
     "IsClose": (r"vcmp\w*p", "f[ac]+[m]?[gl][te]"),
     "Less": (r"vcmp\w*p", "fcm[gl]t"),
 }
-LOOP = re.compile(r"loop<(\w+)(?:<.*>)?, ([\w ]+), ([\w ]+), \(Access\)([012])>\(")
+LOOP = re.compile(
+ r"^\w+ <void \w+::\(anonymous namespace\)::"
+ r"loop<(\w+)(?:<.*>)?, ([\w ]+), ([\w ]+), \(Access\)([012])>\(")
 WIDE_INTEGERS = {"long", "unsigned long"}
 FLOATS = {"float", "double", "Half", "BFloat16"}
 
@@ -56,7 +58,7 @@ def check_loops(path, listing):
             pattern = rf"\t{arm}\s+v\d+\.(4s|2d)" if path == "neon" else rf"\t{x86}[sd]\s.*{register}"
         # The compiler may turn a loop into a jump to an identical one.
         is_alias = function.count("\n") < 6
-        yield match[0], is_alias or bool(re.search(pattern, function))
+        yield match[0].rpartition("::")[2], is_alias or bool(re.search(pattern, function))
 
 
 def main(objdump, nm, build):
