@@ -67,7 +67,7 @@ class Invocation {
     bool shares[2];
     for (const int i : {0, 1}) {
       shares[i] = inputs_[i].tensor != nullptr && inputs_[i].tensor->is_alias_of(out);
-      if (shares[i] && !reduces) check_like_aten(i, out, resizes);
+      if (shares[i]) check_like_aten(i, out, resizes);
     }
     out.unsafeGetTensorImpl()->bump_version();
     if (resizes) resize_output(layout_inputs(), shape_, out);
@@ -106,8 +106,9 @@ class Invocation {
   void check_like_aten(int i, const at::Tensor& out, bool resizes) const {
     const at::Tensor& input = *inputs_[i].tensor;
     TORCH_CHECK(!(resizes && input.is_same(out)), "lanewise::", name_, ": out is also ", kNames[i],
-                ", and its shape ", out.sizes(), " doesn't match the broadcast shape ",
+                ", and its shape ", out.sizes(), " doesn't match the result's shape ",
                 at::IntArrayRef(shape_));
+    if (row_.has(detail::kReduces)) return;  // It writes after all its reads.
     TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial, "lanewise::",
                 name_, ": out ", out.sizes(), " partly overlaps ", kNames[i], " ", input.sizes(),
                 ": some elements refer to a single memory location; clone() the input first");

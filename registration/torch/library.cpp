@@ -59,29 +59,33 @@ class Registrar {
   Registrar(torch::Library& library, Op op)
       : library_(library), row_(detail::row_of(op)), request_{row_.name, op} {}
 
+  // Called without an overload, torch tries them in this order. A tensor that meets a Scalar
+  // argument is printed into an error that nobody sees, so all those for two tensors go first.
   void define_all(Twins twins) {
     if (twins.functional == nullptr) return;
-    if (row_.has(detail::kAlpha)) {
-      define<TensorArg, TensorArg, ScalarArg>(twins, ", *, Scalar alpha=1");
-      define<TensorArg, ScalarArg, ScalarArg>(kScalarTwins, ", Scalar alpha=1");
-    } else if (row_.family == detail::Family::closeness) {
-      const char* extra = ", float rtol=1e-05, float atol=1e-08, bool equal_nan=False";
-      define<TensorArg, TensorArg, double, double, bool>(twins, extra);
-      define<TensorArg, ScalarArg, double, double, bool>(kScalarTwins, extra);
-    } else {
-      define<TensorArg, TensorArg>(twins, "");
-      define<TensorArg, ScalarArg>(kScalarTwins, "");
-    }
-    if (request_.op == Op::div) {
-      const char* extra = ", *, str? rounding_mode";
-      define<TensorArg, TensorArg, RoundingMode>({".Tensor_mode", ".out_mode"}, extra);
-      define<TensorArg, ScalarArg, RoundingMode>({".Scalar_mode", ".Scalar_mode_out"}, extra);
-    } else if (request_.op == Op::remainder) {
+    define_with<TensorArg>(twins, {".Tensor_mode", ".out_mode"}, ", *, Scalar alpha=1");
+    define_with<ScalarArg>(kScalarTwins, {".Scalar_mode", ".Scalar_mode_out"}, ", Scalar alpha=1");
+    if (request_.op == Op::remainder) {
       define<ScalarArg, TensorArg>({".Scalar_Tensor", ".Scalar_Tensor_out"}, "");
     }
   }
 
  private:
+  template <class Other>
+  void define_with(Twins twins, Twins mode_twins, const char* alpha) {
+    if (row_.has(detail::kAlpha)) {
+      define<TensorArg, Other, ScalarArg>(twins, alpha);
+    } else if (row_.family == detail::Family::closeness) {
+      define<TensorArg, Other, double, double, bool>(
+          twins, ", float rtol=1e-05, float atol=1e-08, bool equal_nan=False");
+    } else {
+      define<TensorArg, Other>(twins, "");
+    }
+    if (request_.op == Op::div) {
+      define<TensorArg, Other, RoundingMode>(mode_twins, ", *, str? rounding_mode");
+    }
+  }
+
   template <class Self, class Other, class... Extra>
   void define(Twins twins, const std::string& extra) {
     const std::string arguments =

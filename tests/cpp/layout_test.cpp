@@ -95,7 +95,7 @@ class Layouts : public testing::Test {
       if (out.bytes() == expected.bytes()) continue;
       for (int64_t i = 0; i < out.count(); ++i) {
         ASSERT_EQ(canonical_bits(out.dtype(), out.at(i)), canonical_bits(out.dtype(), dense.at(i)))
-            << backend.name << " " << detail::row_of(op).name << " at " << i;
+            << backend.name << " " << detail::row_of(op).name << " of " << name_of(a.dtype()) << " and " << name_of(b.dtype()) << " at " << i;
         std::memcpy(out.at(i), dense.at(i), size_of(out.dtype()));
       }
       ASSERT_TRUE(out.bytes() == expected.bytes()) << backend.name << " wrote between the elements";

@@ -84,6 +84,8 @@ def promoted(a, b):
     try:
         return torch.result_type(a, b)
     except RuntimeError:
-        dtypes = [torch.as_tensor(x).numpy().dtype if torch.is_tensor(x) else np.uint64 for x in (a, b)]
+        dtypes = [
+            torch.as_tensor(x).numpy().dtype if torch.is_tensor(x) else np.uint64 for x in (a, b)
+        ]
         dtype = np.promote_types(*dtypes)
         return None if dtype.kind == "f" else getattr(torch, dtype.name)

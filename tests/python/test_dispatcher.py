@@ -18,7 +18,10 @@ def test_released_schemas_never_change():
 
 
 def test_every_aten_overload_has_its_twin():
-    names = {s.name.replace("lanewise", "aten") for s in SCHEMAS} - {"aten::allclose", "aten::equal"}
+    names = {s.name.replace("lanewise", "aten") for s in SCHEMAS} - {
+        "aten::allclose",
+        "aten::equal",
+    }
     wanted = [
         str(s).replace("aten::", "lanewise::")
         for s in torch._C._jit_get_all_schemas()
@@ -32,7 +35,9 @@ def test_every_aten_overload_has_its_twin():
 def test_each_overload_gives_what_the_tensor_form_gives(schema):
     packet = getattr(ops, schema.name.removeprefix("lanewise::"))
     names = [argument.name for argument in schema.arguments]
-    options = {k: v for k, v in {"alpha": 2, "rounding_mode": "floor", "atol": 4}.items() if k in names}
+    options = {
+        k: v for k, v in {"alpha": 2, "rounding_mode": "floor", "atol": 4}.items() if k in names
+    }
     operands = [
         torch.tensor([7.0, -3.0, 2.0]) * sign if str(argument.type) == "Tensor" else 2.0
         for argument, sign in zip(schema.arguments, (1, -0.5), strict=False)

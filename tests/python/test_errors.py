@@ -9,8 +9,8 @@ import torch
 
 from support import DIVISIONS, INTEGERS, op_named, ops
 
-F, I = torch.ones(2, 3), torch.ones(2, 3, dtype=torch.int32)
-B = F.bool()
+REALS, INTS = torch.ones(2, 3), torch.ones(2, 3, dtype=torch.int32)
+BOOLS = REALS.bool()
 
 
 def without_storage():
@@ -30,29 +30,71 @@ HUGE = torch.ones(1).expand(2**40)
 Refused = NotImplementedError
 
 BAD_CALLS = [
-    ("add", F, torch.ones(4), {}, RuntimeError, "self [2, 3] and other [4] do not broadcast: sizes 3 and 4 differ at dimension 1"),
-    ("rsub", F, torch.ones(4), {}, RuntimeError, "self [2, 3] and other [4]"),
-    ("allclose", F, torch.ones(4), {}, RuntimeError, "do not broadcast"),
-    ("sub", B, I, {}, Refused, "not defined for bool, and self is bool and other is int32"),
-    ("remainder", B, B, {}, Refused, "not defined for bool"),
-    ("mul", I.to(torch.uint64), I, {}, Refused, "self (uint64) and other (int32)"),
-    ("add", F, F.cfloat(), {}, Refused, "other has dtype complex64"),
-    ("add", F, 1j, {}, Refused, "other has dtype complex128"),
-    ("lt", F.to(torch.float8_e5m2), F, {}, Refused, "self has dtype float8_e5m2"),
-    ("add", I, I, {"alpha": 0.5}, RuntimeError, "alpha is the float 0.5, but the result is int32"),
-    ("add", I, I, {"alpha": True}, RuntimeError, "alpha is the bool 1"),
-    ("add", F, F, {"alpha": 1e60}, RuntimeError, "alpha 1e+60 overflows float32"),
-    ("div", F, F, {"rounding_mode": "up"}, RuntimeError, "but found 'up'"),
-    ("isclose", F, F, {"rtol": -1}, RuntimeError, "rtol must be greater than or equal to zero, but is -1"),
-    ("allclose", F, F, {"atol": math.nan}, RuntimeError, "atol must be greater than or equal to zero, but is nan"),
-    ("mul", F.to_sparse(), F, {}, Refused, "self is a sparse tensor"),
-    ("eq", F, quietly(F.to_sparse_csr), {}, Refused, "other is a sparse tensor"),
-    ("add", quietly(lambda: torch.quantize_per_tensor(F, 0.1, 0, torch.quint8)), F, {}, Refused, "self is a quantized tensor"),
-    ("add", quietly(lambda: torch.nested.nested_tensor([F, F])), F, {}, Refused, "self is a nested tensor"),
+    (
+        "add",
+        REALS,
+        torch.ones(4),
+        {},
+        RuntimeError,
+        "self [2, 3] and other [4] do not broadcast: sizes 3 and 4 differ at dimension 1",
+    ),
+    ("rsub", REALS, torch.ones(4), {}, RuntimeError, "self [2, 3] and other [4]"),
+    ("allclose", REALS, torch.ones(4), {}, RuntimeError, "do not broadcast"),
+    ("sub", BOOLS, INTS, {}, Refused, "not defined for bool, and self is bool and other is int32"),
+    ("remainder", BOOLS, BOOLS, {}, Refused, "not defined for bool"),
+    ("mul", INTS.to(torch.uint64), INTS, {}, Refused, "self (uint64) and other (int32)"),
+    ("add", REALS, REALS.cfloat(), {}, Refused, "other has dtype complex64"),
+    ("add", REALS, 1j, {}, Refused, "other has dtype complex128"),
+    ("lt", REALS.to(torch.float8_e5m2), REALS, {}, Refused, "self has dtype float8_e5m2"),
+    (
+        "add",
+        INTS,
+        INTS,
+        {"alpha": 0.5},
+        RuntimeError,
+        "alpha is the float 0.5, but the result is int32",
+    ),
+    ("add", INTS, INTS, {"alpha": True}, RuntimeError, "alpha is the bool 1"),
+    ("add", REALS, REALS, {"alpha": 1e60}, RuntimeError, "alpha 1e+60 overflows float32"),
+    ("div", REALS, REALS, {"rounding_mode": "up"}, RuntimeError, "but found 'up'"),
+    (
+        "isclose",
+        REALS,
+        REALS,
+        {"rtol": -1},
+        RuntimeError,
+        "rtol must be greater than or equal to zero, but is -1",
+    ),
+    (
+        "allclose",
+        REALS,
+        REALS,
+        {"atol": math.nan},
+        RuntimeError,
+        "atol must be greater than or equal to zero, but is nan",
+    ),
+    ("mul", REALS.to_sparse(), REALS, {}, Refused, "self is a sparse tensor"),
+    ("eq", REALS, quietly(REALS.to_sparse_csr), {}, Refused, "other is a sparse tensor"),
+    (
+        "add",
+        quietly(lambda: torch.quantize_per_tensor(REALS, 0.1, 0, torch.quint8)),
+        REALS,
+        {},
+        Refused,
+        "self is a quantized tensor",
+    ),
+    (
+        "add",
+        quietly(lambda: torch.nested.nested_tensor([REALS, REALS])),
+        REALS,
+        {},
+        Refused,
+        "self is a nested tensor",
+    ),
     ("add", 0, 1, {}, RuntimeError, "self needs 32 bytes, but its storage has 0"),
     ("add", HUGE[:, None], HUGE, {}, RuntimeError, "element count overflows"),
     ("equal", TANGLED, TANGLED.permute(*range(16, -1, -1)), {}, RuntimeError, "limit of 16"),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("index", range(len(BAD_CALLS)), ids=[call[-1] for call in BAD_CALLS])
@@ -64,33 +106,33 @@ def test_bad_input(index):
         with pytest.raises(error, match=f"lanewise::{name}: .*{re.escape(text)}"):
             op_named(name)(a, b, **options, **extra)
     assert out.tolist() == [1]
-    assert ops.add(F, F).tolist() == [[2] * 3] * 2
+    assert ops.add(REALS, REALS).tolist() == [[2] * 3] * 2
 
 
 @pytest.mark.parametrize(
     "name, out, text",
     [
-        ("div", I.clone(), "result type float32 can't be cast to the type of out, int32"),
-        ("add", B.clone(), "result type int32 can't be cast to the type of out, bool"),
-        ("add", F.cfloat(), "out has dtype complex64"),
+        ("div", INTS.clone(), "result type float32 can't be cast to the type of out, int32"),
+        ("add", BOOLS.clone(), "result type int32 can't be cast to the type of out, bool"),
+        ("add", REALS.cfloat(), "out has dtype complex64"),
         ("add", torch.ones(3).expand(2, 3), "out overlaps itself"),
         ("add", torch.ones(4).as_strided((2, 3), (1, 1)), "share memory at strides [1, 1]"),
         ("equal", torch.ones(1), "out must be bool, but is float32"),
-        ("allclose", B.clone(), "out must have one element, but has shape [2, 3]"),
+        ("allclose", BOOLS.clone(), "out must have one element, but has shape [2, 3]"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_out(name, out, text):
     before = out.clone()
     with pytest.raises(RuntimeError, match=f"lanewise::{name}: .*{re.escape(text)}"):
-        op_named(name)(I * 5, I, out=out)
+        op_named(name)(INTS * 5, INTS, out=out)
     assert torch.equal(out, before)
 
 
 def test_an_input_that_is_also_out_never_stretches():
     x = torch.ones(3)
     with pytest.raises(RuntimeError, match=r"out is also self.*\[3\].*\[2, 3\]"):
-        ops.add(x, F, out=x)
+        ops.add(x, REALS, out=x)
     assert x.tolist() == [1, 1, 1]
 
 

@@ -95,12 +95,16 @@ def test_overlap_raises_as_aten_does_or_reads_the_old_values(data, shape):
         return buffer.as_strided(shape, strides, offset)
 
     dense = torch.empty(shape).stride()
-    layouts = st.sampled_from([dense, tuple(2 * s for s in dense), torch.empty(shape[::-1]).stride()[::-1]])
+    layouts = st.sampled_from(
+        [dense, tuple(2 * s for s in dense), torch.empty(shape[::-1]).stride()[::-1]]
+    )
     places = [(data.draw(layouts), data.draw(st.integers(0, 13))) for _ in range(3)]
     ours, atens, old = (torch.arange(50.0) for _ in range(3))
     a, b, out = (view_of(ours, *place) for place in places)
     try:
-        torch.sub(view_of(atens, *places[0]), view_of(atens, *places[1]), out=view_of(atens, *places[2]))
+        torch.sub(
+            view_of(atens, *places[0]), view_of(atens, *places[1]), out=view_of(atens, *places[2])
+        )
     except RuntimeError:
         with pytest.raises(RuntimeError, match="partly overlaps"):
             ops.sub(a, b, out=out)

@@ -20,7 +20,9 @@ def output_of(code, **environment):
 @pytest.mark.parametrize("path", [p for p in _library.CPU_PATHS if p != _library.CPU_PATH])
 def test_the_suite_passes_on_each_other_cpu_path(path):
     assert output_of("print(lanewise._library.CPU_PATH)", LANEWISE_CPU=path) == path
-    done = run_python("-m", "pytest", "-qx", "-m", "every_path", Path(__file__).parent, LANEWISE_CPU=path)
+    done = run_python(
+        "-m", "pytest", "-qx", "-m", "every_path", Path(__file__).parent, LANEWISE_CPU=path
+    )
     assert done.returncode == 0, done.stdout
 
 
@@ -79,7 +81,8 @@ def work(n):
     a, b = torch.ones(n, n, dtype=torch.int32), torch.ones(n, n, dtype=torch.int16).T
     out = torch.ones(n, 2 * n, dtype=torch.float64)[:, ::2]
     before = peak()
-    ops.floor_divide(a, b, out=out), ops.add(b, a[0], out=out), ops.allclose(a, b), ops.equal(out, b)
+    ops.floor_divide(a, b, out=out), ops.add(b, a[0], out=out)
+    ops.allclose(a, b), ops.equal(out, b)
     return peak() - before
 work(500)
 print(work(4000))
@@ -96,7 +99,9 @@ def test_the_self_check(tmp_path):
 
 def test_the_benchmark_writes_json_and_a_chart(tmp_path):
     arguments = ["--filter", "int32 // scalar", "--filter", "small", "--threads", 2]
-    done = run_python("-m", "lanewise.bench", *arguments, "--json", "--chart", "c.png", cwd=tmp_path)
+    done = run_python(
+        "-m", "lanewise.bench", *arguments, "--json", "--chart", "c.png", cwd=tmp_path
+    )
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
     [result] = report["results"]

@@ -27,8 +27,9 @@ FLOAT_WORK = {
     "Less": (r"vcmp\w*p", "fcm[gl]t"),
 }
 LOOP = re.compile(
- r"^\w+ <void \w+::\(anonymous namespace\)::"
- r"loop<(\w+)(?:<.*>)?, ([\w ]+), ([\w ]+), \(Access\)([012])>\(")
+    r"^\w+ <void \w+::\(anonymous namespace\)::"
+    r"loop<(\w+)(?:<.*>)?, ([\w ]+), ([\w ]+), \(Access\)([012])>\("
+)
 WIDE_INTEGERS = {"long", "unsigned long"}
 FLOATS = {"float", "double", "Half", "BFloat16"}
 
@@ -40,7 +41,8 @@ def run(*command):
 def is_scalar_by_design(path, functor, left, right):
     if functor == "RoundedDivision" and left != right:
         return True  # A scalar past the range of the tensor's 64-bit type.
-    return path == "neon" and functor == "Multiply" and left in WIDE_INTEGERS
+    # NEON has no 64-bit multiply.
+    return path == "neon" and functor in ("Multiply", "AddScaled") and left in WIDE_INTEGERS
 
 
 def check_loops(path, listing):
@@ -55,7 +57,9 @@ def check_loops(path, listing):
         if functor in FLOAT_WORK and left in FLOATS:
             x86, arm = FLOAT_WORK[functor]
             register = pattern[-4:]
-            pattern = rf"\t{arm}\s+v\d+\.(4s|2d)" if path == "neon" else rf"\t{x86}[sd]\s.*{register}"
+            pattern = (
+                rf"\t{arm}\s+v\d+\.(4s|2d)" if path == "neon" else rf"\t{x86}[sd]\s.*{register}"
+            )
         # The compiler may turn a loop into a jump to an identical one.
         is_alias = function.count("\n") < 6
         yield match[0].rpartition("::")[2], is_alias or bool(re.search(pattern, function))
@@ -76,7 +80,9 @@ def main(objdump, nm, build):
             loops = dict(check_loops(path, listing))
             if len(loops) < 400:
                 failures.append(f"{path}: only {len(loops)} loops were recognized")
-            failures += [f"{path} is not vectorized: {name}" for name, ok in loops.items() if not ok]
+            failures += [
+                f"{path} is not vectorized: {name}" for name, ok in loops.items() if not ok
+            ]
             passed += sum(loops.values())
     print(*failures, f"{passed} passed, {len(failures)} failed", sep="\n")
     return 0 if passed and not failures else 1

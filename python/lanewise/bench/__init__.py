@@ -1,1 +1,1 @@
-"""The benchmark behind `python -m lanewise.bench`. Its command line is public; its modules are not."""
+"""The benchmark. Its command line is public; its modules are not."""

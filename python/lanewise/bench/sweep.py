@@ -13,9 +13,11 @@ from lanewise.bench.workloads import Workload
 FLOOR = 0.9
 SIZES = {"tiny": 8, "2K": 2_000, "50K": 50_000, "2M": 2_000_000}
 
-_OPS = "add sub mul div div:trunc floor_divide remainder fmod maximum fmin eq lt isclose".split()
+_OPS = ["add", "sub", "mul", "div", "div:trunc", "floor_divide", "remainder", "fmod"]
+_OPS += ["maximum", "fmin", "eq", "lt", "isclose"]
 # ATen has no arithmetic on uint16, uint32 or uint64.
-_DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64".split()
+_DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64"]
+_DTYPES += ["float16", "bfloat16", "float32", "float64"]
 _BOOL_OPS = {"add", "mul", "div", "maximum", "fmin", "eq", "lt", "isclose"}
 _WITHOUT_ATEN_SCALAR = {"maximum", "fmin", "isclose"}
 

@@ -26,9 +26,7 @@ def _floats(*shape: int) -> torch.Tensor:
     return random_tensor(shape, float32)
 
 
-def _flat(
-    op: str, a: torch.dtype, b: torch.dtype | float, n: int, allocates: bool = False
-) -> Case:
+def _flat(op: str, a: torch.dtype, b: torch.dtype | float, n: int, allocates: bool = False) -> Case:
     limit = 1000 if op in ("floor_divide", "remainder") else 2**50
     other = random_tensor((n,), b, limit) if isinstance(b, torch.dtype) else b
     return Case(op, random_tensor((n,), a), other, allocates)
@@ -59,8 +57,20 @@ def _image(n: int) -> Case:
 _TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None]] = [
     ("float32 add", partial(_flat, "add", float32, float32), 1, 1, 1.5),
     ("(M,768) + (768)", lambda n: Case("add", _floats(n // 768, 768), _floats(768)), 1, 1, 1.5),
-    ("(M,768) + (M,1)", lambda n: Case("add", _floats(n // 768, 768), _floats(n // 768, 1)), 1, 1, 1.5),
-    ("float32 add, allocating", partial(_flat, "add", float32, float32, allocates=True), None, 2.5, None),
+    (
+        "(M,768) + (M,1)",
+        lambda n: Case("add", _floats(n // 768, 768), _floats(n // 768, 1)),
+        1,
+        1,
+        1.5,
+    ),
+    (
+        "float32 add, allocating",
+        partial(_flat, "add", float32, float32, allocates=True),
+        None,
+        2.5,
+        None,
+    ),
     ("float16 add", partial(_flat, "add", float16, float16), 1.3, 1, 1.5),
     ("bfloat16 mul", partial(_flat, "mul", bfloat16, bfloat16), 1.3, 1, 1.5),
     ("(H,W,3) - (3)", _image, 5.5, 2, 1.5),
@@ -82,7 +92,7 @@ _TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None
     ("isclose", partial(_alike, "isclose", noise=1e-5), 20, 20, None),
     ("allclose", partial(_alike, "allclose"), 20, 20, None),
     ("equal", partial(_alike, "equal", noise=0), 4.5, 2, None),
-]  # fmt: skip
+]
 
 EARLY_EXIT = "allclose, first differs"
 
@@ -97,5 +107,7 @@ def workloads() -> Iterator[Workload]:
     n = SIZES["tiny"]
     for op in ("add", "lt"):
         yield Workload(f"float32 {op}", "tiny", partial(_flat, op, float32, float32, n), 1)
-    yield Workload("float32 add, allocating", "tiny", partial(_flat, "add", float32, float32, n, True), 1)
+    yield Workload(
+        "float32 add, allocating", "tiny", partial(_flat, "add", float32, float32, n, True), 1
+    )
     yield Workload("int32 // scalar", "tiny", partial(_flat, "floor_divide", int32, 7, n), 1)
