@@ -114,8 +114,9 @@ Status Call::check_inputs(const Options& options) {
 Status Call::set_alpha(Scalar alpha) {
   if (alpha.dtype() == DType::boolean ? result_ != DType::boolean
                                       : is_float(alpha.dtype()) && !is_float(result_)) {
-    return Status(Code::invalid_argument, "alpha is the ", is_float(alpha.dtype()) ? "float " : "bool ",
-                  alpha, ", but the result is ", result_);
+    return Status(Code::invalid_argument, "alpha is the ",
+                  is_float(alpha.dtype()) ? "float " : "bool ", alpha, ", but the result is ",
+                  result_);
   }
   auto value = alpha.to<double>();
   if (value == 1) return {};
@@ -159,9 +160,10 @@ Status Call::check_divisor() const {
     none_is_zero = __builtin_memcmp(divisor.data, &zero, size_of(divisor.dtype)) != 0;
   } else {
     const Route same{divisor.dtype, divisor.dtype};
-    const Recipe differs{static_cast<int>(Op::ne), {{DType::boolean, DType::boolean}, same, same}, {}};
-    LANEWISE_RETURN_IF_ERROR(
-        holds_everywhere(backend_, differs, divisor, {&zero, divisor.dtype}, context_, none_is_zero));
+    const Recipe differs{
+        static_cast<int>(Op::ne), {{DType::boolean, DType::boolean}, same, same}, {}};
+    LANEWISE_RETURN_IF_ERROR(holds_everywhere(backend_, differs, divisor, {&zero, divisor.dtype},
+                                              context_, none_is_zero));
   }
   if (none_is_zero) return {};
   return Status(Code::division_by_zero, "ZeroDivisionError: integer division by zero: other (",
@@ -233,8 +235,8 @@ Status Call::run(const MutableView& out) {
     if (!partly_overlaps_output(plan, views, slot)) continue;
     overlapping_input_ = slot == kLeft ? &left() : &right();
     const bool is_self = overlapping_input_ == &self_;
-    return Status(Code::overlap, "out ", out.shape, " partly overlaps ", is_self ? "self " : "other ",
-                  views[slot].shape, "; copy that input first");
+    return Status(Code::overlap, "out ", out.shape, " partly overlaps ",
+                  is_self ? "self " : "other ", views[slot].shape, "; copy that input first");
   }
   const bool in_place = out.data == views[kLeft].data || out.data == views[kRight].data;
   run_on_cpu(backend_, recipe_, views, in_place ? Sink::cached_memory : Sink::memory, plan,

@@ -14,10 +14,10 @@ enum class Half : uint16_t {};
 enum class BFloat16 : uint16_t {};
 
 template <DType kDType>
-using Stored = std::tuple_element_t<static_cast<size_t>(kDType),
-                                    std::tuple<Bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t,
-                                               int32_t, uint64_t, int64_t, Half, BFloat16, float,
-                                               double>>;
+using Stored =
+    std::tuple_element_t<static_cast<size_t>(kDType),
+                         std::tuple<Bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t, int32_t,
+                                    uint64_t, int64_t, Half, BFloat16, float, double>>;
 
 template <class T>
 constexpr bool kIs16BitFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
@@ -28,7 +28,9 @@ LANEWISE_INLINE T widen(T value) {
   return value;
 }
 
-LANEWISE_INLINE uint8_t widen(Bool value) { return smaller<uint8_t>(static_cast<uint8_t>(value), 1); }
+LANEWISE_INLINE uint8_t widen(Bool value) {
+  return smaller<uint8_t>(static_cast<uint8_t>(value), 1);
+}
 
 LANEWISE_INLINE float widen(BFloat16 value) {
   return bit_cast<float>(static_cast<uint32_t>(value) << 16);
@@ -53,8 +55,8 @@ LANEWISE_INLINE uint32_t round_off(uint32_t bits) {
 }
 
 LANEWISE_INLINE BFloat16 to_bfloat16(float value) {
-  return static_cast<BFloat16>(static_cast<uint16_t>(
-      round_off<16>(__builtin_isnan(value) ? 0x7fc00000 : bits_of(value))));
+  return static_cast<BFloat16>(
+      static_cast<uint16_t>(round_off<16>(__builtin_isnan(value) ? 0x7fc00000 : bits_of(value))));
 }
 
 LANEWISE_INLINE Half to_half(float value) {

@@ -18,16 +18,17 @@ struct Place {
 struct Rows {
   Place out, left, right;
   Index cols, rows;
-  bool streams;  // Whether the loop may write past the cache. `out` must be aligned to its elements.
+  bool
+      streams;  // Whether the loop may write past the cache. `out` must be aligned to its elements.
 };
 
-// How a loop reads the rows of its operands. It always writes contiguous ones.
+// How a loop reaches the elements of a row.
 enum class Access : uint8_t {
   contiguous,
   // That operand has one value for each row. In a loop over 16-bit floats it is a float32.
   left_constant,
   right_constant,
-  // Only for cheap ops on wide dtypes, where gathering would take longer than the op itself.
+  // Any strides, for the output too. It is mostly scalar code, and not every signature has it.
   strided,
 };
 

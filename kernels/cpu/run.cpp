@@ -76,7 +76,9 @@ class Walker {
     return {origin_[slot] + col_ * stride + row_ * step, stride, step};
   }
 
-  Place in_buffer(int buffer, Index size, Index cols) { return {buffers_[buffer], size, cols * size}; }
+  Place in_buffer(int buffer, Index size, Index cols) {
+    return {buffers_[buffer], size, cols * size};
+  }
 
   static bool is_seamless(Place place, Index cols) { return place.step == cols * place.stride; }
 
@@ -86,9 +88,14 @@ class Walker {
     const Feed& feed = s_.feeds[kOut];
     const bool direct = !feed.staged() && job_.sink != Sink::all_true;
     Rows tile{direct ? in_memory(kOut) : in_buffer(kOut, feed.loop_size, cols),
-              fetch(kLeft, cols, rows), fetch(kRight, cols, rows), cols, rows, s_.streams};
+              fetch(kLeft, cols, rows),
+              fetch(kRight, cols, rows),
+              cols,
+              rows,
+              s_.streams};
     // Rows that follow each other in memory are one row to the loop, as a flat tile's always do.
-    if (is_seamless(tile.out, cols) && is_seamless(tile.left, cols) && is_seamless(tile.right, cols)) {
+    if (is_seamless(tile.out, cols) && is_seamless(tile.left, cols) &&
+        is_seamless(tile.right, cols)) {
       tile.cols *= rows;
       tile.rows = 1;
     }
@@ -108,7 +115,8 @@ class Walker {
       last = {source.data, cols, rows};
       stage(slot, source, cols, rows);
     }
-    return {buffers_[slot], feed.constant ? 0 : feed.loop_size, repeats ? 0 : cols * feed.loop_size};
+    return {buffers_[slot], feed.constant ? 0 : feed.loop_size,
+            repeats ? 0 : cols * feed.loop_size};
   }
 
   // The steps alternate between the slot's buffer and the spare, and end in the slot's.
@@ -141,8 +149,10 @@ class Walker {
     const Place out = in_memory(kOut);
     for (int step = 0; step < feed.convert_count; ++step) {
       const bool last = step + 1 == feed.convert_count;
-      if (last && feed.copy == nullptr) return convert(feed.converts[step], out, results, cols, rows);
-      const Place target = in_buffer(step == 0 ? kSpare : kOut, last ? feed.stored_size : feed.via_size, cols);
+      if (last && feed.copy == nullptr)
+        return convert(feed.converts[step], out, results, cols, rows);
+      const Place target =
+          in_buffer(step == 0 ? kSpare : kOut, last ? feed.stored_size : feed.via_size, cols);
       convert(feed.converts[step], target, results, cols, rows);
       results = target;
     }

@@ -5,18 +5,16 @@
 
 namespace lanewise::detail {
 namespace {
-Index knob(const char* name, Index d) { const char* v = std::getenv(name); return v ? std::atol(v) : d; }
 
-// Bytes of the widest dtype in a tile: one that is staged stays in L1, one that is transposed covers
-// whole cache lines in both directions, and any other is just a unit of work.
-const Index kStagedTileBytes = knob("STAGED", 8192);
-const Index kDirectTileBytes = knob("DIRECT", 32768);
-const Index kTransposedRows = knob("TROW", 64);
-const Index kFar = knob("FAR", 16);
-const Index kTransposedTileBytes = knob("TTILE", 32768);
+// Bytes of the widest dtype in a tile. One that is staged stays in L1; any other may be as large as
+// a buffer.
+constexpr Index kStagedTileBytes = 8192;
 
 // A thread is worth starting for this many elements.
 constexpr Index kGrain = 32768;
+
+// Past this many elements a strided call waits for memory, not for instructions.
+constexpr Index kMemoryBoundCount = Index{1} << 18;
 
 // A flat tile's columns span dimensions up to this many elements.
 constexpr Index kMaxSpanWidth = 64;
@@ -31,6 +29,9 @@ bool is_dense(const Dim* dims, int count, int slot, Index size) {
   }
   return true;
 }
+
+// How many dimensions make up one row of the loop.
+int loop_rank(const Schedule& schedule) { return schedule.flat ? schedule.span + 1 : 1; }
 
 bool is_constant(const Dim* dims, int count, int slot) {
   return std::all_of(dims, dims + count, [=](const Dim& dim) { return dim.stride[slot] == 0; });
@@ -67,18 +68,26 @@ bool prefers_flat(const Plan& plan, const View (&views)[kSlotCount], Index narro
   return true;
 }
 
-// Gathering is a pass of its own, which does not overlap the loop's. For elements this far apart it
-// is no faster than the strided loop's reads, either.
-bool is_better_read_in_place(const Recipe& recipe, const View (&views)[kSlotCount], const Dim& dim) {
-  return views[kLeft].dtype == recipe.routes[kLeft].loop &&
-         views[kRight].dtype == recipe.routes[kRight].loop &&
-         recipe.routes[kLeft].via == recipe.routes[kLeft].loop &&
-         recipe.routes[kRight].via == recipe.routes[kRight].loop &&
-         larger(std::abs(dim.stride[kLeft]), std::abs(dim.stride[kRight])) >= kFar;
+// Gathering and scattering are passes of their own, during which the other tensors' memory is idle.
+// So the strided loop wins for wide elements that lie far apart, and in large calls for most
+// others.
+bool prefers_strided(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan) {
+  const bool large = plan.count > kMemoryBoundCount;
+  bool far_apart = false;
+  for (const Slot slot : {kOut, kLeft, kRight}) {
+    const Route route = recipe.routes[slot];
+    const Index stride = std::abs(plan.dims[0].stride[slot]);
+    const Index size = size_of(route.loop);
+    const bool converts = views[slot].dtype != route.via || route.via != route.loop;
+    if (converts && (stride != 0 || is_16_bit_float(route.loop))) return false;
+    const Index least = large ? 8 : size >= 4 && slot != kOut ? 16 : PTRDIFF_MAX;
+    far_apart |= stride > size && stride >= least;
+  }
+  return far_apart;
 }
 
 Access choose_access(const Recipe& recipe, const Schedule& schedule) {
-  const int count = schedule.flat ? schedule.span + 1 : 1;
+  const int count = loop_rank(schedule);
   if (recipe.wide_constant == kLeft) return Access::left_constant;
   if (is_constant(schedule.dims, count, kRight)) return Access::right_constant;
   return is_constant(schedule.dims, count, kLeft) ? Access::left_constant : Access::contiguous;
@@ -94,11 +103,16 @@ void set_converts(const Backend& backend, DType from, DType via, DType to, Feed&
   }
 }
 
-void set_feed(const Backend& backend, Route route, DType stored, Slot slot, bool constant,
+void set_feed(const Backend& backend, Route route, DType stored, Slot slot, Access access,
               Schedule& schedule) {
   Feed& feed = schedule.feeds[slot];
-  if (constant && is_16_bit_float(route.loop)) route.loop = DType::float32;
-  feed.constant = constant;
+  if (access == Access::strided) {
+    feed.constant = slot != kOut && (stored != route.via || stored != route.loop);
+  } else {
+    feed.constant = (slot == kLeft && access == Access::left_constant) ||
+                    (slot == kRight && access == Access::right_constant);
+  }
+  if (feed.constant && is_16_bit_float(route.loop)) route.loop = DType::float32;
   feed.stored_size = size_of(stored);
   feed.via_size = size_of(route.via);
   feed.loop_size = size_of(route.loop);
@@ -108,15 +122,15 @@ void set_feed(const Backend& backend, Route route, DType stored, Slot slot, bool
     set_converts(backend, stored, route.via, route.loop, feed);
   }
 
-  bool in_place = true;
-  if (!constant) {
-    in_place = is_dense(schedule.dims, schedule.flat ? schedule.span + 1 : 1, slot, feed.stored_size);
-  } else if (feed.convert_count > 0) {
+  bool gathers = false;
+  if (feed.constant) {
     // A column of constants is converted in one go, so it must be contiguous.
     const Index step = schedule.dims[schedule.span].stride[slot];
-    in_place = step == 0 || step == feed.stored_size;
+    gathers = feed.convert_count > 0 && step != 0 && step != feed.stored_size;
+  } else if (access != Access::strided) {
+    gathers = !is_dense(schedule.dims, loop_rank(schedule), slot, feed.stored_size);
   }
-  feed.copy = in_place ? nullptr : backend.movers->copy[__builtin_ctz(size_of(stored))];
+  feed.copy = gathers ? backend.movers->copy[__builtin_ctz(size_of(stored))] : nullptr;
 }
 
 // Streaming pays for an aligned output of a call that moves more than the cache holds.
@@ -134,18 +148,52 @@ bool is_worth_streaming(const Backend& backend, const Plan& plan, const View (&v
          reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
 }
 
-void size_tiles(Index capacity, Index wanted_rows, Schedule& schedule) {
+// Chooses whether tiles are flat and what their columns span. Returns whether they transpose.
+bool arrange_dimensions(const Recipe& recipe, const View (&views)[kSlotCount], Plan& plan,
+                        Schedule& schedule) {
+  Index narrowest = kSizeOf<double>;
+  for (const Route& route : recipe.routes)
+    narrowest = smaller<Index>(narrowest, size_of(route.loop));
+  schedule.flat = prefers_flat(plan, views, narrowest);
+  const bool transposes = !schedule.flat && put_transposed_dimension_second(plan);
+  while (plan.rank < 2) plan.dims[plan.rank++] = {1, {}};
+  schedule.dims = plan.dims;
+  schedule.rank = plan.rank;
+  schedule.span = 1;
+  schedule.width = plan.dims[0].size;
+  while (schedule.flat && schedule.span + 1 < plan.rank &&
+         schedule.width * plan.dims[schedule.span].size <= kMaxSpanWidth) {
+    schedule.width *= plan.dims[schedule.span++].size;
+  }
+  return transposes;
+}
+
+void size_tiles(bool transposes, Sink sink, Schedule& schedule) {
+  Index widest = 1;
+  bool stages_rows = false;
+  bool stages_one_row = false;  // The same one for every row of a tile.
+  for (const Slot slot : {kOut, kLeft, kRight}) {
+    const Feed& feed = schedule.feeds[slot];
+    if (feed.constant) continue;
+    widest = std::max({widest, feed.stored_size, feed.via_size, feed.loop_size});
+    const bool repeats =
+        !schedule.flat && schedule.dims[1].size > 1 && schedule.dims[1].stride[slot] == 0;
+    (repeats ? stages_one_row : stages_rows) |= feed.staged();
+  }
+  const Index bytes = stages_rows && !transposes ? kStagedTileBytes : kBufferBytes;
+  const Index capacity = bytes >> __builtin_ctzl(widest);
   const Index height = schedule.dims[schedule.span].size;
   schedule.cols = schedule.width;
   schedule.rows = height;
   schedule.tile_count = 1;
   if (schedule.width * height > capacity) {
-    if (!schedule.flat) {
-      // Whole vectors, so that only the last tile of a row has a tail.
-      const Index most = larger<Index>(capacity / smaller(wanted_rows, height) & ~Index{63}, 64);
-      schedule.cols = smaller(schedule.width, most);
-    }
-    Index rows = larger<Index>(capacity / schedule.cols, 1);
+    // A transposed tile covers whole cache lines in both directions, and whole rows if they are
+    // short. Columns come in whole vectors, so that only the last tile of a row has a tail.
+    const Index wanted_rows = !transposes ? 1 : schedule.width * widest <= 2048 ? 16 : 64;
+    const Index most_cols = capacity / smaller(wanted_rows, height) & ~Index{63};
+    schedule.cols = smaller(schedule.width, most_cols);
+    Index rows = capacity / schedule.cols;
+    if (stages_one_row && !stages_rows && sink != Sink::all_true) rows = larger<Index>(rows, 16);
     if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
     schedule.rows = smaller(rows, height);
     schedule.tile_count =
@@ -160,46 +208,23 @@ void size_tiles(Index capacity, Index wanted_rows, Schedule& schedule) {
 
 void make_schedule(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
                    Sink sink, Plan& plan, Schedule& schedule) {
-  Index narrowest = 8;
-  for (const Route& route : recipe.routes) narrowest = smaller<Index>(narrowest, size_of(route.loop));
-
-  schedule.dims = plan.dims;
-  schedule.flat = prefers_flat(plan, views, narrowest);
-  const bool transposed = !schedule.flat && put_transposed_dimension_second(plan);
-  while (plan.rank < 2) plan.dims[plan.rank++] = {1, {}};
-  schedule.rank = plan.rank;
-  schedule.span = 1;
-  schedule.width = plan.dims[0].size;
-  while (schedule.flat && schedule.span + 1 < plan.rank &&
-         schedule.width * plan.dims[schedule.span].size <= kMaxSpanWidth) {
-    schedule.width *= plan.dims[schedule.span++].size;
-  }
+  const bool transposes = arrange_dimensions(recipe, views, plan, schedule);
 
   const int signature = index_of({recipe.routes[kLeft].loop, recipe.routes[kRight].loop});
   const LoopsOfSignature& loops = (*backend.loops)[recipe.row][signature];
-  const bool strided = !schedule.flat && !transposed && loops[static_cast<int>(Access::strided)] != nullptr &&
-                       is_better_read_in_place(recipe, views, plan.dims[0]);
+  const bool strided = !schedule.flat && !transposes && loops[static_cast<int>(Access::strided)] &&
+                       prefers_strided(recipe, views, plan);
   const Access access = strided ? Access::strided : choose_access(recipe, schedule);
   schedule.loop = loops[static_cast<int>(access)];
 
-  Index widest = 1;
-  bool stages = false;
   for (const Slot slot : {kOut, kLeft, kRight}) {
-    const bool is_fixed = slot != kOut && access == (slot == kLeft ? Access::left_constant : Access::right_constant);
-    set_feed(backend, recipe.routes[slot], views[slot].dtype, slot, is_fixed, schedule);
-    Feed& feed = schedule.feeds[slot];
-    if (slot == kOut ? sink == Sink::all_true : strided) feed.copy = nullptr;
-    if (is_fixed) continue;
-    widest = std::max<Index>({widest, feed.stored_size, feed.via_size, feed.loop_size});
-    stages |= feed.staged();
+    set_feed(backend, recipe.routes[slot], views[slot].dtype, slot, access, schedule);
   }
+  if (sink == Sink::all_true) schedule.feeds[kOut].copy = nullptr;
+  schedule.streams = sink == Sink::memory && !transposes && !schedule.feeds[kOut].staged() &&
+                     is_worth_streaming(backend, plan, views);
 
-  schedule.streams = sink == Sink::memory && !transposed && !schedule.feeds[kOut].staged() &&
- is_worth_streaming(backend, plan, views);
-  Index tile_bytes = stages ? kStagedTileBytes : kDirectTileBytes;
-  if (transposed) tile_bytes = kTransposedTileBytes;
-  const int log_widest = __builtin_ctzl(widest);
-  size_tiles(tile_bytes >> log_widest, !transposed ? 1 : schedule.width * widest <= 2048 ? 16 : kTransposedRows, schedule);
+  size_tiles(transposes, sink, schedule);
   schedule.grain = plan.count <= kGrain ? schedule.tile_count
                                         : divide_up(kGrain, plan.count / schedule.tile_count);
 }

@@ -21,7 +21,7 @@ LANEWISE_INLINE Guess<T, T> guess_fmod(T a, T b) {
   const T quotient = round_to_zero(x / y);
   const T left = fused(-quotient, y, x);
   const T rest = x < y ? x : (left < 0 ? left + y : left);
-  return {with_sign_of(rest, a), mask_if<T>((quotient >= kSmallQuotient<T>) & !is_nan(left))};
+  return {with_sign_of(rest, a), mask_if<T>((quotient >= kSmallQuotient<T>)&!is_nan(left))};
 }
 
 // One digit of a long division: the remainder by b × 2^k, for a k that makes the quotient small.

@@ -100,8 +100,8 @@ constexpr Row make_row(const char* name, Family family, int flags) {
 // One row for each op, and a last one that add and sub run when alpha is not 1.
 #define LANEWISE_ROW(name, Functor, family, flags, ...) \
   make_row<Functor>(#name, Family::family, flags),
-inline constexpr Row kRows[] = {
-    LANEWISE_FOR_EACH_OP(LANEWISE_ROW) make_row<AddScaled>("add", Family::arithmetic, kAlpha)};
+inline constexpr Row kRows[] = {LANEWISE_FOR_EACH_OP(LANEWISE_ROW)
+                                    make_row<AddScaled>("add", Family::arithmetic, kAlpha)};
 #undef LANEWISE_ROW
 
 #define LANEWISE_FUNCTOR(name, Functor, ...) Functor,

@@ -109,8 +109,9 @@ class Invocation {
                 ", and its shape ", out.sizes(), " doesn't match the result's shape ",
                 at::IntArrayRef(shape_));
     if (row_.has(detail::kReduces)) return;  // It writes after all its reads.
-    TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial, "lanewise::",
-                name_, ": out ", out.sizes(), " partly overlaps ", kNames[i], " ", input.sizes(),
+    TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial,
+                "lanewise::", name_, ": out ", out.sizes(), " partly overlaps ", kNames[i], " ",
+                input.sizes(),
                 ": some elements refer to a single memory location; clone() the input first");
   }
 

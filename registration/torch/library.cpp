@@ -98,7 +98,8 @@ class Registrar {
                  return invoke(with(request, rest...), self, other);
                });
     define_one(twins.out, arguments + star + ", Tensor(a!) out) -> Tensor(a!)",
-               [request = request_](Self self, Other other, Extra... rest, at::Tensor& out) -> at::Tensor& {
+               [request = request_](Self self, Other other, Extra... rest,
+                                    at::Tensor& out) -> at::Tensor& {
                  invoke_out(with(request, rest...), self, other, out);
                  return out;
                });

@@ -39,8 +39,10 @@ at::DimVector result_strides(Inputs inputs, at::IntArrayRef shape) {
   at::Tensor* stand_in = stand_ins;
   for (const at::Tensor** slot : {&inputs.first, &inputs.second}) {
     const at::Tensor* x = *slot;
-    if (x == nullptr || x->scalar_type() == inputs.common || x->is_non_overlapping_and_dense()) continue;
-    *stand_in = at::detail::empty_strided_meta(x->sizes(), at::infer_dense_strides(x->sizes(), x->strides()), at::kByte);
+    if (x == nullptr || x->scalar_type() == inputs.common || x->is_non_overlapping_and_dense())
+      continue;
+    *stand_in = at::detail::empty_strided_meta(
+        x->sizes(), at::infer_dense_strides(x->sizes(), x->strides()), at::kByte);
     *slot = stand_in++;
   }
 

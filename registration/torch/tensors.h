@@ -31,6 +31,8 @@ void check_tensor(Argument argument, const at::Tensor& tensor);
 Operand to_operand(Argument argument, const at::Tensor& tensor);
 MutableView to_mutable_view(const at::Tensor& tensor, DType dtype);
 
-inline Shape to_shape(at::IntArrayRef sizes) { return {sizes.data(), static_cast<int>(sizes.size())}; }
+inline Shape to_shape(at::IntArrayRef sizes) {
+  return {sizes.data(), static_cast<int>(sizes.size())};
+}
 
 }  // namespace lanewise::torch_adapter

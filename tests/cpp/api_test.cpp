@@ -58,7 +58,8 @@ TEST_F(Api, BroadcastShapes) {
   const int64_t expected[] = {4, 2, 3};
   int64_t sizes[3];
   EXPECT_TRUE(broadcast_shapes(column, matrix_, sizes, 3).value() == Shape(expected));
-  expect_error(broadcast_shapes(column, matrix_, sizes, 2).status(), Code::limit_exceeded, "3 dimensions");
+  expect_error(broadcast_shapes(column, matrix_, sizes, 2).status(), Code::limit_exceeded,
+               "3 dimensions");
   const int64_t tall[] = {int64_t{1} << 40, 1};
   const int64_t wide[] = {int64_t{1} << 40};
   expect_error(broadcast_shapes(tall, wide, sizes, 3).status(), Code::limit_exceeded, "overflows");
@@ -76,25 +77,35 @@ TEST_F(Api, EmptyTensorsNeedNoData) {
 TEST_F(Api, BadShapes) {
   const int64_t two[] = {2};
   const int64_t negative[] = {-3};
-  expect_error(apply(Op::add, a_, View{a_.data, DType::int32, two}, out_), Code::shape_mismatch,
-               "add: self [2, 3] and other [2] do not broadcast: sizes 3 and 2 differ at dimension 1");
+  expect_error(
+      apply(Op::add, a_, View{a_.data, DType::int32, two}, out_), Code::shape_mismatch,
+      "add: self [2, 3] and other [2] do not broadcast: sizes 3 and 2 differ at dimension 1");
   expect_error(apply(Op::add, b_, b_, out_), Code::shape_mismatch, "out has shape [2, 3]");
-  expect_error(apply(Op::equal, a_, a_, {out_.data, DType::boolean, two}), Code::shape_mismatch, "one element");
-  expect_error(apply(Op::add, a_, View{a_.data, DType::int32, negative}, out_), Code::invalid_argument, "other has a negative size");
-  expect_error(apply(Op::add, View{a_.data, DType::int32, {nullptr, 2}}, 1, out_), Code::invalid_argument, "no sizes");
-  expect_error(apply(Op::add, View{nullptr, DType::int32, matrix_}, 1, out_), Code::invalid_argument, "no data");
+  expect_error(apply(Op::equal, a_, a_, {out_.data, DType::boolean, two}), Code::shape_mismatch,
+               "one element");
+  expect_error(apply(Op::add, a_, View{a_.data, DType::int32, negative}, out_),
+               Code::invalid_argument, "other has a negative size");
+  expect_error(apply(Op::add, View{a_.data, DType::int32, {nullptr, 2}}, 1, out_),
+               Code::invalid_argument, "no sizes");
+  expect_error(apply(Op::add, View{nullptr, DType::int32, matrix_}, 1, out_),
+               Code::invalid_argument, "no data");
   const int64_t far[] = {INT64_MIN, 1};
-  expect_error(apply(Op::add, View{a_.data, DType::int32, matrix_, far}, 1, out_), Code::limit_exceeded, "addressed");
+  expect_error(apply(Op::add, View{a_.data, DType::int32, matrix_, far}, 1, out_),
+               Code::limit_exceeded, "addressed");
 }
 
 TEST_F(Api, BadDTypesAndOptions) {
   expect_error(apply(Op::div, a_, b_, out_), Code::invalid_argument, "float32 can't be cast");
   expect_error(apply(Op::sub, a_, true, out_), Code::unsupported_dtype, "other is bool");
-  expect_error(apply(Op::add, a_, View{a_.data, DType::uint64, row_}, out_), Code::unsupported_dtype, "self (int32) and other (uint64)");
-  expect_error(apply(Op::add, a_, View{a_.data, static_cast<DType>(99)}, out_), Code::unsupported_dtype, "unknown dtype 99");
+  expect_error(apply(Op::add, a_, View{a_.data, DType::uint64, row_}, out_),
+               Code::unsupported_dtype, "self (int32) and other (uint64)");
+  expect_error(apply(Op::add, a_, View{a_.data, static_cast<DType>(99)}, out_),
+               Code::unsupported_dtype, "unknown dtype 99");
   expect_error(apply(static_cast<Op>(200), a_, b_, out_), Code::invalid_argument, "no op 200");
-  expect_error(apply(Op::add, a_, b_, out_, {0.5}), Code::invalid_argument, "alpha is the float 0.5");
-  expect_error(apply(Op::isclose, a_, b_, out_, {1, -0.25}), Code::invalid_argument, "rtol must be greater than or equal to zero, but is -0.25");
+  expect_error(apply(Op::add, a_, b_, out_, {0.5}), Code::invalid_argument,
+               "alpha is the float 0.5");
+  expect_error(apply(Op::isclose, a_, b_, out_, {1, -0.25}), Code::invalid_argument,
+               "rtol must be greater than or equal to zero, but is -0.25");
   expect_error(apply(Op::isclose, a_, b_, out_, {1, 0, NAN}), Code::invalid_argument, "atol");
 }
 
@@ -115,7 +126,8 @@ TEST_F(Api, RankIsLimitedOnlyAfterMerging) {
   bool same = false;
   EXPECT_TRUE(apply(Op::equal, x, x, {&same, DType::boolean}).ok());
   EXPECT_TRUE(same);
-  expect_error(apply(Op::equal, x, View{x.data, x.dtype, shape, column_major.data()}, {&same, DType::boolean}),
+  expect_error(apply(Op::equal, x, View{x.data, x.dtype, shape, column_major.data()},
+                     {&same, DType::boolean}),
                Code::limit_exceeded, "17 dimensions remain after merging, past the limit of 16");
 }
 

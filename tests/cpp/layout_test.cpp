@@ -45,7 +45,7 @@ class Layouts : public testing::Test {
     for (int64_t swaps = sizes.empty() ? 0 : below(4) - 1; swaps > 0; --swaps) {
       std::swap(order[0], order[below(order.size())]);
     }
-    const bool irregular = below(3) == 0;
+    const bool irregular = always_irregular_ || below(3) == 0;
     Sizes strides(sizes.size());
     int64_t stride = irregular ? 1 + below(6) : 1;
     for (const size_t d : order) {
@@ -65,26 +65,31 @@ class Layouts : public testing::Test {
     return copy;
   }
 
-  void check_one(int64_t most, const Context& context) {
+  void check_one(Sizes shape, const Context& context) {
     const Op op = op_at(random_());
     if (detail::row_of(op).has(detail::kReduces)) return;
-    Sizes shape = random_shape(most);
     Tensor a = random_layout(dtype_at(random_()), shape, true);
-    Tensor b = random_layout(below(3) > 0 ? a.dtype() : dtype_at(random_()), below(9) > 0 ? shape : Sizes{}, true);
+    Tensor b = random_layout(below(3) > 0 ? a.dtype() : dtype_at(random_()),
+                             below(9) > 0 ? shape : Sizes{}, true);
     const Result<DType> result = result_type(op, a.view(), b.view());
     if (!result.ok()) return;
-    const auto both = broadcast_shapes(a.view().shape, b.view().shape, shape.data(), static_cast<int>(shape.size()));
+    const auto both = broadcast_shapes(a.view().shape, b.view().shape, shape.data(),
+                                       static_cast<int>(shape.size()));
     shape.resize(both.value().rank);
     a.fill(random_, false);
     b.fill(random_, true);
     const DType wanted = dtype_at(random_());
-    const bool casts = below(4) == 0 && detail::category(wanted) >= detail::category(result.value());
+    const bool casts =
+        below(4) == 0 && detail::category(wanted) >= detail::category(result.value());
     const Tensor blank = random_layout(casts ? wanted : result.value(), shape, false);
 
     Tensor dense(blank.dtype(), shape);
-    ASSERT_TRUE(apply_on(*backends()[0], op, dense_copy(a, shape).view(), dense_copy(b, shape).view(), dense.view()).ok());
+    ASSERT_TRUE(apply_on(*backends()[0], op, dense_copy(a, shape).view(),
+                         dense_copy(b, shape).view(), dense.view())
+                    .ok());
     Tensor expected = blank;
-    for (int64_t i = 0; i < dense.count(); ++i) std::memcpy(expected.at(i), dense.at(i), size_of(dense.dtype()));
+    for (int64_t i = 0; i < dense.count(); ++i)
+      std::memcpy(expected.at(i), dense.at(i), size_of(dense.dtype()));
 
     for (const Backend* path : backends()) {
       Backend backend = *path;
@@ -95,7 +100,8 @@ class Layouts : public testing::Test {
       if (out.bytes() == expected.bytes()) continue;
       for (int64_t i = 0; i < out.count(); ++i) {
         ASSERT_EQ(canonical_bits(out.dtype(), out.at(i)), canonical_bits(out.dtype(), dense.at(i)))
-            << backend.name << " " << detail::row_of(op).name << " of " << name_of(a.dtype()) << " and " << name_of(b.dtype()) << " at " << i;
+            << backend.name << " " << detail::row_of(op).name << " of " << name_of(a.dtype())
+            << " and " << name_of(b.dtype()) << " at " << i;
         std::memcpy(out.at(i), dense.at(i), size_of(out.dtype()));
       }
       ASSERT_TRUE(out.bytes() == expected.bytes()) << backend.name << " wrote between the elements";
@@ -103,19 +109,29 @@ class Layouts : public testing::Test {
   }
 
   Random random_{7};
+  bool always_irregular_ = false;
 };
 
 TEST_F(Layouts, SmallTensors) {
   for (int round = 0; round < 4000 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
-    check_one(3000, {});
+    check_one(random_shape(3000), {});
   }
 }
 
 TEST_F(Layouts, ManyTilesOnThreads) {
   for (int round = 0; round < 250 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
-    check_one(120000, {on_three_threads});
+    check_one(random_shape(120000), {on_three_threads});
+  }
+}
+
+// Past 2^18 elements, more layouts go to the strided loops.
+TEST_F(Layouts, LargeStridedCalls) {
+  always_irregular_ = true;
+  for (int round = 0; round < 60 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    check_one({2, 132000}, {});
   }
 }
 
@@ -129,7 +145,8 @@ TEST_F(Layouts, OutMayBeEitherInput) {
     y.fill(random_, true);
     const bool x_is_left = below(2) == 0;
     const auto run = [&](const Backend& backend, Tensor& in, Tensor& out) {
-      return apply_on(backend, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(), out.view());
+      return apply_on(backend, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(),
+                      out.view());
     };
     for (const Backend* backend : backends()) {
       Tensor apart = x;
@@ -151,7 +168,9 @@ TEST_F(Layouts, ReductionsSeeASingleDifference) {
       for (const Backend* backend : backends()) {
         for (const Op op : {Op::equal, Op::allclose}) {
           bool same = differs;
-          ASSERT_TRUE(apply_on(*backend, op, a.view(), b.view(), {&same, DType::boolean}, {}, {on_three_threads}).ok());
+          ASSERT_TRUE(apply_on(*backend, op, a.view(), b.view(), {&same, DType::boolean}, {},
+                               {on_three_threads})
+                          .ok());
           ASSERT_NE(same, differs) << backend->name << " round " << round;
         }
       }

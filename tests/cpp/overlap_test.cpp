@@ -38,7 +38,9 @@ bool must_refuse(const View& in, const View& out) {
 
 TEST(Overlap, IsRefusedExactlyWhenBytesAreShared) {
   Random random(3);
-  const auto between = [&](int low, int high) { return low + static_cast<int>(random() % (high - low + 1)); };
+  const auto between = [&](int low, int high) {
+    return low + static_cast<int>(random() % (high - low + 1));
+  };
   int refused = 0;
   constexpr int kRounds = 10000;
   for (int round = 0; round < kRounds; ++round) {
@@ -53,7 +55,8 @@ TEST(Overlap, IsRefusedExactlyWhenBytesAreShared) {
       in_strides[d] = between(0, 1) == 0 ? out_strides[d] : between(-12, 12);
     }
     const Shape shape(sizes, between(0, 3));
-    const View in{&memory[1024 + between(0, 3) * between(-9, 9)], between(0, 1) == 0 ? DType::int16 : DType::int32, shape, in_strides};
+    const View in{&memory[1024 + between(0, 3) * between(-9, 9)],
+                  between(0, 1) == 0 ? DType::int16 : DType::int32, shape, in_strides};
     const MutableView out{&memory[1024], DType::int32, shape, out_strides};
     const Status status = apply(Op::add, in, 1, out);
     ASSERT_EQ(status.code(), must_refuse(in, out) ? Code::overlap : Code::ok) << "round " << round;

@@ -35,7 +35,8 @@ inline Op op_at(uint64_t index) { return static_cast<Op>(index % detail::kOpCoun
 template <int kIndex = 0, class Body>
 void with_stored_type(DType dtype, const Body& body) {
   if constexpr (kIndex < detail::kDTypeCount) {
-    if (static_cast<int>(dtype) == kIndex) return body(detail::Stored<static_cast<DType>(kIndex)>{});
+    if (static_cast<int>(dtype) == kIndex)
+      return body(detail::Stored<static_cast<DType>(kIndex)>{});
     with_stored_type<kIndex + 1>(dtype, body);
   }
 }
@@ -64,7 +65,10 @@ class Tensor {
  public:
   // Row-major by default. The buffer ends with the last element, so ASan sees any access past it.
   Tensor(DType dtype, Sizes sizes, Sizes strides = {}, int misalignment = 0)
-      : dtype_(dtype), sizes_(std::move(sizes)), strides_(std::move(strides)), first_(misalignment) {
+      : dtype_(dtype),
+        sizes_(std::move(sizes)),
+        strides_(std::move(strides)),
+        first_(misalignment) {
     const bool row_major = strides_.empty();
     strides_.resize(sizes_.size());
     int64_t bytes = misalignment + size_of(dtype);
@@ -79,7 +83,8 @@ class Tensor {
   }
 
   MutableView view() {
-    return {&bytes_[first_], dtype_, {sizes_.data(), static_cast<int>(sizes_.size())}, strides_.data()};
+    return {
+        &bytes_[first_], dtype_, {sizes_.data(), static_cast<int>(sizes_.size())}, strides_.data()};
   }
   DType dtype() const { return dtype_; }
   int64_t count() const { return count_; }
@@ -90,7 +95,8 @@ class Tensor {
     int64_t offset = 0;
     for (size_t back = 1; back <= sizes_.size(); ++back) {
       const int64_t size = shape[shape.size() - back];
-      if (sizes_[sizes_.size() - back] != 1) offset += position % size * strides_[sizes_.size() - back];
+      if (sizes_[sizes_.size() - back] != 1)
+        offset += position % size * strides_[sizes_.size() - back];
       position /= size;
     }
     return &bytes_[first_ + offset * size_of(dtype_)];
@@ -121,7 +127,8 @@ inline uint64_t canonical_bits(DType dtype, const char* element) {
   uint64_t bits = 0;
   with_stored_type(dtype, [&](auto type) {
     const auto value = detail::load<decltype(type)>(element);
-    bits = std::isnan(static_cast<double>(detail::widen(value))) ? ~uint64_t{0} : detail::bits_of(value);
+    bits = std::isnan(static_cast<double>(detail::widen(value))) ? ~uint64_t{0}
+                                                                 : detail::bits_of(value);
   });
   return bits;
 }

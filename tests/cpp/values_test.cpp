@@ -18,20 +18,33 @@ constexpr double kAtol = 1;
 Int128 integer_oracle(Op op, Int128 a, Int128 b, int alpha) {
   const auto floored = [&] { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); };
   switch (op) {
-    case Op::add: return a + alpha * b;
-    case Op::sub: return a - alpha * b;
-    case Op::rsub: return b - alpha * a;
-    case Op::mul: return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
-    case Op::trunc_divide: return a / b;
-    case Op::floor_divide: return floored();
-    case Op::remainder: return a - floored() * b;
-    case Op::fmod: return a % b;
+    case Op::add:
+      return a + alpha * b;
+    case Op::sub:
+      return a - alpha * b;
+    case Op::rsub:
+      return b - alpha * a;
+    case Op::mul:
+      return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
+    case Op::trunc_divide:
+      return a / b;
+    case Op::floor_divide:
+      return floored();
+    case Op::remainder:
+      return a - floored() * b;
+    case Op::fmod:
+      return a % b;
     case Op::maximum:
-    case Op::fmax: return std::max(a, b);
+    case Op::fmax:
+      return std::max(a, b);
     case Op::minimum:
-    case Op::fmin: return std::min(a, b);
-    case Op::absdiff: return std::max(a, b) - std::min(a, b);
-    default: ADD_FAILURE() << "no integer oracle"; return 0;
+    case Op::fmin:
+      return std::min(a, b);
+    case Op::absdiff:
+      return std::max(a, b) - std::min(a, b);
+    default:
+      ADD_FAILURE() << "no integer oracle";
+      return 0;
   }
 }
 
@@ -43,44 +56,67 @@ T float_oracle(Op op, T a, T b, T alpha) {
   const T rest = divides ? std::fmod(a, b) : 0;
   const bool other_sign = rest != 0 && std::signbit(rest) != std::signbit(b);
   switch (op) {
-    case Op::add: return std::fma(alpha, b, a);
-    case Op::sub: return std::fma(-alpha, b, a);
-    case Op::rsub: return std::fma(-alpha, a, b);
-    case Op::mul: return a * b;
-    case Op::div: return a / b;
-    case Op::trunc_divide: return std::trunc(a / b);
-    case Op::fmod: return rest;
-    case Op::remainder: return other_sign ? rest + b : rest;
+    case Op::add:
+      return std::fma(alpha, b, a);
+    case Op::sub:
+      return std::fma(-alpha, b, a);
+    case Op::rsub:
+      return std::fma(-alpha, a, b);
+    case Op::mul:
+      return a * b;
+    case Op::div:
+      return a / b;
+    case Op::trunc_divide:
+      return std::trunc(a / b);
+    case Op::fmod:
+      return rest;
+    case Op::remainder:
+      return other_sign ? rest + b : rest;
     case Op::floor_divide: {
       if (b == 0) return a / b;
       const T quotient = (a - rest) / b - (other_sign ? 1 : 0);
       if (quotient == 0) return std::copysign(T{0}, a / b);
       return std::floor(quotient) + (quotient - std::floor(quotient) > 0.5 ? 1 : 0);
     }
-    case Op::maximum: return has_nan ? NAN : a_is_lower ? b : a;
-    case Op::minimum: return has_nan ? NAN : a_is_lower ? a : b;
-    case Op::fmax: return has_nan ? (std::isnan(a) ? b : a) : a_is_lower ? b : a;
-    case Op::fmin: return has_nan ? (std::isnan(a) ? b : a) : a_is_lower ? a : b;
-    case Op::absdiff: return std::fabs(a - b);
-    default: ADD_FAILURE() << "no float oracle"; return 0;
+    case Op::maximum:
+      return has_nan ? NAN : a_is_lower ? b : a;
+    case Op::minimum:
+      return has_nan ? NAN : a_is_lower ? a : b;
+    case Op::fmax:
+      return has_nan ? (std::isnan(a) ? b : a) : a_is_lower ? b : a;
+    case Op::fmin:
+      return has_nan ? (std::isnan(a) ? b : a) : a_is_lower ? a : b;
+    case Op::absdiff:
+      return std::fabs(a - b);
+    default:
+      ADD_FAILURE() << "no float oracle";
+      return 0;
   }
 }
 
 bool bool_oracle(Op op, long double a, long double b, bool in_double) {
   switch (op) {
-    case Op::eq: return a == b;
-    case Op::ne: return a != b;
-    case Op::lt: return a < b;
-    case Op::le: return a <= b;
-    case Op::gt: return a > b;
-    case Op::ge: return a >= b;
+    case Op::eq:
+      return a == b;
+    case Op::ne:
+      return a != b;
+    case Op::lt:
+      return a < b;
+    case Op::le:
+      return a <= b;
+    case Op::gt:
+      return a > b;
+    case Op::ge:
+      return a >= b;
     case Op::isclose: {
       if (!std::isfinite(a) || !std::isfinite(b)) return a == b;
       const double bound = kAtol + kRtol * std::fabs(static_cast<double>(b));
       if (in_double) return std::fabs(static_cast<double>(a) - static_cast<double>(b)) <= bound;
       return a <= b + bound && b - bound <= a;
     }
-    default: ADD_FAILURE() << "no bool oracle"; return false;
+    default:
+      ADD_FAILURE() << "no bool oracle";
+      return false;
   }
 }
 
@@ -106,7 +142,8 @@ void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, T
       } else if constexpr (std::is_floating_point_v<Wide>) {
         result = narrow<T>(float_oracle<Wide>(op, widen(narrow<T>(x)), widen(narrow<T>(y)), alpha));
       } else {
-        result = narrow<T>(integer_oracle(op, static_cast<Int128>(x), static_cast<Int128>(y), alpha));
+        result =
+            narrow<T>(integer_oracle(op, static_cast<Int128>(x), static_cast<Int128>(y), alpha));
       }
       detail::store(expected.at(i), result);
     }
@@ -120,7 +157,8 @@ void expect_right_on_every_path(Op op, Tensor& a, Tensor& b, const Sizes& shape,
   fill_expected(op, a, b, alpha, shape, expected);
   for (const Backend* backend : backends()) {
     Tensor out(dtype.value(), shape);
-    const Status status = apply_on(*backend, op, a.view(), b.view(), out.view(), {alpha, kRtol, kAtol});
+    const Status status =
+        apply_on(*backend, op, a.view(), b.view(), out.view(), {alpha, kRtol, kAtol});
     ASSERT_TRUE(status.ok()) << status.message();
     if (out.bytes() == expected.bytes()) continue;
     for (int64_t i = 0; i < out.count(); ++i) {
@@ -134,8 +172,8 @@ void expect_right_on_every_path(Op op, Tensor& a, Tensor& b, const Sizes& shape,
 
 class Values : public testing::TestWithParam<Op> {
  protected:
-  void check(DType left, DType right, const Sizes& a_shape, const Sizes& b_shape, const Sizes& shape,
-             int alpha = 1) {
+  void check(DType left, DType right, const Sizes& a_shape, const Sizes& b_shape,
+             const Sizes& shape, int alpha = 1) {
     Tensor a(left, a_shape);
     Tensor b(right, b_shape);
     a.fill(random_, false);
@@ -144,7 +182,8 @@ class Values : public testing::TestWithParam<Op> {
   }
 
   static bool divides_integers(DType a, DType b) {
-    return detail::row_of(GetParam()).has(detail::kDivides) && !detail::is_float(a) && !detail::is_float(b);
+    return detail::row_of(GetParam()).has(detail::kDivides) && !detail::is_float(a) &&
+           !detail::is_float(b);
   }
 
   Random random_{2026};
@@ -187,7 +226,9 @@ TEST_P(Values, OrdinaryValuesWithOneOutlier) {
             const auto size = static_cast<double>(random_() % (i % 2 == 0 ? 16 : 99999) + 3) / 3;
             const bool negative = detail::is_signed(tensor.dtype()) && random_() % 2 == 0;
             const bool outlier = i == 1200 && &tensor == tensors;
-            detail::store(tensor.at(i), narrow<T>(outlier ? 0x1.234567p60 : negative ? -size : size));
+            detail::store(tensor.at(i), narrow<T>(outlier    ? 0x1.234567p60
+                                                  : negative ? -size
+                                                             : size));
           }
         });
       }
@@ -244,7 +285,9 @@ void check_16_bit_format(DType dtype, int mantissa_bits, int bias) {
   }
 }
 
-TEST(Formats, Float16RoundsToNearestEven) { check_16_bit_format<detail::Half>(DType::float16, 10, 15); }
+TEST(Formats, Float16RoundsToNearestEven) {
+  check_16_bit_format<detail::Half>(DType::float16, 10, 15);
+}
 
 TEST(Formats, BFloat16RoundsToNearestEven) {
   check_16_bit_format<detail::BFloat16>(DType::bfloat16, 7, 127);

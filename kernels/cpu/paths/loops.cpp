@@ -62,7 +62,9 @@ template <class F, class A, class B, Access kAccess>
   // A loop that is bound by arithmetic or by its reads would gain little for the extra code.
   if constexpr (kCanStream && !F::template kHasShortcut<Wide<A>, Wide<B>> && std::is_same_v<A, B> &&
                 sizeof(OutOf<F, A, B>) == sizeof(A)) {
-    if (tile.streams) return stream<F, A, B, kAccess>(tile, params);
+    // The ends of shorter rows would share too many cache lines with streamed ones.
+    if (tile.streams && tile.cols * kSizeOf<A> >= 2048)
+      return stream<F, A, B, kAccess>(tile, params);
   }
   const F f = make_functor<F>(params);
   const Rows t = tile;  // A copy, which no store to the output can change.
@@ -75,12 +77,22 @@ template <class F, class A, class B, Access kAccess>
 
 template <class F, class T>
 void strided_loop(const Rows& tile, const Params& params) {
+  using Out = OutOf<F, T, T>;
   const F f = make_functor<F>(params);
   const Rows t = tile;
   for (Index row = 0; row < t.rows; ++row) {
+    char* out = t.out.data + row * t.out.step;
     const Strided<T> a{t.left.data + row * t.left.step, t.left.stride};
     const Strided<T> b{t.right.data + row * t.right.step, t.right.stride};
-    plain_row<OutOf<F, T, T>>(f, t.out.data + row * t.out.step, a, b, 0, t.cols);
+    if (sizeof(T) >= 4 && t.out.stride == kSizeOf<Out>) {
+      plain_row<Out>(f, out, a, b, 0, t.cols);
+      continue;
+    }
+#pragma GCC unroll 2
+    for (Index i = 0; i < t.cols; ++i) {
+      write<Out>(out + i * t.out.stride, 0, f(a[i], b[i]));
+      asm("");  // Building vectors from single elements would be slower.
+    }
   }
 }
 
@@ -91,7 +103,8 @@ void swapped(const Rows& tile, const Params& params) {
 
 template <class F, class A, class B>
 constexpr Loop strided_loop_of() {
-  if constexpr (std::is_same_v<A, B> && sizeof(A) >= 4 && !F::template kHasShortcut<A, B>) {
+  if constexpr (std::is_same_v<A, B> && sizeof(A) > 1 &&
+                !(kIsFloat<A> && F::template kHasShortcut<A, B>)) {
     return strided_loop<F, A>;
   } else {
     return nullptr;

@@ -46,7 +46,8 @@ void fill_rows(const Block& block) {
     V splat{};
     if constexpr (kSplat) splat += load<T>(from);
     if constexpr (kBytes == kMoveBytes) {
-      for (Index at = 0; at < last; at += kBytes) store(to + at, kSplat ? splat : load<V>(from + at));
+      for (Index at = 0; at < last; at += kBytes)
+        store(to + at, kSplat ? splat : load<V>(from + at));
     } else {
       store(to, kSplat ? splat : load<V>(from));
     }
@@ -78,7 +79,8 @@ void pick_into_words(const Block& block) {
     const char* from = b.from + row * b.from_row;
     for (const char* end = to + whole * kSizeOf<T>; to != end; to += sizeof(Word)) {
       Word word = 0;
-      for (int i = 0; i < kJoined; ++i) word |= Word{load<T>(from + i * b.from_col)} << i * 8 * sizeof(T);
+      for (int i = 0; i < kJoined; ++i)
+        word |= Word{load<T>(from + i * b.from_col)} << i * 8 * sizeof(T);
       asm("" : "+r"(word));  // Vectorizing this loop makes it slower.
       store(to, word);
       from += kJoined * b.from_col;

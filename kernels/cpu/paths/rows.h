@@ -49,7 +49,7 @@ struct Along {
 // An operand with any stride.
 template <class T>
 struct Strided {
-  LANEWISE_INLINE T operator[](Index i) const { return load<T>(data + i * stride); }
+  LANEWISE_INLINE Wide<T> operator[](Index i) const { return read<T>(data + i * stride, 0); }
 
   const char* data;
   Index stride;
@@ -130,7 +130,8 @@ LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Left a, Right b, Ind
 }
 
 template <class F, class T>
-LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor<T> b, Index count) {
+LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor<T> b,
+                                      Index count) {
   using Steps = VectorSteps<typename Divisor<T>::Lane>;
   using V = typename Steps::V;
   Index i = 0;
@@ -138,7 +139,8 @@ LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor
     const V x = load<V>(a.from(i).data);
     if constexpr (sizeof(T) == 1) {
       // The even and the odd bytes each take a turn in the 16-bit lanes.
-      using Extending = Vector<std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>, sizeof(V)>;
+      using Extending =
+          Vector<std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>, sizeof(V)>;
       const V even = f.template in_lanes<Steps>(bit_cast<V>(bit_cast<Extending>(x << 8) >> 8), b);
       const V odd = f.template in_lanes<Steps>(bit_cast<V>(bit_cast<Extending>(x) >> 8), b);
       store(out + i, (even & 0xff) | odd << 8);
@@ -151,7 +153,8 @@ LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor
 
 // In one loop, the two estimates are a chain too long for a CPU to overlap with the next.
 template <class F, class Left>
-LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int32_t> b, Index count) {
+LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int32_t> b,
+                                        Index count) {
   constexpr Index kBlock = 256;
   alignas(kCacheLine) float reciprocals[kBlock];
   alignas(kCacheLine) int32_t quotients[kBlock];
@@ -247,8 +250,8 @@ LANEWISE_INLINE void long_division_block(const F& f, char* out, Left a, Right b,
   for (Index i = 0; i < count; ++i) write<T>(out, i, f.from_fmod(a[i], b[i], rests[i]));
 }
 
-// Runs the functor's shortcut block by block, and the functor itself where that left doubt. The more
-// blocks fail in a row, the more go without a try.
+// Runs the functor's shortcut block by block, and the functor itself where that left doubt. The
+// more blocks fail in a row, the more go without a try.
 template <class Out, class Lane, class F, class Left, class Right>
 LANEWISE_INLINE void row_with_shortcut(const F& f, char* out, Left a, Right b, Index count) {
   alignas(kCacheLine) char held[kShortcutBlock * sizeof(Out)];
@@ -284,13 +287,15 @@ LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, I
     LANEWISE_ONE_VECTOR
     for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(x[j], y[j]));
     using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
-    store(out + i, __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
+    store(out + i,
+          __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
   }
   return i;
 }
 
 template <class F, class A, class B>
-using OutOf = std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
+using OutOf =
+    std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
 
 template <class A, class B, class F, class Left, class Right>
 LANEWISE_INLINE void run_row(const F& f, char* out, Left a, Right b, Index count) {

@@ -171,7 +171,8 @@ LANEWISE_INLINE void store_bools(char* to, const V (&masks)[kCount]) {
     if constexpr (kCount == 4) {
       return bit_cast<__m256i>(masks[i]);
     } else {
-      return _mm256_packs_epi32(bit_cast<__m256i>(masks[2 * i]), bit_cast<__m256i>(masks[2 * i + 1]));
+      return _mm256_packs_epi32(bit_cast<__m256i>(masks[2 * i]),
+                                bit_cast<__m256i>(masks[2 * i + 1]));
     }
   };
   __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(quarter(0), quarter(1)),
@@ -181,7 +182,8 @@ LANEWISE_INLINE void store_bools(char* to, const V (&masks)[kCount]) {
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
   } else {
     const __m128i order = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
-    bytes = _mm256_shuffle_epi8(_mm256_permute4x64_epi64(bytes, 0xd8), _mm256_set_m128i(order, order));
+    bytes =
+        _mm256_shuffle_epi8(_mm256_permute4x64_epi64(bytes, 0xd8), _mm256_set_m128i(order, order));
   }
   store(to, _mm256_abs_epi8(bytes));
 }
