@@ -61,9 +61,11 @@ class Walker {
   }
 
   void advance() {
-    if ((col_ += s_.cols) < s_.width) return;
+    col_ += s_.cols;
+    if (col_ < s_.width) return;
     col_ = 0;
-    if ((row_ += s_.rows) < s_.dims[s_.span].size) return;
+    row_ += s_.rows;
+    if (row_ < s_.dims[s_.span].size) return;
     row_ = 0;
     int d = s_.span + 1;
     for (; index_[d] + 1 == s_.dims[d].size; ++d) move(d, -index_[d]);

@@ -92,8 +92,9 @@ class IsClose : public Functor {
     const double scale = absolute(a - b) < kInfinity ? 1 : 0.5;
     const double gap = absolute(a * scale - b * scale);
     const bool within = (gap <= atol_ * scale + rtol_ * absolute(b * scale)) & (gap < kInfinity);
-    const double nan_matches = equal_nan_ ? b : 0;
-    return (a == b) | within | (is_nan(a) & is_nan(nan_matches));
+    const bool a_is_nan = is_nan(a);
+    const bool b_matches_nan = is_nan(equal_nan_ ? b : 0);
+    return (a == b) | within | (a_is_nan & b_matches_nan);
   }
 
   double rtol_, atol_;

@@ -6,48 +6,32 @@
 
 namespace lanewise::detail {
 
-template <class Relation>
+enum class Relation : uint8_t { eq, ne, lt, le };
+
+template <Relation kRelation>
 struct Comparison : Functor {
+  static constexpr bool kCommutes = kRelation == Relation::eq || kRelation == Relation::ne;
+  static constexpr bool kIgnoresSign = kCommutes;
   static constexpr bool kMixes = true;
 
   template <class A, class B>
   LANEWISE_INLINE bool operator()(A a, B b) const {
-    return compare_exactly<Relation>(a, b);
+    if constexpr (!std::is_same_v<A, B>) {
+      // The rests are too small to change the sign of a difference between the heads.
+      const Split x = split(a);
+      const Split y = split(b);
+      return (*this)(x.head - y.head, y.rest - x.rest);
+    } else if constexpr (kCommutes) {
+      return kRelation == Relation::eq ? a == b : a != b;
+    } else {
+      return kRelation == Relation::lt ? a < b : a <= b;
+    }
   }
 };
 
-struct Equal : Comparison<Equal> {
-  static constexpr bool kCommutes = true;
-  static constexpr bool kIgnoresSign = true;
-
-  template <class T>
-  LANEWISE_INLINE static bool holds(T a, T b) {
-    return a == b;
-  }
-};
-
-struct NotEqual : Comparison<NotEqual> {
-  static constexpr bool kCommutes = true;
-  static constexpr bool kIgnoresSign = true;
-
-  template <class T>
-  LANEWISE_INLINE static bool holds(T a, T b) {
-    return a != b;
-  }
-};
-
-struct Less : Comparison<Less> {
-  template <class T>
-  LANEWISE_INLINE static bool holds(T a, T b) {
-    return a < b;
-  }
-};
-
-struct LessEqual : Comparison<LessEqual> {
-  template <class T>
-  LANEWISE_INLINE static bool holds(T a, T b) {
-    return a <= b;
-  }
-};
+using Equal = Comparison<Relation::eq>;
+using NotEqual = Comparison<Relation::ne>;
+using Less = Comparison<Relation::lt>;
+using LessEqual = Comparison<Relation::le>;
 
 }  // namespace lanewise::detail

@@ -128,17 +128,4 @@ LANEWISE_INLINE Split split(T value) {
   }
 }
 
-// Applies a comparison to the true values of a and b, whatever their types.
-template <class Compare, class A, class B>
-LANEWISE_INLINE bool compare_exactly(A a, B b) {
-  if constexpr (std::is_same_v<A, B>) {
-    return Compare::holds(a, b);
-  } else {
-    // The rests are too small to change the sign of a difference between the heads.
-    const Split x = split(a);
-    const Split y = split(b);
-    return Compare::holds(x.head - y.head, y.rest - x.rest);
-  }
-}
-
 }  // namespace lanewise::detail

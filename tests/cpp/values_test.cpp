@@ -8,6 +8,7 @@ using detail::load;
 using detail::narrow;
 using detail::widen;
 __extension__ using Int128 = __int128;
+__extension__ using UInt128 = unsigned __int128;
 
 static_assert(std::numeric_limits<long double>::digits >= 64, "it must hold any 64-bit integer");
 
@@ -25,7 +26,7 @@ Int128 integer_oracle(Op op, Int128 a, Int128 b, int alpha) {
     case Op::rsub:
       return b - alpha * a;
     case Op::mul:
-      return static_cast<uint64_t>(a) * static_cast<uint64_t>(b);
+      return static_cast<Int128>(static_cast<UInt128>(a) * static_cast<UInt128>(b));
     case Op::trunc_divide:
       return a / b;
     case Op::floor_divide:

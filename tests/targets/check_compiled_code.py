@@ -24,7 +24,7 @@ FLOAT_WORK = {
     "Divide": ("vdivp", "fdiv"),
     "RoundedDivision": ("vdivp", "fdiv"),
     "IsClose": (r"vcmp\w*p", "f[ac]+[m]?[gl][te]"),
-    "Less": (r"vcmp\w*p", "fcm[gl]t"),
+    "Comparison": (r"vcmp\w*p", r"fcm\w+"),
 }
 LOOP = re.compile(
     r"^\w+ <void \w+::\(anonymous namespace\)::"

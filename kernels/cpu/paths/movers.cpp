@@ -80,7 +80,7 @@ void pick_into_words(const Block& block) {
     for (const char* end = to + whole * kSizeOf<T>; to != end; to += sizeof(Word)) {
       Word word = 0;
       for (int i = 0; i < kJoined; ++i)
-        word |= Word{load<T>(from + i * b.from_col)} << i * 8 * sizeof(T);
+        word |= Word{load<T>(from + i * b.from_col)} << sizeof(T) * 8 * i;
       asm("" : "+r"(word));  // Vectorizing this loop makes it slower.
       store(to, word);
       from += kJoined * b.from_col;

@@ -220,7 +220,7 @@ LANEWISE_INLINE V load_lanes(const char* from, [[maybe_unused]] Index step) {
 template <bool kUpper, class V, int... kAt>
 LANEWISE_INLINE V zip(V a, V b, std::integer_sequence<int, kAt...>) {
   constexpr int kCount = sizeof...(kAt);
-  constexpr int kLane = kCount * 16 / sizeof(V);
+  constexpr int kLane = 16 / sizeof(a[0]);
 #define LANEWISE_ZIP_INDEX \
   (kAt / kLane * kLane + kAt % kLane / 2 + (kUpper ? kLane / 2 : 0) + kAt % 2 * kCount)
 #if defined(__clang__)
