@@ -1,7 +1,7 @@
 // Cuts a planned call into tiles, and decides how each tensor reaches the inner loop.
 //
 // Note [Staging]
-// Inner loops exist only for contiguous and constant operands of one dtype. Anything else is
+// Vector loops exist only for contiguous and constant operands of one dtype. Most others are
 // staged: a tile of it is gathered, repeated, transposed or converted into a small buffer, and the
 // same loop runs on that. So code grows as ops × dtypes + dtypes², not as their product.
 //

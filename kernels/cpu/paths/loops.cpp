@@ -1,4 +1,4 @@
-// The inner loops: every row of the op table, over contiguous or constant operands.
+// The inner loops: every row of the op table, for each dtype and each kind of Access.
 #include "kernels/cpu/paths/rows.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
