@@ -101,10 +101,13 @@ void swapped(const Rows& tile, const Params& params) {
   kLoop({tile.out, tile.right, tile.left, tile.cols, tile.rows, tile.streams}, params);
 }
 
+// Staging is faster for bytes, and wherever one element takes many scalar instructions.
 template <class F, class A, class B>
 constexpr Loop strided_loop_of() {
-  if constexpr (std::is_same_v<A, B> && sizeof(A) > 1 &&
-                !(kIsFloat<A> && F::template kHasShortcut<A, B>)) {
+  constexpr bool kIsCostly = F::template kHasShortcut<A, B> ||
+                             (kDividesIntegers<F> && std::is_integral_v<A>) ||
+                             std::is_same_v<OutOf<F, A, B>, BFloat16>;
+  if constexpr (std::is_same_v<A, B> && sizeof(A) > 1 && !kIsCostly) {
     return strided_loop<F, A>;
   } else {
     return nullptr;

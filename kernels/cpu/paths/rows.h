@@ -293,6 +293,9 @@ LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, I
   return i;
 }
 
+template <class F>
+constexpr bool kDividesIntegers = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;
+
 template <class F, class A, class B>
 using OutOf =
     std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
@@ -302,11 +305,10 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Left a, Right b, Index count
   using Out = OutOf<F, A, B>;
   constexpr bool kGivesBool = std::is_same_v<Out, Bool>;
   constexpr bool kConvertsHalves = std::is_same_v<A, Half> && kHalfLanes > 0;
-  constexpr bool kDivides = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;
   using Lane = Wide<A>;
   if constexpr (F::template kHasShortcut<Wide<A>, Wide<B>>) {
     row_with_shortcut<Out, Lane>(f, out, a, b, count);
-  } else if constexpr (kDivides && std::is_same_v<Right, Along<int32_t>>) {
+  } else if constexpr (kDividesIntegers<F> && std::is_same_v<Right, Along<int32_t>>) {
     int32_division_row(f, out, a, b, count);
   } else {
     Index done = 0;
