@@ -4,7 +4,7 @@
 namespace lanewise::detail::LANEWISE_PATH {
 namespace {
 
-LANEWISE_INLINE Rows part_of_row(const Rows& t, Index row, Index begin, Index end) {
+[[maybe_unused]] Rows part_of_row(const Rows& t, Index row, Index begin, Index end) {
   const auto moved = [=](Place place) {
     place.data += row * place.step + begin * place.stride;
     return place;
