@@ -67,11 +67,12 @@ def test_subtracting_a_column_of_itself_in_place():
     assert ops.sub(x, x[:, :1], out=x).tolist() == [[0, 1, 2], [0, 2, 4]]
 
 
-def test_an_out_that_is_reused_for_a_larger_result():
+def test_an_out_that_is_reused_for_a_larger_result(recwarn, capfd):
     out = ops.sub(torch.ones(1, 2), torch.ones(2, 1), out=torch.empty(0))
     a, b = torch.randn(1, 3), torch.randn(3, 1)
-    with pytest.warns(UserWarning, match="resized"):
-        assert_same(ops.sub(a, b, out=out), a - b)
+    assert_same(ops.sub(a, b, out=out), a - b)
+    # Under torch.ops, torch 2.11 prints a C++ warning instead of passing it to Python.
+    assert "was resized" in capfd.readouterr().err + "".join(str(w.message) for w in recwarn)
 
 
 def test_channels_last_with_contiguous():
