@@ -47,7 +47,8 @@ class BuildWithCMake(build_ext):
             ["--install", build, "--prefix", library.parent],
         ):
             subprocess.check_call(["cmake", *map(str, arguments)])
-        record = {"torch": version, "compiler": (build / "compiler.txt").read_text()}
+        record = {name: (build / f"{name}.txt").read_text() for name in ("compiler", "cuda")}
+        record["torch"] = version
         library.with_name("_build.json").write_text(json.dumps(record))
 
 

@@ -43,15 +43,6 @@ Status check_memory(const char* argument, const View& view) {
   return {};
 }
 
-Status holds_everywhere(const Backend& backend, const Recipe& recipe, const View& left,
-                        const View& right, const Context& context, bool& holds) {
-  const View views[] = {{nullptr, DType::boolean}, left, right};
-  Plan plan;
-  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
-  holds = run_on_cpu(backend, recipe, views, Sink::all_true, plan, context);
-  return {};
-}
-
 }  // namespace
 
 Status check_shape(const char* argument, Shape shape) {
@@ -101,6 +92,9 @@ Status Call::check_inputs(const Options& options) {
     LANEWISE_RETURN_IF_ERROR(check_broadcast(self_.shape(), other_.shape()));
   }
   recipe_.row = static_cast<int>(op_);
+  const bool swaps = row.has(kSwaps);
+  recipe_.on_host[swaps ? kRight : kLeft] = device_.is_host() || self_.is_scalar() || on_host_.self;
+  recipe_.on_host[swaps ? kLeft : kRight] = device_.is_host() || other_.is_scalar() || on_host_.other;
   if (row.has(kAlpha)) LANEWISE_RETURN_IF_ERROR(set_alpha(options.alpha));
   if (row.family == Family::closeness) LANEWISE_RETURN_IF_ERROR(set_tolerances(options));
   if (gives_bool(row.family)) {
@@ -108,7 +102,8 @@ Status Call::check_inputs(const Options& options) {
   } else {
     route_arithmetic(left(), right(), result_, recipe_);
   }
-  return row.has(kDivides) && !is_float(result_) ? check_divisor() : Status();
+  const bool divides_integers = row.has(kDivides) && !is_float(result_);
+  return divides_integers && device_.is_host() ? check_divisor() : Status();
 }
 
 Status Call::set_alpha(Scalar alpha) {
@@ -152,7 +147,7 @@ Status Call::set_tolerances(const Options& options) {
 }
 
 Status Call::check_divisor() const {
-  if (is_empty(self_.shape())) return {};
+  if (is_empty(self_.shape()) || is_empty(other_.shape())) return {};
   const View divisor = other_.view();
   const uint64_t zero = 0;
   bool none_is_zero = true;
@@ -162,8 +157,10 @@ Status Call::check_divisor() const {
     const Route same{divisor.dtype, divisor.dtype};
     const Recipe differs{
         static_cast<int>(Op::ne), {{DType::boolean, DType::boolean}, same, same}, {}};
-    LANEWISE_RETURN_IF_ERROR(holds_everywhere(backend_, differs, divisor, {&zero, divisor.dtype},
-                                              context_, none_is_zero));
+    const View views[] = {{&none_is_zero, DType::boolean}, divisor, {&zero, divisor.dtype}};
+    Plan plan;
+    LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
+    LANEWISE_RETURN_IF_ERROR(device_.run(differs, views, Sink::all_true, plan));
   }
   if (none_is_zero) return {};
   return Status(Code::division_by_zero, "ZeroDivisionError: integer division by zero: other (",
@@ -197,14 +194,28 @@ Status Call::check_out_shape(Shape shape) const {
                 "self ", self_.shape(), " and other ", other_.shape());
 }
 
-Status Call::reduce(const MutableView& out) const {
-  bool holds = false;
-  if (!row_of(op_).has(kSameShape) || self_.shape() == other_.shape()) {
-    LANEWISE_RETURN_IF_ERROR(
-        holds_everywhere(backend_, recipe_, left().view(), right().view(), context_, holds));
+Status Call::refuse_overlap(Slot input, Shape out) {
+  overlapping_input_ = input == kLeft ? &left() : &right();
+  return Status(Code::overlap, "out ", out, " partly overlaps ",
+                overlapping_input_ == &self_ ? "self " : "other ", overlapping_input_->shape(),
+                "; copy that input first");
+}
+
+Status Call::reduce(const MutableView& out) {
+  if (row_of(op_).has(kSameShape) && self_.shape() != other_.shape()) {
+    return device_.write_bool(out.data, false);
   }
-  store(out.data, holds);
-  return {};
+  const View views[] = {{out.data, DType::boolean}, left().view(), right().view()};
+  Plan plan;
+  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
+  if (plan.count == 0) return device_.write_bool(out.data, true);
+  for (const Slot slot : {kLeft, kRight}) {
+    if (recipe_.on_host[slot]) continue;  // It is read before `out` is written.
+    if (views[slot].data == out.data || partly_overlaps_output(plan, views, slot)) {
+      return refuse_overlap(slot, out.shape);
+    }
+  }
+  return device_.run(recipe_, views, Sink::all_true, plan);
 }
 
 Status Call::run_into_new(const MutableView& out) {
@@ -212,8 +223,8 @@ Status Call::run_into_new(const MutableView& out) {
   const View views[] = {out, left().view(), right().view()};
   Plan plan;
   LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
-  run_on_cpu(backend_, recipe_, views, Sink::cached_memory, plan, context_);
-  return {};
+  if (plan.count == 0) return {};
+  return device_.run(recipe_, views, Sink::cached_memory, plan);
 }
 
 Status Call::run(const MutableView& out) {
@@ -232,16 +243,10 @@ Status Call::run(const MutableView& out) {
                   " share memory at strides ", Shape(out.strides, out.shape.rank));
   }
   for (const Slot slot : {kLeft, kRight}) {
-    if (!partly_overlaps_output(plan, views, slot)) continue;
-    overlapping_input_ = slot == kLeft ? &left() : &right();
-    const bool is_self = overlapping_input_ == &self_;
-    return Status(Code::overlap, "out ", out.shape, " partly overlaps ",
-                  is_self ? "self " : "other ", views[slot].shape, "; copy that input first");
+    if (partly_overlaps_output(plan, views, slot)) return refuse_overlap(slot, out.shape);
   }
   const bool in_place = out.data == views[kLeft].data || out.data == views[kRight].data;
-  run_on_cpu(backend_, recipe_, views, in_place ? Sink::cached_memory : Sink::memory, plan,
-             context_);
-  return {};
+  return device_.run(recipe_, views, in_place ? Sink::cached_memory : Sink::memory, plan);
 }
 
 }  // namespace lanewise::detail

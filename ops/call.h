@@ -2,7 +2,7 @@
 // Messages leave out the op's name, which the caller knows best.
 #pragma once
 
-#include "kernels/cpu/run.h"
+#include "kernels/device.h"
 #include "lanewise.h"
 
 namespace lanewise::detail {
@@ -14,15 +14,32 @@ Status check_shape(const char* argument, Shape shape);
 Status check_dtypes(Op op, const Operand& self, const Operand& other, DType default_float,
                     DType& result);
 
+// Runs the steps of an op, and puts its name in front of their error.
+template <class Steps>
+Status named(Op op, const Steps& steps) {
+  if (static_cast<int>(op) >= kOpCount) {
+    return Status(Code::invalid_argument, "there is no op ", static_cast<int>(op));
+  }
+  const Status status = steps();
+  if (status.ok()) return {};
+  return Status(status.code(), row_of(op).name, ": ", status.message());
+}
+
+// Which operands are 0-dim tensors in the host's memory, although the call runs elsewhere.
+struct OnHost {
+  bool self = false;
+  bool other = false;
+};
+
 class Call {
  public:
   // Keeps references to its arguments. Between the steps an operand's data may move, but its dtype,
   // shape and values must stay.
-  Call(Op op, const Operand& self, const Operand& other, const Context& context,
-       const Backend& backend)
-      : op_(op), self_(self), other_(other), context_(context), backend_(backend) {}
+  Call(Op op, const Operand& self, const Operand& other, const Device& device, OnHost on_host = {})
+      : op_(op), self_(self), other_(other), device_(device), on_host_(on_host) {}
 
-  // First step: finds every fault that does not concern the output, a zero divisor included.
+  // First step: finds every fault that does not concern the output, and on the host that includes a
+  // zero divisor.
   Status check_inputs(const Options& options);
 
   DType result_dtype() const { return result_; }
@@ -40,7 +57,8 @@ class Call {
   Status set_tolerances(const Options& options);
   Status check_divisor() const;
   Status check_out_shape(Shape shape) const;
-  Status reduce(const MutableView& out) const;
+  Status reduce(const MutableView& out);
+  Status refuse_overlap(Slot input, Shape out);
 
   const Operand& left() const { return row_of(op_).has(kSwaps) ? other_ : self_; }
   const Operand& right() const { return row_of(op_).has(kSwaps) ? self_ : other_; }
@@ -48,8 +66,8 @@ class Call {
   Op op_;
   const Operand& self_;
   const Operand& other_;
-  const Context& context_;
-  const Backend& backend_;
+  const Device& device_;
+  OnHost on_host_;
   DType result_ = DType::boolean;
   Recipe recipe_{};
   const Operand* overlapping_input_ = nullptr;

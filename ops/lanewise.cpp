@@ -1,30 +1,18 @@
 #include "lanewise.h"
 
+#include "kernels/cpu/run.h"
 #include "kernels/cpu/select.h"
 #include "ops/call.h"
 
 namespace lanewise {
-namespace {
-
-// Runs the steps of an op, and puts its name in front of their error.
-template <class Steps>
-Status named(Op op, const Steps& steps) {
-  if (static_cast<int>(op) >= detail::kOpCount) {
-    return Status(Code::invalid_argument, "there is no op ", static_cast<int>(op));
-  }
-  const Status status = steps();
-  if (status.ok()) return {};
-  return Status(status.code(), detail::row_of(op).name, ": ", status.message());
-}
-
-}  // namespace
 
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              const Options& options, const Context& context) {
-  return named(op, [&]() -> Status {
+  return detail::named(op, [&]() -> Status {
     const auto& backend = detail::chosen_backend();
     if (!backend.ok()) return backend.status();
-    detail::Call call(op, self, other, context, *backend.value());
+    const detail::CpuDevice device(*backend.value(), context);
+    detail::Call call(op, self, other, device);
     LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
     return call.run(out);
   });
@@ -33,7 +21,7 @@ Status apply(Op op, const Operand& self, const Operand& other, const MutableView
 Result<DType> result_type(Op op, const Operand& self, const Operand& other,
                           const Options& options) {
   DType result{};
-  LANEWISE_RETURN_IF_ERROR(named(
+  LANEWISE_RETURN_IF_ERROR(detail::named(
       op, [&] { return detail::check_dtypes(op, self, other, options.default_float, result); }));
   return result;
 }

@@ -48,10 +48,10 @@ bool fits(Scalar value, DType dtype) {
   return number >= 0 && (bits == 64 || number >> bits == 0);
 }
 
-// A dtype that holds the operand's values. For a single value it is as close to `beside` as the
-// value allows, so that a tensor of that dtype is widened no more than it must be.
-DType holder(const Operand& x, DType beside) {
-  if (!is_single(x)) return x.dtype();
+// A dtype that holds the operand's values. For a single value that may be read, it is as close to
+// `beside` as the value allows, so that a tensor of that dtype is widened no more than it must be.
+DType holder(const Operand& x, bool may_read, DType beside) {
+  if (!is_single(x) || !may_read) return x.dtype();
   if (x.dtype() == DType::float64) {
     const auto value = load<double>(x.view().data);
     const bool is_single_precision =
@@ -105,7 +105,7 @@ void route_arithmetic(const Operand& left, const Operand& right, DType result, R
   const Row& row = kRows[recipe.row];
   Signature loop{result, result};
   if (category(result) == Category::integer && row.mixes) {
-    loop = exact_signature(holder(left, result), holder(right, result));
+    loop = exact_signature(holder(left, recipe.on_host[kLeft], result), holder(right, recipe.on_host[kRight], result));
     if (join(loop.left, result) == result && loop.left == loop.right) loop = {result, result};
   }
   Signature via = loop;
@@ -131,8 +131,14 @@ void route_comparison(const Operand& left, const Operand& right, Recipe& recipe)
   };
   const bool rounds_left = rounds_to(left, right);
   const bool rounds_right = rounds_to(right, left);
-  const DType a = rounds_left ? right.dtype() : holder(left, right.dtype());
-  const DType b = rounds_right ? left.dtype() : holder(right, left.dtype());
+  const auto holder_of = [&](Slot slot, const Operand& x, DType beside) {
+    // The distance of a 64-bit integer from a float is exact, and that of a narrower one rounded.
+    const bool keeps_width =
+        row.family == Family::closeness && is_float(beside) && !is_float(x.dtype());
+    return holder(x, recipe.on_host[slot] && !keeps_width, beside);
+  };
+  const DType a = rounds_left ? right.dtype() : holder_of(kLeft, left, right.dtype());
+  const DType b = rounds_right ? left.dtype() : holder_of(kRight, right, left.dtype());
   const Signature loop = with_loop(row, exact_signature(a, b));
   recipe.routes[kLeft] = {rounds_left ? a : loop.left, loop.left};
   recipe.routes[kRight] = {rounds_right ? b : loop.right, loop.right};

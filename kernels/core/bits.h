@@ -9,7 +9,12 @@
 // The CPU loops are compiled once for each instruction set. If a shared inline function were left
 // out of line there, the linker could hand its AVX-512 copy to a machine without AVX-512. So all
 // that a loop calls is LANEWISE_INLINE or has internal linkage, and a test reads the symbols.
+// nvcc compiles the same functions for the GPU.
+#ifdef __CUDACC__
+#define LANEWISE_INLINE __host__ __device__ __forceinline__
+#else
 #define LANEWISE_INLINE inline __attribute__((always_inline))
+#endif
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Lanewise needs a little-endian target");
 

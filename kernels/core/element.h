@@ -37,12 +37,18 @@ LANEWISE_INLINE float widen(BFloat16 value) {
 }
 
 LANEWISE_INLINE float widen(Half value) {
+#ifdef __CUDA_ARCH__
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(static_cast<uint16_t>(value)));
+  return wide;
+#else
   constexpr uint32_t kRebias = (127 - 15) << 23;
   const auto bits = static_cast<uint32_t>(value);
   const uint32_t rest = bits & 0x7fff;
   const uint32_t normal = (rest << 13) + (rest >= 0x7c00 ? 2 * kRebias : kRebias);
   const uint32_t subnormal = bits_of(static_cast<float>(static_cast<int32_t>(rest)) * 0x1p-24F);
   return bit_cast<float>((rest < 0x400 ? subnormal : normal) | (bits & 0x8000) << 16);
+#endif
 }
 
 template <class T>
@@ -55,11 +61,22 @@ LANEWISE_INLINE uint32_t round_off(uint32_t bits) {
 }
 
 LANEWISE_INLINE BFloat16 to_bfloat16(float value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  uint16_t bits;  // Unlike x86's instruction, this one keeps subnormals.
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return static_cast<BFloat16>(bits);
+#else
   return static_cast<BFloat16>(
       static_cast<uint16_t>(round_off<16>(__builtin_isnan(value) ? 0x7fc00000 : bits_of(value))));
+#endif
 }
 
 LANEWISE_INLINE Half to_half(float value) {
+#ifdef __CUDA_ARCH__
+  uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return static_cast<Half>(bits);
+#else
   const float size = __builtin_fabsf(value);
   const uint32_t normal = round_off<13>(bits_of(size) - ((127 - 15) << 23));
   // A float beside 0.5 has the spacing of a subnormal half, so the addition does the rounding.
@@ -67,6 +84,7 @@ LANEWISE_INLINE Half to_half(float value) {
   const uint32_t finite = size < 0x1p-14F ? subnormal : smaller<uint32_t>(normal, 0x7c00);
   const uint32_t rest = __builtin_isnan(value) ? 0x7e00 : finite;
   return static_cast<Half>(static_cast<uint16_t>(rest | (bits_of(value) >> 16 & 0x8000)));
+#endif
 }
 
 // Turns a computed value into a stored element. Integers wrap. As in ATen, the 16-bit floats are

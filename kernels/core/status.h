@@ -15,6 +15,7 @@ enum class Code : uint8_t {
   overlap,
   division_by_zero,
   limit_exceeded,
+  device_failure,
 };
 
 // Success, or an error with a message. The message is held inline and cut at 255 characters.

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "kernels/cpu/schedule.h"
+
 namespace lanewise::detail {
 namespace {
 
@@ -209,18 +211,23 @@ void run_tiles(int64_t begin, int64_t end, void* job) {
 
 }  // namespace
 
-bool run_on_cpu(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
-                Sink sink, Plan& plan, const Context& context) {
-  if (plan.count == 0) return true;
-  Job job{*backend.movers, recipe.params, views, sink, {}, true};
-  make_schedule(backend, recipe, views, sink, plan, job.schedule);
+Status CpuDevice::run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
+                      Plan& plan) const {
+  Job job{*backend_.movers, recipe.params, views, sink, {}, true};
+  make_schedule(backend_, recipe, views, sink, plan, job.schedule);
   const Schedule& schedule = job.schedule;
-  if (context.parallel_for == nullptr || schedule.tile_count <= schedule.grain) {
+  if (context_.parallel_for == nullptr || schedule.tile_count <= schedule.grain) {
     run_tiles(0, schedule.tile_count, &job);
   } else {
-    context.parallel_for(context.pool, schedule.tile_count, schedule.grain, run_tiles, &job);
+    context_.parallel_for(context_.pool, schedule.tile_count, schedule.grain, run_tiles, &job);
   }
-  return job.all_true.load();
+  if (sink != Sink::all_true) return {};
+  return write_bool(const_cast<void*>(views[kOut].data), job.all_true.load());
+}
+
+Status CpuDevice::write_bool(void* to, bool value) const {
+  store(to, value);
+  return {};
 }
 
 }  // namespace lanewise::detail

@@ -2,13 +2,25 @@
 #pragma once
 
 #include "kernels/core/context.h"
-#include "kernels/cpu/schedule.h"
+#include "kernels/cpu/backend.h"
+#include "kernels/device.h"
 
 namespace lanewise::detail {
 
-// With Sink::all_true nothing is written: it returns whether every result is true, and stops at the
-// first tile that has a false one. With another sink it returns true.
-bool run_on_cpu(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
-                Sink sink, Plan& plan, const Context& context);
+class CpuDevice final : public Device {
+ public:
+  // Keeps references to its arguments.
+  CpuDevice(const Backend& backend, const Context& context)
+      : Device(true), backend_(backend), context_(context) {}
+
+  // Sink::all_true stops at the first tile that has a false result.
+  Status run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
+             Plan& plan) const override;
+  Status write_bool(void* to, bool value) const override;
+
+ private:
+  const Backend& backend_;
+  const Context& context_;
+};
 
 }  // namespace lanewise::detail

@@ -10,9 +10,8 @@
 // flat: its columns span one or more whole dimensions, and the loop sees it as a single long row.
 #pragma once
 
-#include "kernels/core/plan.h"
 #include "kernels/cpu/backend.h"
-#include "kernels/math/recipe.h"
+#include "kernels/device.h"
 
 namespace lanewise::detail {
 
@@ -42,13 +41,6 @@ struct Schedule {
   Index grain;  // Tiles that are worth a thread.
   Loop loop;
   Feed feeds[kSlotCount];
-};
-
-// What happens to the loop's results.
-enum class Sink : uint8_t {
-  memory,
-  cached_memory,  // A new or in-place output, whose lines are in the cache when they are written.
-  all_true,
 };
 
 // Reorders and pads the plan's dimensions, which the schedule goes on to refer to.

@@ -80,7 +80,7 @@ struct Extreme : Functor {
       const auto second = bits_of(pick(b, a));
       const A ordered = bit_cast<A>(kSide == Side::high ? first & second : first | second);
       const A unordered = kNan == Nan::wins ? a + b : (is_nan(a) ? b : a);
-      return __builtin_isunordered(a, b) ? unordered : ordered;
+      return are_unordered(a, b) ? unordered : ordered;
     } else {
       return pick(a, b);
     }

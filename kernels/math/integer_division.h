@@ -1,7 +1,7 @@
 // Exact integer quotients without a divide instruction, where that can be done.
 //
-// The divisor is never 0: a call is refused before it gets here. Results wrap, so the minimum
-// divided by −1 is the minimum.
+// The divisor is never 0: the CPU refuses such a call, and a GPU gives 0 without dividing. Results
+// wrap, so the minimum divided by −1 is the minimum.
 #pragma once
 
 #include "kernels/math/numeric.h"

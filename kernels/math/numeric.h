@@ -65,6 +65,16 @@ LANEWISE_INLINE bool is_nan(T x) {
   return __builtin_isnan(x);
 }
 
+// Whether either is NaN.
+template <class T>
+LANEWISE_INLINE bool are_unordered(T a, T b) {
+#ifdef __CUDA_ARCH__
+  return is_nan(a) | is_nan(b);
+#else
+  return __builtin_isunordered(a, b);
+#endif
+}
+
 constexpr double kInfinity = __builtin_inf();
 
 // Note [Small 64-bit integers]

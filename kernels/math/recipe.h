@@ -21,6 +21,9 @@ struct Recipe {
   // The input, if any, that is one float32 value beside a loop over 16-bit floats. It has to reach
   // the loop as its constant operand, or it would be rounded.
   Slot wide_constant = kOut;
+
+  // Whether the host can read the input. Beside tensors on a device, it is then a single value.
+  bool on_host[kSlotCount] = {};
 };
 
 }  // namespace lanewise::detail

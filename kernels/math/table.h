@@ -60,6 +60,14 @@ constexpr bool gives_bool(Family family) {
   return family == Family::comparison || family == Family::closeness;
 }
 
+template <class F>
+constexpr bool kDividesIntegers = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;
+
+// The stored type that a functor gives for two stored types.
+template <class F, class A, class B>
+using OutOf =
+    std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
+
 // Operands of a dtype without a loop are converted to a wider one that has it.
 template <class F, int kSignature>
 constexpr bool has_loop(Family family, int flags) {

@@ -13,6 +13,8 @@ def facts() -> dict[str, str]:
         "lanewise": lanewise.__version__,
         "torch": _library.BUILD["torch"],
         "compiler": _library.BUILD["compiler"],
+        "cuda kernels": _library.BUILD["cuda"],
+        "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
         "cpu": str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine()),
         "cpu path": _library.CPU_PATH,
         "cpu paths here": ", ".join(_library.CPU_PATHS),

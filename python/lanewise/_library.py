@@ -43,6 +43,7 @@ def _load() -> ctypes.CDLL:
 BUILD = _read_build()
 _LIBRARY = _load()
 
+HAS_CUDA = not BUILD["cuda"].startswith("none")
 CPU_PATH: str = _LIBRARY.lanewise_chosen_cpu_path().decode()
 CPU_PATHS: list[str] = [
     name.decode()

@@ -4,10 +4,16 @@ find_library(LANEWISE_TORCH_CPU torch_cpu
              PATHS ${LANEWISE_TORCH_DIR}/lib NO_DEFAULT_PATH NO_CACHE REQUIRED)
 
 add_library(lanewise_torch SHARED
-  autograd.cpp facts.cpp invoke.cpp library.cpp output.cpp tensors.cpp)
+  autograd.cpp facts.cpp invoke.cpp library.cpp output.cpp placement.cpp tensors.cpp)
 target_compile_features(lanewise_torch PRIVATE cxx_std_20)
 target_include_directories(lanewise_torch SYSTEM PRIVATE ${LANEWISE_TORCH_DIR}/include)
 target_link_libraries(lanewise_torch PRIVATE lanewise::core ${LANEWISE_C10} ${LANEWISE_TORCH_CPU})
+
+if(TARGET lanewise::cuda)
+  target_compile_definitions(lanewise_torch PRIVATE LANEWISE_WITH_CUDA)
+  target_link_libraries(lanewise_torch PRIVATE
+    lanewise::cuda ${LANEWISE_TORCH_DIR}/lib/libtorch_cuda.so)
+endif()
 
 # torch is loaded first, so the installed library needs no search path.
 install(TARGETS lanewise_torch LIBRARY DESTINATION .)
@@ -15,3 +21,4 @@ install(TARGETS lanewise_torch LIBRARY DESTINATION .)
 # For the record that setup.py keeps of the build.
 file(WRITE ${PROJECT_BINARY_DIR}/compiler.txt
      "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+file(WRITE ${PROJECT_BINARY_DIR}/cuda.txt "${LANEWISE_CUDA_SUMMARY}")

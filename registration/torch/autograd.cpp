@@ -36,7 +36,9 @@ void register_autograd(torch::Library& library, const char* name, bool gives_boo
   for (const Key key : {Key::Autograd, Key::AutogradOther}) {
     library.impl(name, key, torch::autograd::autogradNotImplementedFallback());
   }
-  library.impl(name, Key::AutogradCPU, torch::CppFunction::makeFromBoxedFunction<skip_untracked>());
+  for (const Key key : {Key::AutogradCPU, Key::AutogradCUDA}) {
+    library.impl(name, key, torch::CppFunction::makeFromBoxedFunction<skip_untracked>());
+  }
 }
 
 }  // namespace lanewise::torch_adapter

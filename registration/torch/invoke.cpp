@@ -3,30 +3,15 @@
 #include <ATen/MemoryOverlap.h>
 #include <c10/core/DefaultDtype.h>
 #include <c10/core/GradMode.h>
-#include <torch/csrc/stable/c/shim.h>
 
-#include "kernels/cpu/select.h"
 #include "ops/call.h"
 #include "ops/promotion.h"
 #include "registration/torch/output.h"
+#include "registration/torch/placement.h"
 #include "registration/torch/tensors.h"
 
 namespace lanewise::torch_adapter {
 namespace {
-
-// at::parallel_for would be serial here, since this file is not built with OpenMP.
-void run_on_torch_pool(void* /*pool*/, int64_t count, int64_t grain, Task task, void* argument) {
-  TORCH_CHECK(torch_parallel_for(0, count, grain, task, argument) == AOTI_TORCH_SUCCESS,
-              "lanewise: torch's thread pool failed");
-}
-
-constexpr Context kTorchPool{run_on_torch_pool};
-
-const detail::Backend& backend(const char* op) {
-  const auto& chosen = detail::chosen_backend();
-  raise_if_error(op, chosen.status());
-  return *chosen.value();
-}
 
 Operand operand_of(Argument argument, Input input) {
   if (input.tensor != nullptr) return to_operand(argument, *input.tensor);
@@ -36,12 +21,13 @@ Operand operand_of(Argument argument, Input input) {
 // A call whose inputs have passed their checks.
 class Invocation {
  public:
-  Invocation(Request& request, Input self, Input other)
+  Invocation(Request& request, Input self, Input other, const at::Tensor* out)
       : name_(request.name),
         row_(detail::row_of(request.op)),
         inputs_{self, other},
         operands_{operand_of({name_, kNames[0]}, self), operand_of({name_, kNames[1]}, other)},
-        call_(request.op, operands_[0], operands_[1], kTorchPool, backend(name_)) {
+        placement_(name_, self, other, out),
+        call_(request.op, operands_[0], operands_[1], placement_.device(), placement_.on_host()) {
     request.options.default_float = default_float_;
     check(call_.check_inputs(request.options));
     if (row_.has(detail::kReduces)) return;
@@ -53,13 +39,12 @@ class Invocation {
   }
 
   at::Tensor into_new() {
-    at::Tensor out = new_output(layout_inputs(), shape_, to_scalar_type(call_.result_dtype()));
+    at::Tensor out = new_output(layout_inputs(), shape_, to_scalar_type(call_.result_dtype()), placement_.where());
     check(call_.run_into_new(to_mutable_view(out, call_.result_dtype())));
     return out;
   }
 
   void into(const at::Tensor& out) {
-    check_tensor({name_, "out"}, out);
     const DType dtype = to_dtype({name_, "out"}, out.scalar_type());
     check(call_.check_out_dtype(dtype));
     const bool reduces = row_.has(detail::kReduces);
@@ -108,7 +93,7 @@ class Invocation {
     TORCH_CHECK(!(resizes && input.is_same(out)), "lanewise::", name_, ": out is also ", kNames[i],
                 ", and its shape ", out.sizes(), " doesn't match the result's shape ",
                 at::IntArrayRef(shape_));
-    if (row_.has(detail::kReduces)) return;  // It writes after all its reads.
+    if (row_.has(detail::kReduces)) return;  // Its `out` may lie within an input.
     TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial,
                 "lanewise::", name_, ": out ", out.sizes(), " partly overlaps ", kNames[i], " ",
                 input.sizes(),
@@ -130,6 +115,7 @@ class Invocation {
   DType default_float_ = to_dtype({name_, "the default"}, c10::get_default_dtype_as_scalartype());
   Input inputs_[2];
   Operand operands_[2];
+  Placement placement_;
   detail::Call call_;
   at::DimVector shape_;
 };
@@ -137,11 +123,12 @@ class Invocation {
 }  // namespace
 
 at::Tensor invoke(Request request, Input self, Input other) {
-  return Invocation(request, self, other).into_new();
+  return Invocation(request, self, other, nullptr).into_new();
 }
 
 void invoke_out(Request request, Input self, Input other, const at::Tensor& out) {
-  Invocation(request, self, other).into(out);
+  check_tensor({request.name, "out"}, out);
+  Invocation(request, self, other, &out).into(out);
 }
 
 }  // namespace lanewise::torch_adapter

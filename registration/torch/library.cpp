@@ -109,10 +109,10 @@ class Registrar {
   void define_one(const char* overload, const std::string& signature, const Kernel& kernel) {
     const std::string name = std::string(row_.name) + overload;
     library_.def((name + signature).c_str());
-    // On all but the first key the kernel only says which argument it cannot take.
+    // On all but the first two keys the kernel only says which argument it cannot take.
     using Key = c10::DispatchKey;
-    for (const Key key : {Key::CPU, Key::SparseCPU, Key::SparseCsrCPU, Key::QuantizedCPU,
-                          Key::MkldnnCPU, Key::NestedTensorCPU}) {
+    for (const Key key : {Key::CPU, Key::CUDA, Key::SparseCPU, Key::SparseCUDA, Key::SparseCsrCPU, Key::SparseCsrCUDA, Key::QuantizedCPU, Key::QuantizedCUDA,
+                          Key::MkldnnCPU, Key::NestedTensorCPU, Key::NestedTensorCUDA}) {
       library_.impl(name.c_str(), key, Kernel(kernel));
     }
     register_autograd(library_, name.c_str(), detail::gives_bool(row_.family));

@@ -2,6 +2,7 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
+#include <ATen/cuda/EmptyTensor.h>
 #include <ATen/native/Resize.h>
 #include <sys/mman.h>
 
@@ -88,7 +89,7 @@ void ask_for_huge_pages([[maybe_unused]] const at::Tensor& tensor) {
 #ifdef MADV_HUGEPAGE
   constexpr size_t kHugePage = size_t{2} << 20;
   const size_t bytes = tensor.nbytes();
-  if (bytes < 2 * kHugePage) return;
+  if (bytes < 2 * kHugePage || !tensor.is_cpu()) return;
   char* data = static_cast<char*>(tensor.mutable_data_ptr());
   const size_t skipped = -reinterpret_cast<uintptr_t>(data) % kHugePage;
   madvise(data + skipped, (bytes - skipped) / kHugePage * kHugePage, MADV_HUGEPAGE);
@@ -97,8 +98,15 @@ void ask_for_huge_pages([[maybe_unused]] const at::Tensor& tensor) {
 
 }  // namespace
 
-at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type) {
+at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type, [[maybe_unused]] at::Device device) {
   const at::DimVector strides = result_strides(inputs, shape);
+#ifdef LANEWISE_WITH_CUDA
+  if (device.is_cuda()) {
+    const auto options = at::TensorOptions(type).device(device);
+    return strides.empty() ? at::detail::empty_cuda(shape, options)
+                           : at::detail::empty_strided_cuda(shape, strides, options);
+  }
+#endif
   at::Tensor out = strides.empty() ? at::detail::empty_cpu(shape, type)
                                    : at::detail::empty_strided_cpu(shape, strides, type);
   ask_for_huge_pages(out);

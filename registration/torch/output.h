@@ -12,7 +12,7 @@ struct Inputs {
   at::ScalarType common;  // The dtype that ATen would convert them to.
 };
 
-at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type);
+at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type, at::Device device);
 
 // `out` has another shape. Warns unless it was empty.
 void resize_output(Inputs inputs, at::IntArrayRef shape, const at::Tensor& out);

@@ -24,7 +24,7 @@ DType to_dtype(Argument argument, at::ScalarType type);
 at::ScalarType to_scalar_type(DType dtype);
 Scalar to_scalar(Argument argument, const at::Scalar& scalar);
 
-// Raises unless it is an ordinary strided CPU tensor whose storage holds all its elements.
+// Raises unless it is an ordinary strided CPU or CUDA tensor whose storage holds all its elements.
 void check_tensor(Argument argument, const at::Tensor& tensor);
 
 // These refer to the tensor's data and metadata.

@@ -8,6 +8,7 @@
 #include <random>
 #include <vector>
 
+#include "kernels/cpu/run.h"
 #include "kernels/cpu/select.h"
 #include "lanewise.h"
 #include "ops/call.h"
@@ -133,12 +134,18 @@ inline uint64_t canonical_bits(DType dtype, const char* element) {
   return bits;
 }
 
+inline Status apply_on(const detail::Device& device, Op op, const Operand& self,
+                       const Operand& other, const MutableView& out, const Options& options = {},
+                       detail::OnHost on_host = {}) {
+  detail::Call call(op, self, other, device, on_host);
+  LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
+  return call.run(out);
+}
+
 inline Status apply_on(const Backend& backend, Op op, const Operand& self, const Operand& other,
                        const MutableView& out, const Options& options = {},
                        const Context& context = {}) {
-  detail::Call call(op, self, other, context, backend);
-  LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
-  return call.run(out);
+  return apply_on(detail::CpuDevice(backend, context), op, self, other, out, options);
 }
 
 }  // namespace lanewise::test

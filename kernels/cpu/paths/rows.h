@@ -293,13 +293,6 @@ LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, I
   return i;
 }
 
-template <class F>
-constexpr bool kDividesIntegers = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;
-
-template <class F, class A, class B>
-using OutOf =
-    std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
-
 template <class A, class B, class F, class Left, class Right>
 LANEWISE_INLINE void run_row(const F& f, char* out, Left a, Right b, Index count) {
   using Out = OutOf<F, A, B>;

@@ -1,0 +1,75 @@
+#include "kernels/cuda/device.h"
+
+#include <cuda_runtime_api.h>
+
+#include "kernels/cuda/kernels.h"
+
+namespace lanewise::detail {
+namespace {
+
+Status check(const char* step, cudaError_t error) {
+  if (error == cudaSuccess) return {};
+  cudaGetLastError();  // Or the runtime would report it again, to whoever launches next.
+  const char* advice = error == cudaErrorNoKernelImageForDevice
+                           ? "; rebuild with this GPU in TORCH_CUDA_ARCH_LIST"
+                           : "";
+  return Status(Code::device_failure, "CUDA could not ", step, ": ", cudaGetErrorString(error),
+                advice);
+}
+
+const void* address_of_kernel(const gpu::VectorLaunch& launch) {
+  switch (size_of(launch.dtype)) {
+    case 1:
+      return gpu::vector_kernel_address<1>(launch);
+    case 2:
+      return gpu::vector_kernel_address<2>(launch);
+    case 4:
+      return gpu::vector_kernel_address<4>(launch);
+    default:
+      return gpu::vector_kernel_address<8>(launch);
+  }
+}
+
+const void* address_of_kernel(const gpu::StridedLaunch& launch) {
+  const void* address = nullptr;
+  gpu::with_strided_kernel(launch, [&](auto kernel) { address = strided_kernel_address(kernel); });
+  return address;
+}
+
+}  // namespace
+
+Status CudaDevice::run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
+                       Plan& plan) const {
+  if (sink == Sink::all_true) {
+    LANEWISE_RETURN_IF_ERROR(write_bool(const_cast<void*>(views[kOut].data), true));
+  }
+  gpu::Launch chosen = gpu::select_launch(recipe, views, plan);
+  return std::visit(
+      [this](auto& launch) {
+        void* arguments[] = {&launch};
+        return check("launch the kernel", cudaLaunchKernel(address_of_kernel(launch), launch.blocks,
+                                                           gpu::kThreads, arguments, 0, stream_));
+      },
+      chosen);
+}
+
+Status CudaDevice::write_bool(void* to, bool value) const {
+  return check("write out", cudaMemsetAsync(to, value ? 1 : 0, 1, stream_));
+}
+
+Status CudaDevice::check_reachable(const char* argument, const void* data) {
+  int current = 0;
+  LANEWISE_RETURN_IF_ERROR(check("find a device", cudaGetDevice(&current)));
+  cudaPointerAttributes memory{};
+  LANEWISE_RETURN_IF_ERROR(check("look up a pointer", cudaPointerGetAttributes(&memory, data)));
+  if (memory.type == cudaMemoryTypeDevice && memory.device != current) {
+    return Status(Code::invalid_argument, argument, " is on CUDA device ", memory.device,
+                  ", but the current device is ", current);
+  }
+  if (memory.type == cudaMemoryTypeUnregistered || memory.devicePointer != data) {
+    return Status(Code::invalid_argument, argument, " is not in device, managed or pinned memory");
+  }
+  return {};
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,15 @@
+// The addresses of the __global__ functions, for a launch from code that nvcc does not compile.
+#pragma once
+
+#include "kernels/cuda/select.h"
+
+namespace lanewise::detail::gpu {
+
+// Each instantiation is compiled apart, so that the build runs in parallel.
+template <int kSize>
+const void* vector_kernel_address(const VectorLaunch& launch);
+
+template <class Word, class Position>
+const void* strided_kernel_address(StridedKernel<Word, Position> kernel);
+
+}  // namespace lanewise::detail::gpu

@@ -1,0 +1,228 @@
+#include "kernels/cuda/select.h"
+
+#include <cstdlib>
+
+namespace lanewise::detail::gpu {
+namespace {
+
+constexpr uint64_t kMostBlocks = INT32_MAX;
+
+// Several times what a large GPU runs at once, which evens out the work. The bound is what keeps an
+// early exit from growing with the size.
+constexpr uint64_t kMostReducingBlocks = 4096;
+
+uint64_t pieces(uint64_t count, uint64_t piece) { return (count + piece - 1) / piece; }
+
+bool is_aligned(const void* data, int bytes) {
+  return reinterpret_cast<uintptr_t>(data) % bytes == 0;
+}
+
+Path path_through(DType from, DType via, DType to) {
+  Path path{0, {from}};
+  for (const DType next : {via, to}) {
+    if (next != path.dtypes[path.steps]) path.dtypes[++path.steps] = next;
+  }
+  return path;
+}
+
+template <int... kAll>
+int first_row_like(int row, std::integer_sequence<int, kAll...>) {
+  constexpr int kFirst[] = {gpu::first_row_like<kAll>()...};
+  return kFirst[row];
+}
+
+class Selector {
+ public:
+  Selector(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan)
+      : recipe_(recipe),
+        row_(kRows[recipe.row]),
+        views_(views),
+        plan_(plan),
+        locators_{{plan, kOut, size(kOut)}, {plan, kLeft, size(kLeft)}, {plan, kRight, size(kRight)}} {
+    for (const Slot slot : {kRight, kLeft}) {
+      if (const int dim = transposed_along(slot)) tile_dim_ = dim;
+    }
+  }
+
+  // Returns whether a vector kernel can make the call.
+  bool fill(VectorLaunch& launch) const {
+    if (tile_dim_ != 0 || route(kLeft).loop != route(kRight).loop) return false;
+    const DType dtype = vector_dtype();
+    const int lanes = kPackBytes / size_of(dtype);
+    if (!row_.has(kReduces)) {
+      const DType result = gives_bool(row_.family) ? DType::boolean : dtype;
+      if (views_[kOut].dtype != result || route(kOut).via != result) return false;
+      if (!is_packed(kOut, lanes)) return false;
+    }
+    if (!fill(kLeft, dtype, launch.left) || !fill(kRight, dtype, launch.right)) return false;
+    launch.row = recipe_.row;
+    launch.dtype = dtype;
+    launch.count = plan_.count;
+    launch.packed_count = launch.count - launch.count % lanes;
+    launch.packed_chunks = pieces(launch.packed_count, uint64_t{kThreads} * kPacks * lanes);
+    launch.chunks = launch.packed_chunks + (launch.packed_count < launch.count ? 1 : 0);
+    launch.blocks = blocks_for(launch.chunks);
+    launch.functor = AnyFunctor(recipe_.row, recipe_.params);
+    launch.out = data(kOut);
+    launch.out_locator = locators_[kOut];
+    return row_.has(kReduces) || launch.blocks == launch.chunks;
+  }
+
+  void fill(StridedLaunch& launch) const {
+    for (const Slot slot : {kOut, kLeft, kRight}) {
+      launch.wide_positions |= !locators_[slot].is_narrow();
+      launch.wide_words |= size_of(route(slot).loop) == 8 || (size(slot) == 8 && !on_host(slot));
+    }
+    launch.wide_words |= launch.wide_positions;
+    const size_t word_size = launch.wide_words ? 8 : 4;
+    const Signature types{computed_as(route(kLeft).loop, word_size),
+                          computed_as(route(kRight).loop, word_size)};
+    launch.row = first_row_like(recipe_.row, std::make_integer_sequence<int, kRowCount>());
+    launch.signature = index_of(types);
+    launch.reduces = row_.has(kReduces);
+    launch.functor = AnyFunctor(recipe_.row, recipe_.params);
+    launch.tiling = tiling(static_cast<int>(kThreads * kBytesPerThread / word_size));
+    launch.blocks = blocks_for(launch.tiling.count);
+    fill(kLeft, views_[kLeft].dtype, types.left, launch.left);
+    fill(kRight, views_[kRight].dtype, types.right, launch.right);
+    fill(kOut, gives_bool(row_.family) ? DType::boolean : types.left, views_[kOut].dtype,
+         launch.out);
+  }
+
+ private:
+  const Route& route(Slot slot) const { return recipe_.routes[slot]; }
+  bool on_host(Slot slot) const { return recipe_.on_host[slot]; }
+  int size(Slot slot) const { return size_of(views_[slot].dtype); }
+  char* data(Slot slot) const { return static_cast<char*>(const_cast<void*>(views_[slot].data)); }
+
+  unsigned blocks_for(uint64_t chunks) const {
+    return smaller(chunks, row_.has(kReduces) ? kMostReducingBlocks : kMostBlocks);
+  }
+
+  // The bits of an input on the host, once it is converted.
+  uint64_t host_value(Slot slot, DType to) const {
+    uint64_t word[1] = {};
+    __builtin_memcpy(word, views_[slot].data, size(slot));
+    convert_along(path_through(views_[slot].dtype, route(slot).via, to), word);
+    return word[0];
+  }
+
+  // The dimension along which an input's elements lie close together, if a warp that follows the
+  // plan would stride across it; otherwise 0. Rows shorter than a warp are few enough streams for
+  // the cache to serve.
+  int transposed_along(Slot slot) const {
+    constexpr Index kSector = 32;
+    Index least = 0;
+    Index width = 1;
+    int found = 0;
+    for (int d = 0; d < plan_.rank; width *= plan_.dims[d++].size) {
+      const Index stride = std::abs(plan_.dims[d].stride[slot]);
+      if (stride == 0 || (least != 0 && stride >= least)) continue;
+      found = least != 0 && stride < kSector && width >= kWarp ? d : 0;
+      least = stride;
+    }
+    return found;
+  }
+
+  // The recipe runs some ops on 16-bit floats through float32 loops, but here they have kernels.
+  DType vector_dtype() const {
+    const DType loop = route(kLeft).loop;
+    if (loop != DType::float32) return loop;
+    if (!gives_bool(row_.family)) return route(kOut).via;
+    const DType left = views_[on_host(kLeft) ? kRight : kLeft].dtype;
+    const DType right = views_[on_host(kRight) ? kLeft : kRight].dtype;
+    return left == right && is_16_bit_float(left) ? left : loop;
+  }
+
+  bool is_packed(Slot slot, int lanes) const {
+    return locators_[slot].stride() == 1 && locators_[slot].has_aligned_runs(lanes) &&
+           is_aligned(data(slot), lanes * size(slot));
+  }
+
+  bool fill(Slot slot, DType dtype, VectorInput& in) const {
+    if (on_host(slot)) {
+      const DType held = is_16_bit_float(dtype) ? DType::float32 : dtype;
+      in.reach = held == dtype ? Reach::constant : Reach::wide;
+      const uint64_t mask = ~uint64_t{0} >> (64 - 8 * size_of(held));
+      in.value = (host_value(slot, held) & mask) * (~uint64_t{0} / mask);
+      return true;
+    }
+    if (!is_aligned(data(slot), size(slot))) return false;
+    const Locator& locator = locators_[slot];
+    in = {data(slot), 0, Reach::wide, false, views_[slot].dtype, size(slot), locator};
+    if (slot == recipe_.wide_constant && in.dtype == DType::float32) return is_16_bit_float(dtype);
+
+    in.converts = in.dtype != dtype;
+    const bool widens = is_float(in.dtype) ? in.size < size_of(dtype) : in.size <= size_of(dtype);
+    if (in.converts && !(widens && route(slot).via == dtype)) return false;
+    if (!in.converts && size_of(route(slot).via) <= in.size && route(slot).via != dtype) return false;
+    const int lanes = kPackBytes / size_of(dtype);
+    in.reach = is_packed(slot, lanes)                                   ? Reach::packed
+               : locator.stride() == 0 && locator.has_even_runs(lanes) ? Reach::repeated
+                                                                        : Reach::gathered;
+    return in.reach != Reach::gathered || (!in.converts && locator.is_narrow());
+  }
+
+  void fill(Slot slot, DType from, DType to, StridedTensor& tensor) const {
+    if (on_host(slot)) {
+      tensor.value = host_value(slot, to);
+      return;
+    }
+    tensor.data = data(slot);
+    tensor.size = size(slot);
+    tensor.aligned = is_aligned(tensor.data, tensor.size);
+    tensor.transposed = slot != kOut && tile_dim_ != 0 && transposed_along(slot) == tile_dim_;
+    tensor.path = path_through(from, route(slot).via, to);
+    tensor.locator = locators_[slot];
+  }
+
+  Tiling tiling(int tile_size) const {
+    Tiling t{};
+    t.width = plan_.count;
+    t.height = 1;
+    if (tile_dim_ != 0) {
+      t.width = 1;
+      for (int d = 0; d < tile_dim_; ++d) t.width *= plan_.dims[d].size;
+      t.height = plan_.dims[tile_dim_].size;
+    }
+    while (uint64_t{1} << t.log_rows < smaller<uint64_t>(t.height, kWarp)) ++t.log_rows;
+    t.log_cols = __builtin_ctz(tile_size) - t.log_rows;
+    // A thread steps along its row while that leaves a warp a run of its own.
+    const int log_run = kLogThreads - t.log_rows;
+    t.along = 1 << log_run >= kWarp ? Walk{false, false, log_run, log_run}
+                                    : Walk{false, true, t.log_cols, kLogThreads - t.log_cols};
+    t.down = {true, false, t.log_rows, log_run};
+    t.pitch = (1 << t.log_cols) + (kWarp >> t.log_rows);
+    t.tiles_across = pieces(t.width, uint64_t{1} << t.log_cols);
+    t.tiles_down = pieces(t.height, uint64_t{1} << t.log_rows);
+    t.by_tiles_across = Divider(t.tiles_across);
+    t.by_tiles_down = Divider(t.tiles_down);
+    t.count = plan_.count / (t.width * t.height) * t.tiles_across * t.tiles_down;
+    return t;
+  }
+
+  const Recipe& recipe_;
+  const Row& row_;
+  const View (&views_)[kSlotCount];
+  const Plan& plan_;
+  Locator locators_[kSlotCount];
+  int tile_dim_ = 0;
+};
+
+}  // namespace
+
+AnyFunctor::AnyFunctor(int row, const Params& params) : bytes_() {
+  with_index<kRowCount>(row, [&](auto index) {
+    const auto functor = make_functor<FunctorOf<decltype(index)::value>>(params);
+    store(bytes_, functor);
+  });
+}
+
+Launch select_launch(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan) {
+  const Selector selector(recipe, views, plan);
+  Launch launch;
+  if (!selector.fill(std::get<VectorLaunch>(launch))) selector.fill(launch.emplace<StridedLaunch>());
+  return launch;
+}
+
+}  // namespace lanewise::detail::gpu

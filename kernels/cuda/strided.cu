@@ -1,0 +1,26 @@
+// The strided kernel for words of LANEWISE_WORD and positions of LANEWISE_POSITION.
+#include "kernels/cuda/kernels.h"
+
+namespace lanewise::detail::gpu {
+
+template <class Word, class Position>
+__global__ void __launch_bounds__(kThreads)
+    strided_kernel(const __grid_constant__ StridedLaunch launch) {
+  using Thread = StridedThread<Word, Position>;
+  __shared__ typename Thread::Shared shared;
+  unsigned round = 0;
+  for (uint64_t tile = blockIdx.x; tile < launch.tiling.count; tile += launch.blocks) {
+    Thread thread(launch, tile, threadIdx.x, shared);
+    __syncthreads();
+    if (__syncthreads_or(thread.finish(round++, shared))) return;
+  }
+}
+
+template <class Word, class Position>
+const void* strided_kernel_address(StridedKernel<Word, Position> /*kernel*/) {
+  return reinterpret_cast<const void*>(strided_kernel<Word, Position>);
+}
+
+template const void* strided_kernel_address(StridedKernel<LANEWISE_WORD, LANEWISE_POSITION>);
+
+}  // namespace lanewise::detail::gpu

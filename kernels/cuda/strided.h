@@ -1,0 +1,279 @@
+// The strided kernels: any strides, alignment and dtypes, and a tile for transposed inputs.
+//
+// One kernel serves every op. It holds elements as words, and picks their conversions and the
+// functor at run time, once for all of a thread's elements. Neighbouring threads take neighbouring
+// elements, so the accesses of a warp are as close together as the layout allows.
+#pragma once
+
+#include "kernels/cuda/convert.h"
+#include "kernels/cuda/evaluate.h"
+#include "kernels/cuda/locator.h"
+
+namespace lanewise::detail::gpu {
+
+constexpr int kWarp = 32;
+constexpr int kBytesPerThread = 32;  // Of words, for each tensor.
+
+struct StridedTensor {
+  char* data;      // Null for a value from the host.
+  uint64_t value;  // That value, converted.
+  int size;
+  bool aligned;     // To the size of an element.
+  bool transposed;  // An input that lies along a tile's columns, and goes through shared memory.
+  Path path;
+  Locator locator;
+};
+
+// How a block's threads share a tile. They lie in runs of 2^log_run cells, one run beside the next,
+// and from there each takes equal steps of 2^log_step cells.
+struct Walk {
+  bool runs_down, steps_down;  // Down a column, rather than along a row.
+  int log_run, log_step;
+};
+
+// The plan is seen as planes of `height` by `width`, each cut into tiles with sides that are powers
+// of two. Without a transposed input there is one plane, of one row.
+struct Tiling {
+  uint64_t width, height;
+  int log_cols, log_rows;
+  Walk along, down;  // The second is for transposed inputs.
+  unsigned pitch;    // Of a row in shared memory, padded so that a warp meets each bank once.
+  uint64_t count;
+  uint64_t tiles_across, tiles_down;  // In a plane.
+  Divider by_tiles_across, by_tiles_down;
+};
+
+struct StridedLaunch {
+  int row;
+  int signature;
+  bool reduces;
+  bool wide_words, wide_positions;
+  unsigned blocks;
+  AnyFunctor functor;
+  Tiling tiling;
+  StridedTensor out, left, right;
+};
+
+// Narrower integers compute as a word does, and 16-bit floats as float32.
+constexpr DType computed_as(DType dtype, size_t word_size) {
+  if (is_float(dtype)) return is_16_bit_float(dtype) ? DType::float32 : dtype;
+  if (static_cast<size_t>(size_of(dtype)) >= word_size) return dtype;
+  return word_size == 4 ? DType::int32 : DType::int64;
+}
+
+// Rows with the same functor share their code.
+template <int kRow, int kEarlier = 0>
+constexpr int first_row_like() {
+  if constexpr (std::is_same_v<FunctorOf<kRow>, FunctorOf<kEarlier>>) {
+    return kEarlier;
+  } else {
+    return first_row_like<kRow, kEarlier + 1>();
+  }
+}
+
+template <int kSignature>
+struct TypesOf {
+  static constexpr Signature kTypes = signature_at(kSignature);
+  using Left = Stored<kTypes.left>;
+  using Right = Stored<kTypes.right>;
+
+  template <class Word>
+  static constexpr bool kFit =
+      sizeof(Left) <= sizeof(Word) && computed_as(kTypes.left, sizeof(Word)) == kTypes.left;
+
+  template <int kRow>
+  static constexpr bool kHaveCase = kRows[kRow].has_loop(kSignature) && first_row_like<kRow>() == kRow;
+};
+
+// One thread's part of one tile. A block constructs these, meets at a barrier, and finishes them.
+template <class Word, class Position>
+class StridedThread {
+ public:
+  static constexpr int kCount = kBytesPerThread / sizeof(Word);
+
+  struct Shared {
+    Word left[kThreads * kCount + kWarp], right[kThreads * kCount + kWarp];
+  };
+
+  LANEWISE_THREAD StridedThread(const StridedLaunch& launch, uint64_t tile, unsigned thread,
+                                Shared& shared)
+      : launch_(launch), is_first_(thread == 0) {
+    const Tile bounds = tile_at(static_cast<Position>(tile));
+    along_ = cursor(bounds, launch.tiling.along, thread);
+    const Cursor down = cursor(bounds, launch.tiling.down, thread);
+    fetch(launch.left, launch.left.transposed ? down : along_, left_);
+    fetch(launch.right, launch.right.transposed ? down : along_, right_);
+    if (launch.left.transposed) put(down, left_, shared.left);
+    if (launch.right.transposed) put(down, right_, shared.right);
+  }
+
+  // Returns whether the block may stop. See Note [The verdict].
+  LANEWISE_THREAD bool finish(unsigned round, const Shared& shared) {
+    if (launch_.left.transposed) take(shared.left, left_);
+    if (launch_.right.transposed) take(shared.right, right_);
+    convert_along(launch_.left.path, left_);
+    convert_along(launch_.right.path, right_);
+    compute();
+    if (!launch_.reduces) {
+      convert_along(launch_.out.path, left_);
+      deliver(launch_.out, left_);
+      return false;
+    }
+    bool holds = true;
+    LANEWISE_UNROLLED
+    for (int k = 0; k < kCount; ++k) holds &= left_[k] != 0 || k > along_.last;
+    if (!holds) refute(launch_.out.data);
+    return !holds || (is_first_ && round % kChunksPerLook == 0 && is_refuted(launch_.out.data));
+  }
+
+ private:
+  struct Tile {
+    Position corner;
+    int last_col, last_row;  // That lie within the plane.
+  };
+
+  // Where a thread's cells are, in the plan and in shared memory.
+  struct Cursor {
+    Position first, step;
+    unsigned first_shared, shared_step;
+    int last;  // The last of its cells within the plane, or −1.
+  };
+
+  LANEWISE_THREAD Tile tile_at(Position tile) const {
+    const Tiling& t = launch_.tiling;
+    const Position band = t.by_tiles_across.divide(tile);
+    const Position plane = t.by_tiles_down.divide(band);
+    const Position col = (tile - band * static_cast<Position>(t.tiles_across)) << t.log_cols;
+    const Position row = (band - plane * static_cast<Position>(t.tiles_down)) << t.log_rows;
+    const auto width = static_cast<Position>(t.width);
+    const auto height = static_cast<Position>(t.height);
+    return {(plane * height + row) * width + col,
+            static_cast<int>(smaller<Position>(width - col, kThreads * kCount)) - 1,
+            static_cast<int>(smaller<Position>(height - row, kWarp)) - 1};
+  }
+
+  LANEWISE_THREAD Cursor cursor(Tile tile, Walk walk, unsigned thread) const {
+    const auto width = static_cast<Position>(launch_.tiling.width);
+    const unsigned pitch = launch_.tiling.pitch;
+    const auto run = static_cast<int>(thread >> walk.log_run);
+    const auto within = static_cast<int>(thread) - (run << walk.log_run);
+    const int col = walk.runs_down ? run : within;
+    const int row = walk.runs_down ? within : run;
+    const bool inside = col <= tile.last_col && row <= tile.last_row;
+    const int room = walk.steps_down ? tile.last_row - row : tile.last_col - col;
+    return {tile.corner + (inside ? row * width + col : 0),
+            (walk.steps_down ? width : 1) << walk.log_step, row * pitch + col,
+            (walk.steps_down ? pitch : 1) << walk.log_step, inside ? room >> walk.log_step : -1};
+  }
+
+  // A cell past the plane's edge stands for one within it, so that loads need no guard.
+  LANEWISE_THREAD static void locate(const StridedTensor& tensor, Cursor cursor,
+                                     Position (&offsets)[kCount]) {
+    Position at[kCount];
+    LANEWISE_UNROLLED
+    for (int k = 0; k < kCount; ++k) {
+      at[k] = cursor.first + smaller<unsigned>(k, larger(cursor.last, 0)) * cursor.step;
+    }
+    tensor.locator.locate(at, offsets);
+  }
+
+  LANEWISE_THREAD static void put(Cursor down, const Word (&words)[kCount], Word* tile) {
+    LANEWISE_UNROLLED
+    for (int k = 0; k < kCount; ++k) tile[down.first_shared + k * down.shared_step] = words[k];
+  }
+
+  LANEWISE_THREAD void take(const Word* tile, Word (&words)[kCount]) const {
+    LANEWISE_UNROLLED
+    for (int k = 0; k < kCount; ++k) words[k] = tile[along_.first_shared + k * along_.shared_step];
+  }
+
+  // Calls `body` with an unsigned value of that size.
+  template <class Body>
+  LANEWISE_THREAD static void with_size(int size, const Body& body) {
+    if (size == sizeof(Word)) return body(Word{});
+    if (sizeof(Word) == 8 && size == 4) return body(uint32_t{});
+    if (size == 2) return body(uint16_t{});
+    body(uint8_t{});
+  }
+
+  LANEWISE_THREAD static void fetch(const StridedTensor& in, Cursor cursor, Word (&words)[kCount]) {
+    LANEWISE_UNROLLED
+    for (Word& word : words) word = static_cast<Word>(in.value);
+    if (in.data == nullptr) return;
+    Position offsets[kCount];
+    locate(in, cursor, offsets);
+    if (in.aligned) {
+      return with_size(in.size, [&](auto type) {
+        LANEWISE_UNROLLED
+        for (int k = 0; k < kCount; ++k) {
+          words[k] = read<decltype(type)>(element_at(in.data, offsets[k], sizeof(type)));
+        }
+      });
+    }
+    LANEWISE_ROLLED
+    for (int byte = in.size - 1; byte >= 0; --byte) {
+      LANEWISE_UNROLLED
+      for (int k = 0; k < kCount; ++k) {
+        words[k] = words[k] << 8 | read<uint8_t>(element_at(in.data + byte, offsets[k], in.size));
+      }
+    }
+  }
+
+  LANEWISE_THREAD void deliver(const StridedTensor& out, const Word (&words)[kCount]) const {
+    Position offsets[kCount];
+    locate(out, along_, offsets);
+    const auto write_all = [&](auto type, int byte, int size) {
+      LANEWISE_UNROLLED
+      for (int k = 0; k < kCount; ++k) {
+        if (k > along_.last) continue;
+        write(element_at(out.data + byte, offsets[k], size),
+              static_cast<decltype(type)>(words[k] >> 8 * byte));
+      }
+    };
+    if (out.aligned) return with_size(out.size, [&](auto type) { write_all(type, 0, sizeof(type)); });
+    LANEWISE_ROLLED
+    for (int byte = 0; byte < out.size; ++byte) write_all(uint8_t{}, byte, out.size);
+  }
+
+  // Leaves the results in left_.
+  LANEWISE_THREAD void compute() {
+    with_index<kSignatureCount>(launch_.signature, [this](auto signature) {
+      using Types = TypesOf<decltype(signature)::value>;
+      if constexpr (Types::template kFit<Word>) compute_in<Types>();
+    });
+  }
+
+  template <class Types>
+  LANEWISE_THREAD void compute_in() {
+    with_index<kRowCount>(launch_.row, [this](auto row) {
+      if constexpr (Types::template kHaveCase<decltype(row)::value>) {
+        const auto& f = launch_.functor.as<FunctorOf<decltype(row)::value>>();
+        LANEWISE_UNROLLED
+        for (int k = 0; k < kCount; ++k) {
+          left_[k] = bits_of(evaluate(f, from_word<typename Types::Left>(left_[k]),
+                                      from_word<typename Types::Right>(right_[k])));
+        }
+      }
+    });
+  }
+
+  const StridedLaunch& launch_;
+  bool is_first_;
+  Cursor along_;
+  Word left_[kCount], right_[kCount];
+};
+
+template <class Word, class Position>
+struct StridedKernel {
+  using Thread = StridedThread<Word, Position>;
+};
+
+// Calls `body` with a StridedKernel. Wide positions are too rare to have narrow words of their own.
+template <class Body>
+void with_strided_kernel(const StridedLaunch& launch, const Body& body) {
+  if (launch.wide_positions) return body(StridedKernel<uint64_t, uint64_t>());
+  if (launch.wide_words) return body(StridedKernel<uint64_t, uint32_t>());
+  body(StridedKernel<uint32_t, uint32_t>());
+}
+
+}  // namespace lanewise::detail::gpu

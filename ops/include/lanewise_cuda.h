@@ -1,0 +1,21 @@
+// Lanewise's public CUDA API, in the target lanewise::cuda. It needs no torch and no CUDA header.
+#pragma once
+
+#include "lanewise.h"
+
+struct CUstream_st;
+
+namespace lanewise::cuda {
+
+using Stream = CUstream_st*;  // cudaStream_t
+
+// Queues `out = op(self, other)` on a stream of the current device, as lanewise::apply computes it.
+// The views' data is in memory that this device can reach; their sizes and strides are on the host,
+// and are not needed after the return. It never waits for the GPU, so a graph can capture it.
+//
+// Unlike on the CPU, integer division by zero gives 0, and the `out` of allclose and equal may not
+// lie within an input.
+Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
+             Stream stream, const Options& options = {});
+
+}  // namespace lanewise::cuda

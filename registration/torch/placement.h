@@ -1,0 +1,35 @@
+// The device on which a call runs, chosen from its tensors as ATen does.
+#pragma once
+
+#include <c10/core/DeviceGuard.h>
+
+#include <variant>
+
+#include "kernels/cpu/run.h"
+#include "kernels/cuda/device.h"
+#include "ops/call.h"
+#include "registration/torch/invoke.h"
+
+namespace lanewise::torch_adapter {
+
+// While it lives, the call's GPU is the current one.
+class Placement {
+ public:
+  // Raises unless the tensors are on one device. Beside a GPU, a 0-dim input may be on the CPU.
+  Placement(const char* op, Input self, Input other, const at::Tensor* out);
+
+  at::Device where() const { return where_; }
+  detail::OnHost on_host() const { return on_host_; }
+
+  // It uses torch's thread pool, or torch's current stream.
+  const detail::Device& device() const { return *device_; }
+
+ private:
+  at::Device where_ = at::kCPU;
+  detail::OnHost on_host_;
+  c10::OptionalDeviceGuard guard_;
+  std::variant<std::monostate, detail::CpuDevice, detail::CudaDevice> devices_;
+  const detail::Device* device_ = nullptr;
+};
+
+}  // namespace lanewise::torch_adapter

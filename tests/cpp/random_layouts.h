@@ -1,0 +1,52 @@
+// A fixture that makes seeded shapes and layouts.
+#pragma once
+
+#include <numeric>
+
+#include "tests/cpp/support.h"
+
+namespace lanewise::test {
+
+class RandomLayouts : public testing::Test {
+ protected:
+  int64_t below(uint64_t limit) { return static_cast<int64_t>(random_() % limit); }
+
+  Sizes random_shape(int64_t most) {
+    const int64_t sizes[] = {1, 2, 2, 3, 3, 4, 5, 7, 8, 16, 17, 33, 64, 70, 129, 300, 1100, 9001};
+    Sizes shape;
+    for (int64_t count = 1, tries = below(9); tries > 0; --tries) {
+      const int64_t size = sizes[below(std::size(sizes))];
+      if (count * size > most) continue;
+      count *= size;
+      shape.insert(shape.begin() + below(shape.size() + 1), size);
+    }
+    return shape;
+  }
+
+  // Permuted, padded, stepped, reversed and misaligned; an input is also stretched.
+  Tensor random_layout(DType dtype, Sizes sizes, bool is_input) {
+    if (is_input && below(2) == 0) {
+      for (int64_t& size : sizes) size = below(3) == 0 ? 1 : size;
+      if (sizes.size() > 1 && below(3) == 0) sizes.erase(sizes.begin());
+    }
+    std::vector<size_t> order(sizes.size());
+    std::iota(order.rbegin(), order.rend(), 0);
+    for (int64_t swaps = sizes.empty() ? 0 : below(4) - 1; swaps > 0; --swaps) {
+      std::swap(order[0], order[below(order.size())]);
+    }
+    const bool irregular = always_irregular_ || below(3) == 0;
+    Sizes strides(sizes.size());
+    int64_t stride = irregular ? 1 + below(6) : 1;
+    for (const size_t d : order) {
+      const int64_t twist = irregular ? below(8) : 2;
+      strides[d] = twist == 0 ? -stride : twist == 1 && is_input ? 0 : stride;
+      stride = stride * sizes[d] + (irregular ? below(2) : 0);
+    }
+    return {dtype, sizes, strides, below(4) == 0 ? static_cast<int>(below(8)) : 0};
+  }
+
+  Random random_{7};
+  bool always_irregular_ = false;
+};
+
+}  // namespace lanewise::test

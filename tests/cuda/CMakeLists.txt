@@ -1,0 +1,37 @@
+find_package(GTest REQUIRED)
+
+# The kernels' bodies, compiled for the host. This needs no toolkit.
+add_library(cuda_stepping STATIC
+  stepping.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/cuda/locator.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/cuda/select.cpp)
+target_link_libraries(cuda_stepping PUBLIC lanewise::core)
+# Unrolling hundreds of kernels would take longer than running them.
+set_source_files_properties(stepping.cpp PROPERTIES COMPILE_OPTIONS -O1)
+
+add_executable(cuda_tests layout_test.cpp select_test.cpp values_test.cpp)
+target_link_libraries(cuda_tests PRIVATE cuda_stepping GTest::gtest_main)
+add_test(NAME cuda_stepped COMMAND cuda_tests)
+
+add_test(NAME cuda_architectures
+         COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/check_architectures.cmake)
+
+if(NOT TARGET lanewise::cuda)
+  return()
+endif()
+
+add_library(cuda_mock SHARED mock_runtime.cpp)
+target_link_libraries(cuda_mock PRIVATE cuda_stepping CUDA::toolkit)
+set_target_properties(cuda_mock PROPERTIES NO_SONAME ON)
+target_link_options(cuda_mock PRIVATE LINKER:-soname,libcuda.so.1)
+
+add_executable(cuda_api_check api_check.cpp)
+target_link_libraries(cuda_api_check PRIVATE lanewise::cuda)
+add_test(NAME cuda_api COMMAND cuda_api_check)
+add_test(NAME cuda_api_on_mock
+         COMMAND env LD_PRELOAD=$<TARGET_FILE:cuda_mock> $<TARGET_FILE:cuda_api_check>)
+set_tests_properties(cuda_api PROPERTIES SKIP_RETURN_CODE 77)
+
+add_test(NAME cuda_compiled_code
+         COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_compiled_code.py cuobjdump
+                 $<TARGET_FILE:lanewise_cuda>)

@@ -1,0 +1,64 @@
+"""Reads the GPU's machine code for wide accesses, local memory and contraction.
+
+Usage: check_compiled_code.py CUOBJDUMP LIBRARY
+"""
+
+import re
+import subprocess
+import sys
+
+# With more, under half of a multiprocessor's threads fit, and too few loads are in flight.
+MOST_REGISTERS = 72
+
+
+def run(*command, text=None):
+    return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+
+def faults_of(name, code):
+    if re.search(r"\b(LDL|STL)\b", code):
+        yield "uses local memory"
+    if "BPT" in code:
+        yield "can trap"
+    if "strided_kernel" in name:
+        if not ("STS" in code and "LDS" in code):
+            yield "has no tile in shared memory"
+        return
+    if len(re.findall(r"LDG\.E\.128", code)) < 4:
+        yield "lacks a 128-bit load for each input's two packs"
+    gives_bool = re.search(r"VectorKernel<(Comparison|IsClose)", name)
+    if not gives_bool and "STG.E.128" not in code:
+        yield "has no 128-bit store"
+    # Only a conversion divides these floats' work from a multiplication or an addition.
+    if re.search(r"VectorKernel<(Add|Subtract|Multiply),", name) and re.search(r"[FD]FMA", code):
+        yield "has a fused multiply-add"
+    if re.search(r"\bF(ADD|MUL)\.FTZ", code) and "Division" not in name and "Divide" not in name:
+        yield "flushes subnormals"
+
+
+def main(cuobjdump, library):
+    def readable(option):
+        listing = run("c++filt", text=run(cuobjdump, option, library))
+        return listing.replace("lanewise::detail::", "").replace("gpu::", "")
+
+    failures = []
+    kernels = readable("--dump-sass").split("Function : ")[1:]
+    for kernel in kernels:
+        name, _, code = kernel.partition("\n")
+        failures += [f"{name} {fault}" for fault in faults_of(name, code)]
+    usage = re.findall(
+        r"Function (.*):\s+REG:(\d+) STACK:(\d+) .*LOCAL:(\d+)", readable("--dump-resource-usage")
+    )
+    failures += [
+        f"{name} takes {registers} registers, {stack} bytes of stack and {local} of local memory"
+        for name, registers, stack, local in usage
+        if int(registers) > MOST_REGISTERS or (stack, local) != ("0", "0")
+    ]
+    if not 200 < len(kernels) == len(usage):
+        failures.append(f"{len(kernels)} kernels and {len(usage)} usage lines were recognized")
+    print(*failures, f"{len(kernels)} kernels, {len(failures)} failures", sep="\n")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

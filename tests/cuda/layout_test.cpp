@@ -1,0 +1,193 @@
+// Whole grids over every kind of layout give the CPU's bits, and touch nothing else.
+#include <map>
+
+#include "tests/cpp/random_layouts.h"
+#include "tests/cuda/support.h"
+
+namespace lanewise::test {
+namespace {
+
+class CudaLayouts : public RandomLayouts {
+ protected:
+  Op elementwise_op() {
+    const Op op = op_at(random_());
+    return detail::row_of(op).has(detail::kReduces) ? Op::sub : op;
+  }
+
+  void check(Op op, Tensor a, Tensor b, const Tensor& out) {
+    a.fill(random_, false);
+    b.fill(random_, true);
+    ASSERT_TRUE(agrees_with_cpu(device_, op, a.view(), b.view(), out));
+    if (const auto* vector = std::get_if<VectorLaunch>(&device_.launch)) {
+      ++seen_["reach " + std::to_string(static_cast<int>(vector->right.reach))];
+      ++seen_[vector->right.converts ? "converted" : "as it is"];
+    } else {
+      ++seen_[std::get<StridedLaunch>(device_.launch).right.transposed ? "tiled" : "strided"];
+    }
+  }
+
+  void check_one(Sizes shape) {
+    const Op op = elementwise_op();
+    Tensor a = random_layout(dtype_at(random_()), shape, true);
+    Tensor b = random_layout(below(3) > 0 ? a.dtype() : dtype_at(random_()), shape, true);
+    const Result<DType> result = result_type(op, a.view(), b.view());
+    if (!result.ok()) return;
+    const auto both = broadcast_shapes(a.view().shape, b.view().shape, shape.data(),
+                                       static_cast<int>(shape.size()));
+    shape.resize(both.value().rank);
+    const DType dtype = below(6) == 0 ? DType::float64 : result.value();
+    check(op, a, b, below(2) == 0 ? Tensor(dtype, shape) : random_layout(dtype, shape, false));
+  }
+
+  bool holds(Op op, Tensor& a, Tensor& b) {
+    uint8_t verdict = 7;
+    EXPECT_TRUE(apply_on(device_, op, a.view(), b.view(), {&verdict, DType::boolean}).ok());
+    EXPECT_LE(verdict, 1);
+    return verdict == 1;
+  }
+
+  SteppedDevice device_;
+  std::map<std::string, int> seen_;
+};
+
+TEST_F(CudaLayouts, SmallTensors) {
+  for (int round = 0; round < 6000 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    check_one(random_shape(3000));
+  }
+  for (const char* way : {"reach 1", "reach 2", "reach 3", "converted", "tiled", "strided"}) {
+    EXPECT_GT(seen_[way], 20) << way;
+  }
+}
+
+TEST_F(CudaLayouts, ManyBlocks) {
+  for (int round = 0; round < 300 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    check_one(random_shape(120000));
+  }
+}
+
+TEST_F(CudaLayouts, EachLengthAroundAPackAndABlockAtEachOffset) {
+  for (const DType dtype : {DType::uint8, DType::float16, DType::float32, DType::int64}) {
+    const int lanes = 16 / size_of(dtype);
+    for (const int around : {0, 256 * lanes, 512 * lanes}) {
+      for (int64_t count = std::max(around - lanes - 1, 0); count <= around + 2 * lanes; ++count) {
+        const Tensor aligned(dtype, {count});
+        const Tensor shifted(dtype, {count}, {}, static_cast<int>(count % 16));
+        const Tensor next(dtype, {count}, {}, size_of(dtype));
+        check(Op::sub, aligned, aligned, aligned);
+        check(Op::sub, next, shifted, aligned);
+        check(Op::sub, aligned, aligned, shifted);
+        check(Op::lt, aligned, next, Tensor(DType::boolean, {count}));
+      }
+    }
+  }
+}
+
+TEST_F(CudaLayouts, RowsAndColumnsOfEachWidth) {
+  for (const DType dtype : {DType::int8, DType::bfloat16, DType::float32, DType::float64}) {
+    for (int64_t width = 1; width <= 48; ++width) {
+      const Tensor dense(dtype, {37, width});
+      const Tensor padded(dtype, {37, width}, {64, 1});
+      for (const DType other : {dtype, DType::boolean}) {
+        check(Op::mul, dense, Tensor(other, {width}), dense);
+        check(Op::mul, Tensor(other, {37, 1}), padded, padded);
+        check(Op::mul, Tensor(other, {37, 1}), Tensor(dtype, {width}), dense);
+      }
+    }
+  }
+}
+
+TEST_F(CudaLayouts, TransposesOfEachHeight) {
+  for (const DType dtype : {DType::uint8, DType::float32, DType::float64}) {
+    for (const int64_t height : {2, 3, 4, 5, 8, 9, 16, 17, 32, 33, 70}) {
+      for (const int64_t width : {32, 65, 1025}) {
+        const Tensor dense(dtype, {2, height, width});
+        const Tensor turned(dtype, {2, height, width}, {height * width, 1, height});
+        check(Op::sub, dense, turned, dense);
+        check(Op::sub, turned, turned, dense);
+      }
+    }
+  }
+  EXPECT_EQ(seen_["tiled"], 3 * 11 * 3 * 2);
+}
+
+TEST_F(CudaLayouts, SixteenDimensionsThatDoNotMerge) {
+  const Sizes shape(kMaxRank, 2);
+  Sizes reversed;
+  for (int d = 0; d < kMaxRank; ++d) reversed.push_back(int64_t{1} << d);
+  const Tensor dense(DType::int16, shape);
+  check(Op::sub, dense, Tensor(DType::int16, shape, reversed), dense);
+}
+
+TEST_F(CudaLayouts, OutMayBeEitherInput) {
+  for (int round = 0; round < 1000; ++round) {
+    const Op op = elementwise_op();
+    const Sizes shape = random_shape(9000);
+    Tensor x = random_layout(dtype_at(random_()), shape, false);
+    Tensor y = random_layout(x.dtype(), shape, true);
+    x.fill(random_, true);
+    y.fill(random_, true);
+    const bool x_is_left = below(2) == 0;
+    const auto run = [&](Tensor& in, Tensor& out) {
+      return apply_on(device_, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(),
+                      out.view());
+    };
+    Tensor apart = x;
+    Tensor in_place = x;
+    ASSERT_EQ(run(x, apart).code(), run(in_place, in_place).code());
+    ASSERT_TRUE(in_place.bytes() == apart.bytes()) << "round " << round;
+  }
+}
+
+TEST_F(CudaLayouts, ReductionsSeeASingleDifference) {
+  for (int round = 0; round < 600; ++round) {
+    const Sizes shape = random_shape(round % 20 == 0 ? 120000 : 3000);
+    Tensor a = random_layout(dtype_at(random_()), shape, false);
+    Tensor b = random_layout(below(3) > 0 ? a.dtype() : dtype_at(random_()), shape, false);
+    // Values that vary, so that an element set against the wrong one is noticed.
+    Tensor bits(DType::boolean, shape);
+    for (int64_t i = 0; i < bits.count(); ++i) *bits.at(i) = static_cast<char>(below(2));
+    for (Tensor* copy : {&a, &b}) ASSERT_TRUE(apply(Op::mul, bits.view(), true, copy->view()).ok());
+    const Op op = round % 2 == 0 ? Op::equal : Op::allclose;
+    ASSERT_TRUE(holds(op, a, b)) << "round " << round;
+    const int64_t odd_one = below(2) == 0 ? b.count() - 1 : below(b.count());
+    const View bit{bits.at(odd_one), DType::boolean};
+    ASSERT_TRUE(apply(Op::eq, bit, false, {b.at(odd_one), b.dtype()}).ok());
+    ASSERT_FALSE(holds(op, a, b)) << "round " << round;
+  }
+}
+
+TEST_F(CudaLayouts, ReductionsOverMoreChunksThanBlocks) {
+  for (const int misalignment : {0, 1}) {
+    Tensor column(DType::int64, {2101, 1}, {}, misalignment);
+    Tensor row(DType::int64, {2048});
+    EXPECT_TRUE(holds(Op::allclose, column, row));
+    std::memset(column.at(2100), 0, 8);
+    EXPECT_FALSE(holds(Op::allclose, column, row));
+  }
+}
+
+// 2^40 pairs, which would take hours, and only the first rows differ.
+TEST_F(CudaLayouts, OneDifferenceStopsEveryBlock) {
+  for (const int misalignment : {0, 1}) {
+    Tensor column(DType::int64, {1 << 20, 1}, {}, misalignment);
+    Tensor row(DType::int64, {1 << 20});
+    std::memset(column.at(0), 0, 8192);
+    EXPECT_FALSE(holds(Op::allclose, column, row));
+  }
+}
+
+TEST_F(CudaLayouts, AVerdictMayNotLieWithinAnInput) {
+  Tensor x(DType::boolean, {5}, {2});
+  const auto code = [&](const View& input, char* out) {
+    return apply_on(device_, Op::equal, input, input, {out, DType::boolean}).code();
+  };
+  EXPECT_EQ(code(x.view(), x.at(3)), Code::overlap);
+  EXPECT_EQ(code({x.at(3), DType::boolean}, x.at(3)), Code::overlap);
+  EXPECT_EQ(*x.at(3), 0x5a);
+  EXPECT_EQ(code(x.view(), x.at(3) + 1), Code::ok);
+}
+
+}  // namespace
+}  // namespace lanewise::test

@@ -1,0 +1,153 @@
+// Which kernel a call gets, and the index arithmetic up to its limits.
+#include <sys/mman.h>
+
+#include "tests/cuda/support.h"
+
+namespace lanewise::test {
+namespace {
+
+using detail::gpu::Divider;
+
+TEST(Divider, IsExactBesideMultiples) {
+  Random random(3);
+  for (int round = 0; round < 200000; ++round) {
+    const uint64_t power = uint64_t{1} << random() % 63;
+    const uint64_t near_power = std::max<uint64_t>(power + random() % 3 - 1, 1);
+    const uint64_t divisor = round % 2 == 0 ? near_power : power + random() % power;
+    const Divider divider(divisor);
+    for (const uint64_t most : {uint64_t{INT32_MAX}, uint64_t{INT64_MAX}}) {
+      const uint64_t multiple = (round % 3 == 0 ? most : random() % most) / divisor * divisor;
+      for (const uint64_t n : {multiple, (multiple - 1) & most, most}) {
+        ASSERT_EQ(divider.divide(n), n / divisor) << n << " / " << divisor;
+        if (n > INT32_MAX || divisor > uint64_t{1} << 31) continue;
+        ASSERT_EQ(divider.divide(static_cast<uint32_t>(n)), n / divisor) << n << " / " << divisor;
+      }
+    }
+  }
+}
+
+// Address space that costs memory only where it is touched.
+class Sparse {
+ public:
+  explicit Sparse(size_t bytes)
+      : bytes_(bytes),
+        data_(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)) {}
+  ~Sparse() { munmap(data_, bytes_); }
+  uint8_t* data() const { return static_cast<uint8_t*>(data_); }
+
+ private:
+  size_t bytes_;
+  void* data_;
+};
+
+class Selection : public testing::Test {
+ protected:
+  Selection() { device_.only_selects = true; }
+
+  // The way in which each input reaches its kernel.
+  std::string ways(Op op, Tensor a, const Operand& b, const Sizes& shape) {
+    Tensor out(result_type(op, a.view(), b).value(), shape);
+    EXPECT_TRUE(apply_on(device_, op, a.view(), b, out.view()).ok());
+    const auto both = [op](const std::string& left, const std::string& right) {
+      return detail::row_of(op).has(detail::kSwaps) ? right + " " + left : left + " " + right;
+    };
+    if (const auto* strided = std::get_if<StridedLaunch>(&device_.launch)) {
+      return both(strided->left.transposed ? "tiled" : "strided",
+                  strided->right.transposed ? "tiled" : "strided");
+    }
+    const char* names[] = {"constant", "packed", "repeated", "gathered", "wide"};
+    const auto& vector = std::get<VectorLaunch>(device_.launch);
+    return both(names[static_cast<int>(vector.left.reach)], names[static_cast<int>(vector.right.reach)]);
+  }
+
+  SteppedDevice device_;
+};
+
+TEST_F(Selection, ContiguousRowsAndColumnsAreVectorizedForEveryOpAndDType) {
+  const Sizes shape{6, 64, 48};
+  for (int index = 0; index < detail::kOpCount * detail::kDTypeCount; ++index) {
+    const Op op = op_at(index / detail::kDTypeCount);
+    Tensor a(dtype_at(index), shape);
+    const Result<DType> result = result_type(op, a.view(), a.view());
+    if (!result.ok() || detail::row_of(op).has(detail::kReduces)) continue;
+    if (op == Op::div && !detail::is_float(a.dtype()) && size_of(a.dtype()) == 8) continue;
+    SCOPED_TRACE(std::string(detail::row_of(op).name) + " " + name_of(a.dtype()));
+    EXPECT_EQ(ways(op, a, a.view(), shape), "packed packed");
+    EXPECT_EQ(ways(op, a, Tensor(a.dtype(), {48}).view(), shape), "packed packed");
+    EXPECT_EQ(ways(op, a, Tensor(a.dtype(), {64, 1}).view(), shape), "packed repeated");
+  }
+}
+
+TEST_F(Selection, OtherLayouts) {
+  const Sizes shape{99, 3};
+  const Tensor floats(DType::float32, shape);
+  const Tensor halves(DType::float16, shape);
+  const auto view = [](Tensor&& tensor) { return tensor.view(); };
+  EXPECT_EQ(ways(Op::sub, floats, 2, shape), "packed constant");
+  EXPECT_EQ(ways(Op::sub, floats, view({DType::float32, {3}}), shape), "packed gathered");
+  EXPECT_EQ(ways(Op::sub, floats, view({DType::float32, {99, 1}}), shape), "packed gathered");
+  EXPECT_EQ(ways(Op::mul, floats, view({DType::boolean, shape}), shape), "packed packed");
+  EXPECT_EQ(ways(Op::add, floats, view({DType::bfloat16, shape}), shape), "packed packed");
+  EXPECT_EQ(ways(Op::sub, {DType::uint8, shape}, view({DType::float32, {3}}), shape),
+            "packed gathered");
+  EXPECT_EQ(ways(Op::mul, halves, 0.1, shape), "packed wide");
+  EXPECT_EQ(ways(Op::mul, halves, view({DType::float32, {}}), shape), "packed wide");
+  EXPECT_EQ(ways(Op::allclose, halves, view(Tensor(halves)), {}), "packed packed");
+  EXPECT_EQ(ways(Op::sub, floats, view({DType::float32, shape, {1, 99}}), shape),
+            "packed gathered");
+  EXPECT_EQ(ways(Op::sub, {DType::float32, {3, 99}}, view({DType::float32, {3, 99}, {1, 3}}), {3, 99}),
+            "strided tiled");
+  EXPECT_EQ(ways(Op::mul, floats, view({DType::int64, shape}), shape), "strided strided");
+}
+
+// The whole grid would take minutes, so this steps the blocks at each end and around 2^31 and 2^32.
+TEST_F(Selection, MoreThan2To32Elements) {
+  const int64_t width = 65536 + 16;
+  const int64_t shape[] = {65601, width};
+  const int64_t count = shape[0] * width;
+  Tensor column(DType::uint8, {shape[0], 1});
+  Tensor row(DType::uint8, {width});
+  Random random(5);
+  column.fill(random, false);
+  row.fill(random, false);
+  for (const int misalignment : {0, 1}) {
+    const Sparse memory(count + 1);
+    uint8_t* out = memory.data() + misalignment;
+    ASSERT_TRUE(
+        apply_on(device_, Op::sub, column.view(), row.view(), {out, DType::uint8, shape}).ok());
+    ASSERT_EQ(std::holds_alternative<VectorLaunch>(device_.launch), misalignment == 0);
+    const int64_t per_block = misalignment == 0 ? 8192 : 1024;
+    for (const int64_t at : {int64_t{0}, int64_t{INT32_MAX}, int64_t{1} << 31, int64_t{1} << 32,
+                             count - 1}) {
+      const int64_t block = at / per_block;
+      std::visit([=](const auto& launch) { step_block(launch, block); }, device_.launch);
+      for (int64_t i = block * per_block; i < std::min((block + 1) * per_block, count); ++i) {
+        ASSERT_EQ(out[i], static_cast<uint8_t>(*column.at(i / width) - *row.at(i % width))) << i;
+      }
+    }
+  }
+}
+
+TEST(Offsets, OfEitherSignUpToAndPast32Bits) {
+  const Sparse memory((size_t{1} << 33) + 1);
+  const SteppedDevice device;
+  const int64_t shape[] = {2};
+  for (const int64_t step : {int64_t{INT32_MAX}, int64_t{1} << 31, int64_t{1} << 33}) {
+    uint8_t* ends[] = {memory.data(), memory.data() + step};
+    *ends[0] = 10;
+    *ends[1] = 20;
+    for (const int from : {0, 1}) {
+      const int64_t strides[] = {from == 0 ? step : -step};
+      alignas(16) uint8_t out[2] = {};
+      ASSERT_TRUE(apply_on(device, Op::add, View{ends[from], DType::uint8, shape, strides}, 1,
+                           {out, DType::uint8, shape})
+                      .ok());
+      EXPECT_EQ(out[from], 11);
+      EXPECT_EQ(out[1 - from], 21);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::test

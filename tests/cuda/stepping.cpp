@@ -1,0 +1,41 @@
+#include "tests/cuda/stepping.h"
+
+#include <cstring>
+#include <vector>
+
+namespace lanewise::test {
+
+using namespace detail::gpu;
+
+void step_block(const VectorLaunch& launch, unsigned block) {
+  void (*run)(const VectorLaunch&, unsigned, unsigned) = nullptr;
+  const auto take = [&run](auto kernel) { run = decltype(kernel)::run; };
+  with_vector_kernel<1>(launch, take);
+  with_vector_kernel<2>(launch, take);
+  with_vector_kernel<4>(launch, take);
+  with_vector_kernel<8>(launch, take);
+  for (unsigned thread = kThreads; thread-- > 0;) run(launch, block, thread);
+}
+
+// The loop of strided.cu, with the end of each inner loop for a barrier.
+void step_block(const StridedLaunch& launch, unsigned block) {
+  with_strided_kernel(launch, [&](auto kernel) {
+    using Thread = typename decltype(kernel)::Thread;
+    typename Thread::Shared shared;
+    std::vector<Thread> threads;
+    threads.reserve(kThreads);
+    bool stops = false;
+    unsigned round = 0;
+    for (uint64_t tile = block; tile < launch.tiling.count && !stops; tile += launch.blocks) {
+      std::memset(&shared, 0xa5, sizeof(shared));
+      threads.clear();
+      for (unsigned thread = kThreads; thread-- > 0;) {
+        threads.emplace_back(launch, tile, thread, shared);
+      }
+      for (Thread& thread : threads) stops |= thread.finish(round, shared);
+      ++round;
+    }
+  });
+}
+
+}  // namespace lanewise::test
