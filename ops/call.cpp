@@ -94,7 +94,8 @@ Status Call::check_inputs(const Options& options) {
   recipe_.row = static_cast<int>(op_);
   const bool swaps = row.has(kSwaps);
   recipe_.on_host[swaps ? kRight : kLeft] = device_.is_host() || self_.is_scalar() || on_host_.self;
-  recipe_.on_host[swaps ? kLeft : kRight] = device_.is_host() || other_.is_scalar() || on_host_.other;
+  recipe_.on_host[swaps ? kLeft : kRight] =
+      device_.is_host() || other_.is_scalar() || on_host_.other;
   if (row.has(kAlpha)) LANEWISE_RETURN_IF_ERROR(set_alpha(options.alpha));
   if (row.family == Family::closeness) LANEWISE_RETURN_IF_ERROR(set_tolerances(options));
   if (gives_bool(row.family)) {

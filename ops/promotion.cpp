@@ -105,7 +105,8 @@ void route_arithmetic(const Operand& left, const Operand& right, DType result, R
   const Row& row = kRows[recipe.row];
   Signature loop{result, result};
   if (category(result) == Category::integer && row.mixes) {
-    loop = exact_signature(holder(left, recipe.on_host[kLeft], result), holder(right, recipe.on_host[kRight], result));
+    loop = exact_signature(holder(left, recipe.on_host[kLeft], result),
+                           holder(right, recipe.on_host[kRight], result));
     if (join(loop.left, result) == result && loop.left == loop.right) loop = {result, result};
   }
   Signature via = loop;

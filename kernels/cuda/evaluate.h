@@ -27,7 +27,8 @@ template <class F, class A, class B>
 #ifdef __CUDACC__
 __host__ __device__ __noinline__
 #endif
-    auto evaluate_exactly(F f, A a, B b) {
+    auto
+    evaluate_exactly(F f, A a, B b) {
   return f(a, b);
 }
 

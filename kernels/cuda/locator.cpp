@@ -5,7 +5,8 @@
 namespace lanewise::detail::gpu {
 
 Divider::Divider(uint64_t divisor) : shift_(divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1)) {
-  const auto below = static_cast<uint64_t>((static_cast<__uint128_t>(1) << (63 + shift_)) / divisor);
+  const auto below =
+      static_cast<uint64_t>((static_cast<__uint128_t>(1) << (63 + shift_)) / divisor);
   multiplier64_ = below + 1;
   multiplier32_ = static_cast<uint32_t>(below >> 32) + 1;
 }

@@ -38,7 +38,8 @@ class Selector {
         row_(kRows[recipe.row]),
         views_(views),
         plan_(plan),
-        locators_{{plan, kOut, size(kOut)}, {plan, kLeft, size(kLeft)}, {plan, kRight, size(kRight)}} {
+        locators_{
+            {plan, kOut, size(kOut)}, {plan, kLeft, size(kLeft)}, {plan, kRight, size(kRight)}} {
     for (const Slot slot : {kRight, kLeft}) {
       if (const int dim = transposed_along(slot)) tile_dim_ = dim;
     }
@@ -155,11 +156,12 @@ class Selector {
     in.converts = in.dtype != dtype;
     const bool widens = is_float(in.dtype) ? in.size < size_of(dtype) : in.size <= size_of(dtype);
     if (in.converts && !(widens && route(slot).via == dtype)) return false;
-    if (!in.converts && size_of(route(slot).via) <= in.size && route(slot).via != dtype) return false;
+    if (!in.converts && size_of(route(slot).via) <= in.size && route(slot).via != dtype)
+      return false;
     const int lanes = kPackBytes / size_of(dtype);
-    in.reach = is_packed(slot, lanes)                                   ? Reach::packed
+    in.reach = is_packed(slot, lanes)                                  ? Reach::packed
                : locator.stride() == 0 && locator.has_even_runs(lanes) ? Reach::repeated
-                                                                        : Reach::gathered;
+                                                                       : Reach::gathered;
     return in.reach != Reach::gathered || (!in.converts && locator.is_narrow());
   }
 
@@ -221,7 +223,8 @@ AnyFunctor::AnyFunctor(int row, const Params& params) : bytes_() {
 Launch select_launch(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan) {
   const Selector selector(recipe, views, plan);
   Launch launch;
-  if (!selector.fill(std::get<VectorLaunch>(launch))) selector.fill(launch.emplace<StridedLaunch>());
+  if (!selector.fill(std::get<VectorLaunch>(launch)))
+    selector.fill(launch.emplace<StridedLaunch>());
   return launch;
 }
 

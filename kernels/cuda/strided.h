@@ -82,7 +82,8 @@ struct TypesOf {
       sizeof(Left) <= sizeof(Word) && computed_as(kTypes.left, sizeof(Word)) == kTypes.left;
 
   template <int kRow>
-  static constexpr bool kHaveCase = kRows[kRow].has_loop(kSignature) && first_row_like<kRow>() == kRow;
+  static constexpr bool kHaveCase =
+      kRows[kRow].has_loop(kSignature) && first_row_like<kRow>() == kRow;
 };
 
 // One thread's part of one tile. A block constructs these, meets at a barrier, and finishes them.
@@ -230,7 +231,8 @@ class StridedThread {
               static_cast<decltype(type)>(words[k] >> 8 * byte));
       }
     };
-    if (out.aligned) return with_size(out.size, [&](auto type) { write_all(type, 0, sizeof(type)); });
+    if (out.aligned)
+      return with_size(out.size, [&](auto type) { write_all(type, 0, sizeof(type)); });
     LANEWISE_ROLLED
     for (int byte = 0; byte < out.size; ++byte) write_all(uint8_t{}, byte, out.size);
   }

@@ -39,7 +39,8 @@ class Invocation {
   }
 
   at::Tensor into_new() {
-    at::Tensor out = new_output(layout_inputs(), shape_, to_scalar_type(call_.result_dtype()), placement_.where());
+    at::Tensor out = new_output(layout_inputs(), shape_, to_scalar_type(call_.result_dtype()),
+                                placement_.where());
     check(call_.run_into_new(to_mutable_view(out, call_.result_dtype())));
     return out;
   }

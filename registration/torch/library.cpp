@@ -111,8 +111,9 @@ class Registrar {
     library_.def((name + signature).c_str());
     // On all but the first two keys the kernel only says which argument it cannot take.
     using Key = c10::DispatchKey;
-    for (const Key key : {Key::CPU, Key::CUDA, Key::SparseCPU, Key::SparseCUDA, Key::SparseCsrCPU, Key::SparseCsrCUDA, Key::QuantizedCPU, Key::QuantizedCUDA,
-                          Key::MkldnnCPU, Key::NestedTensorCPU, Key::NestedTensorCUDA}) {
+    for (const Key key : {Key::CPU, Key::CUDA, Key::SparseCPU, Key::SparseCUDA, Key::SparseCsrCPU,
+                          Key::SparseCsrCUDA, Key::QuantizedCPU, Key::QuantizedCUDA, Key::MkldnnCPU,
+                          Key::NestedTensorCPU, Key::NestedTensorCUDA}) {
       library_.impl(name.c_str(), key, Kernel(kernel));
     }
     register_autograd(library_, name.c_str(), detail::gives_bool(row_.family));

@@ -98,7 +98,8 @@ void ask_for_huge_pages([[maybe_unused]] const at::Tensor& tensor) {
 
 }  // namespace
 
-at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type, [[maybe_unused]] at::Device device) {
+at::Tensor new_output(Inputs inputs, at::IntArrayRef shape, at::ScalarType type,
+                      [[maybe_unused]] at::Device device) {
   const at::DimVector strides = result_strides(inputs, shape);
 #ifdef LANEWISE_WITH_CUDA
   if (device.is_cuda()) {

@@ -47,10 +47,12 @@ Placement::Placement(const char* op, Input self, Input other, const at::Tensor* 
 #ifdef LANEWISE_WITH_CUDA
   guard_.reset_device(where_);
   const c10::Stream stream = c10::impl::getDeviceGuardImpl(at::kCUDA)->getStream(where_);
-  device_ = &devices_.emplace<detail::CudaDevice>(static_cast<CUstream_st*>(stream.native_handle()));
+  device_ =
+      &devices_.emplace<detail::CudaDevice>(static_cast<CUstream_st*>(stream.native_handle()));
 #else
-  TORCH_CHECK_NOT_IMPLEMENTED(false, "lanewise::", op, ": ", leader, " is on ", where_,
-                              ", but Lanewise was built without CUDA; `python -m lanewise` says why");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      false, "lanewise::", op, ": ", leader, " is on ", where_,
+      ", but Lanewise was built without CUDA; `python -m lanewise` says why");
 #endif
 }
 

@@ -63,10 +63,11 @@ Scalar to_scalar(Argument argument, const at::Scalar& scalar) {
 
 void check_tensor(Argument argument, const at::Tensor& tensor) {
   TORCH_CHECK(tensor.defined(), "lanewise::", argument.op, ": ", argument.name, " is undefined");
-  TORCH_CHECK_NOT_IMPLEMENTED((tensor.is_cpu() || tensor.is_cuda()) && tensor.layout() == at::kStrided &&
-                                  !tensor.is_quantized() && !tensor.is_nested(),
-                              "lanewise::", argument.op, ": ", argument.name, " is ",
-                              kind_of(tensor), ", but only dense CPU and CUDA tensors are supported");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      (tensor.is_cpu() || tensor.is_cuda()) && tensor.layout() == at::kStrided &&
+          !tensor.is_quantized() && !tensor.is_nested(),
+      "lanewise::", argument.op, ": ", argument.name, " is ", kind_of(tensor),
+      ", but only dense CPU and CUDA tensors are supported");
   if (tensor.numel() == 0) return;
   const size_t needed =
       tensor.is_contiguous()

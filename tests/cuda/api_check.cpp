@@ -1,6 +1,5 @@
 // Calls the public CUDA API with no torch. It has no test framework, which GPU machines may lack.
-//
-// Exits with 0 if all is well, and with 77 if there is no GPU and the API said so.
+// Without a GPU it checks that the API says so.
 #include <cuda_runtime_api.h>
 #include <lanewise_cuda.h>
 
@@ -19,7 +18,8 @@ void expect(bool holds, const char* what, const Status& status = {}) {
 }
 
 void expect_error(const Status& status, Code code, const char* text) {
-  expect(status.code() == code && std::strstr(status.message(), text) != nullptr, "refuses:", status);
+  expect(status.code() == code && std::strstr(status.message(), text) != nullptr,
+         "refuses:", status);
 }
 
 struct Data {
@@ -42,8 +42,9 @@ int main() {
     const MutableView out{host.centred, DType::float32, image};
     expect_error(cuda::apply(Op::sub, host_pixels, 1, out, nullptr), Code::device_failure,
                  "sub: CUDA could not");
-    expect(apply(Op::sub, host_pixels, 1, out).ok() && host.centred[5] == 59, "the CPU still works");
-    return failures == 0 ? 77 : 1;
+    expect(apply(Op::sub, host_pixels, 1, out).ok() && host.centred[5] == 59,
+           "the CPU still works");
+    return failures == 0 ? 0 : 1;
   }
 
   cudaStream_t stream = nullptr;

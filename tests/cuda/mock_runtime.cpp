@@ -87,9 +87,8 @@ void __cudaRegisterFunction(void** /*module*/, const char* address, char* name, 
   if (std::strstr(name, "lanewise") != nullptr) state().kernels[address] = name;
 }
 
-cudaError_t __cudaGetKernel(cudaKernel_t* /*kernel*/, const void* /*address*/) {
-  return fail(cudaErrorNotSupported);
-}
+// What <<<>>> becomes, which only ATen uses.
+cudaError_t __cudaLaunchKernel(...) { return fail(cudaErrorNotSupported); }
 // NOLINTEND(bugprone-reserved-identifier)
 
 cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** arguments,
@@ -179,6 +178,13 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
   return give(status, cudaStreamCaptureStatusNone);
+}
+
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
+                                     unsigned long long* /*id*/, cudaGraph_t* /*graph*/,
+                                     const cudaGraphNode_t** /*nodes*/,
+                                     const cudaGraphEdgeData** /*edges*/, size_t* /*count*/) {
+  return cudaStreamIsCapturing(stream, status);
 }
 
 // The driver's. torch finds it here because this library has the driver's name.

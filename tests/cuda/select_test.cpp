@@ -58,7 +58,8 @@ class Selection : public testing::Test {
     }
     const char* names[] = {"constant", "packed", "repeated", "gathered", "wide"};
     const auto& vector = std::get<VectorLaunch>(device_.launch);
-    return both(names[static_cast<int>(vector.left.reach)], names[static_cast<int>(vector.right.reach)]);
+    return both(names[static_cast<int>(vector.left.reach)],
+                names[static_cast<int>(vector.right.reach)]);
   }
 
   SteppedDevice device_;
@@ -96,8 +97,9 @@ TEST_F(Selection, OtherLayouts) {
   EXPECT_EQ(ways(Op::allclose, halves, view(Tensor(halves)), {}), "packed packed");
   EXPECT_EQ(ways(Op::sub, floats, view({DType::float32, shape, {1, 99}}), shape),
             "packed gathered");
-  EXPECT_EQ(ways(Op::sub, {DType::float32, {3, 99}}, view({DType::float32, {3, 99}, {1, 3}}), {3, 99}),
-            "strided tiled");
+  EXPECT_EQ(
+      ways(Op::sub, {DType::float32, {3, 99}}, view({DType::float32, {3, 99}, {1, 3}}), {3, 99}),
+      "strided tiled");
   EXPECT_EQ(ways(Op::mul, floats, view({DType::int64, shape}), shape), "strided strided");
 }
 
@@ -118,8 +120,8 @@ TEST_F(Selection, MoreThan2To32Elements) {
         apply_on(device_, Op::sub, column.view(), row.view(), {out, DType::uint8, shape}).ok());
     ASSERT_EQ(std::holds_alternative<VectorLaunch>(device_.launch), misalignment == 0);
     const int64_t per_block = misalignment == 0 ? 8192 : 1024;
-    for (const int64_t at : {int64_t{0}, int64_t{INT32_MAX}, int64_t{1} << 31, int64_t{1} << 32,
-                             count - 1}) {
+    for (const int64_t at :
+         {int64_t{0}, int64_t{INT32_MAX}, int64_t{1} << 31, int64_t{1} << 32, count - 1}) {
       const int64_t block = at / per_block;
       std::visit([=](const auto& launch) { step_block(launch, block); }, device_.launch);
       for (int64_t i = block * per_block; i < std::min((block + 1) * per_block, count); ++i) {

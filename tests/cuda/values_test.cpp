@@ -67,8 +67,8 @@ TEST_P(CudaValues, ZeroDimTensorsOnTheDeviceAndOnTheHost) {
 
 TEST_P(CudaValues, Scalars) {
   const Sizes shape{67};
-  const Scalar scalars[] = {true, 3,   -1,      200,   -129,     70000, INT64_MIN, UINT64_MAX,
-                            0.1,  0.0, 70000.0, 1e300, INFINITY, NAN};
+  const Scalar scalars[] = {true,       3,   -1,  200,     -129,  70000,    INT64_MIN,
+                            UINT64_MAX, 0.1, 0.0, 70000.0, 1e300, INFINITY, NAN};
   for (int dtype = 0; dtype < kDTypeCount && !HasFailure(); ++dtype) {
     Tensor many = filled(dtype_at(dtype), shape);
     for (const Scalar scalar : scalars) {
@@ -89,8 +89,8 @@ TEST(CudaDivision, AnIntegerDivisorOfZeroGivesZero) {
       Tensor a(dtype_at(pair / kDTypeCount), {67});  // Every byte is 0x5a.
       Tensor zeros(dtype_at(pair), {67});
       std::memset(zeros.at(0), 0, zeros.bytes().size());
-      for (const Operand& b : {Operand(zeros.view()), Operand(View{zeros.at(0), zeros.dtype()}),
-                               Operand(0)}) {
+      for (const Operand& b :
+           {Operand(zeros.view()), Operand(View{zeros.at(0), zeros.dtype()}), Operand(0)}) {
         const Result<DType> result = result_type(op, a.view(), b);
         if (!result.ok() || detail::is_float(result.value())) continue;
         for (const int misalignment : {0, 1}) {
@@ -113,7 +113,8 @@ TEST(CudaCloseness, TheDistanceOfA0DimInt64IsExactWhereverItLies) {
   bool on_cpu = true;
   bool on_gpu = true;
   ASSERT_TRUE(apply(Op::allclose, a, b, {&on_cpu, DType::boolean}, options).ok());
-  ASSERT_TRUE(apply_on(SteppedDevice(), Op::allclose, a, b, {&on_gpu, DType::boolean}, options).ok());
+  ASSERT_TRUE(
+      apply_on(SteppedDevice(), Op::allclose, a, b, {&on_gpu, DType::boolean}, options).ok());
   EXPECT_FALSE(on_cpu);
   EXPECT_FALSE(on_gpu);
 }

@@ -8,7 +8,10 @@ from functools import cache, partial
 
 import torch
 
-ops = torch.ops.lanewise
+from mirror import OnGpu
+
+DEVICE = os.environ.get("LANEWISE_TEST_DEVICE", "cpu")
+ops = {"cpu": torch.ops.lanewise, "cuda": OnGpu(torch.ops.lanewise)}[DEVICE]
 
 INTEGERS = [getattr(torch, f"{sign}int{bits}") for bits in (8, 16, 32, 64) for sign in ("u", "")]
 HALVES = [torch.float16, torch.bfloat16]
@@ -23,10 +26,10 @@ EXTREMES = ["maximum", "minimum", "fmax", "fmin"]
 ARITHMETIC = ["add", *SUBTRACTIONS, "mul", "div", *DIVISIONS, *EXTREMES, "absdiff"]
 
 
-def op_named(name, namespace=ops):
+def op_named(name, namespace=None):
     """`div:floor` is div with that rounding mode."""
     name, _, mode = name.partition(":")
-    return partial(getattr(namespace, name), **({"rounding_mode": mode} if mode else {}))
+    return partial(getattr(namespace or ops, name), **({"rounding_mode": mode} if mode else {}))
 
 
 @cache

@@ -62,6 +62,7 @@ def test_known_fault(name, dtype, a, b, options, result, count):
             assert ops.allclose(x, other, **options).item() is result
 
 
+@pytest.mark.real_gpu
 def test_subtracting_a_column_of_itself_in_place():
     x = torch.tensor([[5, 6, 7], [2, 4, 6]])
     assert ops.sub(x, x[:, :1], out=x).tolist() == [[0, 1, 2], [0, 2, 4]]

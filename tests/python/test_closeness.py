@@ -88,6 +88,13 @@ def test_a_scalar_is_rounded_to_the_tensor_but_a_reference_tensor_is_not(dtype):
     assert ops.allclose(x, torch.tensor(0.1, dtype=torch.float64), 0, 0) == (dtype == torch.float64)
 
 
+def test_the_distance_from_a_0_dim_int64_is_exact():
+    a = torch.full((67,), -1e-30)
+    for five in (torch.tensor(5), torch.tensor([5])):
+        assert ops.isclose(a, five, 0, 5).tolist() == [False] * 67
+        assert ops.isclose(five, -a, 0, 5).tolist() == [True] * 67
+
+
 def test_infinite_tolerances_admit_all_finite_values():
     a = torch.tensor([1, 1, math.inf, math.nan]).repeat(17)
     b = torch.tensor([1e-30, 0, 1, 1]).repeat(17)

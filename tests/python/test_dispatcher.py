@@ -7,7 +7,9 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from support import assert_same, ops
+from support import DEVICE, assert_same, ops
+
+direct = torch.ops.lanewise  # For the tests that make their own tensors on the device.
 
 RELEASED = Path(__file__).with_name("released_schemas.txt").read_text().splitlines()
 SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("lanewise::")]
@@ -15,6 +17,12 @@ SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("lane
 
 def test_released_schemas_never_change():
     assert sorted(map(str, SCHEMAS)) == RELEASED
+
+
+@pytest.mark.parametrize("key", ["CPU", "CUDA"])
+def test_every_overload_has_a_kernel(key):
+    names = [f"{s.name}.{s.overload_name}".rstrip(".") for s in SCHEMAS]
+    assert [n for n in names if not torch._C._dispatch_has_kernel_for_dispatch_key(n, key)] == []
 
 
 def test_every_aten_overload_has_its_twin():
@@ -48,6 +56,7 @@ def test_each_overload_gives_what_the_tensor_form_gives(schema):
     assert_same(getattr(packet, schema.overload_name or "default")(*operands, **options), expected)
 
 
+@pytest.mark.real_gpu
 def test_only_our_op_is_dispatched():
     class Recorder(TorchDispatchMode):
         def __torch_dispatch__(self, op, types, args=(), kwargs=None):
@@ -55,45 +64,51 @@ def test_only_our_op_is_dispatched():
             return op(*args, **(kwargs or {}))
 
     seen = []
-    a, b = torch.ones(3, 2).T, torch.ones(3, dtype=torch.int8)
+    a, b = torch.ones(3, 2, device=DEVICE).T, torch.ones(3, dtype=torch.int8, device=DEVICE)
     with Recorder():
-        ops.add(a, b)
-    assert seen == [ops.add.Tensor]
-    with torch.profiler.profile() as profile:
-        ops.add(a, b)
-    assert [event.name for event in profile.events()] == ["lanewise::add"]
+        direct.add(a, b)
+    assert seen == [direct.add.Tensor]
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        direct.add(a, b)
+    assert [event.name for event in profile.events() if "::" in event.name] == ["lanewise::add"]
 
 
+@pytest.mark.real_gpu
 def test_backward_raises_instead_of_giving_no_gradient():
-    x = torch.ones(3, requires_grad=True)
-    result = ops.mul(x, 2)
+    x = torch.ones(3, requires_grad=True, device=DEVICE)
+    result = direct.mul(x, 2)
     assert result.tolist() == [2, 2, 2]
     with pytest.raises(RuntimeError, match="derivative for lanewise::mul is not implemented"):
         result.sum().backward()
-    assert not ops.lt(x, 2).requires_grad
+    assert not direct.lt(x, 2).requires_grad
     with torch.no_grad():
-        assert not ops.mul(x, 2).requires_grad
+        assert not direct.mul(x, 2).requires_grad
 
 
+@pytest.mark.real_gpu
 def test_forward_mode_raises_too():
     with torch.autograd.forward_ad.dual_level():
-        dual = torch.autograd.forward_ad.make_dual(torch.ones(3), torch.ones(3))
+        dual = torch.autograd.forward_ad.make_dual(
+            torch.ones(3, device=DEVICE), torch.ones(3, device=DEVICE)
+        )
         with pytest.raises(NotImplementedError, match="forward AD"):
-            ops.mul(dual, 2)
+            direct.mul(dual, 2)
 
 
+@pytest.mark.real_gpu
 def test_writing_to_out_invalidates_a_saved_tensor():
-    saved = torch.ones(3)
-    loss = (torch.ones(3, requires_grad=True) * saved).sum()
-    ops.add(saved, 1, out=saved)
+    saved = torch.ones(3, device=DEVICE)
+    loss = (torch.ones(3, requires_grad=True, device=DEVICE) * saved).sum()
+    direct.add(saved, 1, out=saved)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
 
 
+@pytest.mark.real_gpu
 def test_inference_mode():
     with torch.inference_mode():
-        x = torch.ones(3)
-        assert ops.add(x, x, out=x).tolist() == [2, 2, 2]
+        x = torch.ones(3, device=DEVICE)
+        assert direct.add(x, x, out=x).tolist() == [2, 2, 2]
 
 
 @pytest.mark.every_path

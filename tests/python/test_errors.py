@@ -136,6 +136,7 @@ def test_an_input_that_is_also_out_never_stretches():
     assert x.tolist() == [1, 1, 1]
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
 @pytest.mark.parametrize("name", DIVISIONS)
 def test_integer_division_by_zero_leaves_out_untouched(name, dtype):

@@ -89,6 +89,7 @@ def test_elements_at_odd_addresses(dtype):
     assert torch.equal(out.view(torch.uint8), (values + values).view(torch.uint8))
 
 
+@pytest.mark.real_gpu
 @given(st.data(), st.sampled_from([(6,), (3, 4), (2, 3, 2)]))
 def test_overlap_raises_as_aten_does_or_reads_the_old_values(data, shape):
     def view_of(buffer, strides, offset):
@@ -114,6 +115,7 @@ def test_overlap_raises_as_aten_does_or_reads_the_old_values(data, shape):
     assert_same(ours, old)
 
 
+@pytest.mark.cpu_only
 def test_overlap_through_another_storage():
     array = torch.arange(200.0).numpy()
     ops.add(torch.from_numpy(array[:-1]), 0, out=torch.from_numpy(array[1:]))
@@ -125,6 +127,7 @@ def test_an_out_whose_resize_moves_the_inputs_storage():
     assert_same(ops.add(x, x, out=x[1000:]), torch.arange(1000.0) * 2)
 
 
+@pytest.mark.cpu_only
 def test_a_lazy_clone_as_out_leaves_its_source_alone():
     x = torch.ones(67)
     clone = torch._lazy_clone(x)
@@ -132,6 +135,7 @@ def test_a_lazy_clone_as_out_leaves_its_source_alone():
     assert x.tolist() == [1] * 67
 
 
+@pytest.mark.real_gpu
 def test_a_lazily_negated_view():
     x = torch.randn(67)
     assert_same(ops.mul(torch._neg_view(x), x), -x * x)
@@ -146,6 +150,7 @@ def test_any_rank_that_merges_into_16():
     assert_same(ops.sub(x, y), x - y)
 
 
+@pytest.mark.real_gpu
 def test_more_than_2_to_the_31_elements():
     column = torch.zeros(2**16 + 1, 1, dtype=torch.uint8)
     column[-1] = 1

@@ -10,6 +10,8 @@ import lanewise
 from lanewise import _library
 from support import run_python
 
+pytestmark = pytest.mark.cpu_only
+
 
 def output_of(code, **environment):
     done = run_python("-c", f"import os, sys, torch, lanewise\n{code}", **environment)
@@ -114,3 +116,10 @@ def test_the_benchmark_writes_json_and_a_chart(tmp_path):
 def test_the_benchmark_refuses_a_filter_that_matches_nothing():
     done = run_python("-m", "lanewise.bench", "--filter", "no such case")
     assert (done.returncode, "no case matches" in done.stderr) == (2, True)
+
+
+def test_with_no_gpu_the_cpu_ops_work_and_the_gpu_benchmark_says_why_it_cannot():
+    code = "print(torch.ops.lanewise.add(torch.ones(1), 2).item(), torch.cuda.is_initialized())"
+    assert output_of(code, CUDA_VISIBLE_DEVICES="") == "3.0 False"
+    done = run_python("-m", "lanewise.bench", "--device", "cuda", CUDA_VISIBLE_DEVICES="")
+    assert (done.returncode, "--device cuda, but" in done.stderr) == (2, True)

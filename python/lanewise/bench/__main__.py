@@ -9,10 +9,11 @@ from pathlib import Path
 
 import torch
 
+from lanewise import _library
 from lanewise._facts import facts, format_facts
 from lanewise.bench.results import HEADER, format_row, measure, summary
 from lanewise.bench.sweep import sweep
-from lanewise.bench.workloads import workloads
+from lanewise.bench.workloads import gpu_workloads, workloads
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -23,6 +24,12 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         metavar="TEXT",
         help="run only cases whose name and size contain TEXT; repeat it to narrow further",
+    )
+    parser.add_argument(
+        "--device",
+        choices=["cpu", "cuda"],
+        default="cpu",
+        help="cuda has workloads of its own, timed with CUDA events (default: cpu)",
     )
     parser.add_argument("--threads", type=int, default=1, help="for both sides (default: 1)")
     parser.add_argument(
@@ -53,9 +60,14 @@ def main() -> int:
     for path in filter(None, (args.json, args.chart)):
         if Path(path).is_dir() or not Path(path).parent.is_dir():
             parser.error(f"cannot write a file at {str(path)!r}")
+    on_gpu = args.device == "cuda"
+    if on_gpu and not _library.HAS_CUDA:
+        parser.error(f"--device cuda, but this build's CUDA kernels are {_library.BUILD['cuda']}")
+    if on_gpu and not torch.cuda.is_available():
+        parser.error("--device cuda, but torch finds no GPU")
     chosen = [
         workload
-        for workload in (sweep() if args.sweep else workloads())
+        for workload in (sweep() if args.sweep else gpu_workloads() if on_gpu else workloads())
         if all(text in f"{workload.name} {workload.size}" for text in args.filter)
     ]
     if not chosen:
@@ -71,9 +83,9 @@ def main() -> int:
             print(f"{progress:<70}", end="\r", file=sys.stderr)
         elif args.sweep and number % 500 == 0:
             print(progress, file=sys.stderr)
-        result = measure(workload, 0 if args.sweep else 1, all_peers=not args.sweep)
+        result = measure(workload, 0 if args.sweep else 1, not args.sweep, args.device)
         if args.sweep and result.verdict:  # The quick look may have met noise.
-            result = measure(workload, 0.1, all_peers=False)
+            result = measure(workload, 0.1, all_peers=False, device=args.device)
         results.append(result)
         if result.verdict or not args.sweep:
             print(format_row(result), file=table, flush=True)
@@ -90,7 +102,8 @@ def main() -> int:
     if args.chart:
         from lanewise.bench.chart import draw
 
-        title = "{cpu}, {cpu path}, torch {torch}, threads: {threads}".format_map(about)
+        machine = "{gpu}" if on_gpu else "{cpu}, {cpu path}, threads: {threads}"
+        title = (machine + ", torch {torch}").format_map(about)
         draw(results, title, args.chart)
     return 0 if all(result.right for result in results) else 1
 

@@ -87,7 +87,7 @@ class Case:
         return self._bind(torch.ops.aten, scalar_overload=not takes_numbers)
 
     def numpy(self) -> Call | None:
-        if self.a.dtype == torch.bfloat16:
+        if self.a.dtype == torch.bfloat16 or self.a.is_cuda:
             return None
         b = self.b.numpy() if isinstance(self.b, torch.Tensor) else self.b
         options = {} if self.out is None else {"out": self.out.numpy()}
@@ -97,25 +97,33 @@ class Case:
         """A copy whose reads and writes add up to the bytes that the op must move."""
         tensors = [t for t in (self.a, self.b, self.lanewise()()) if isinstance(t, torch.Tensor)]
         half = sum(t.nbytes for t in tensors) // 2
+        if self.a.is_cuda:
+            noise = torch.randint(256, (half,), dtype=torch.uint8, device=self.a.device)
+            return partial(torch.empty_like(noise).copy_, noise)
         source, target = torch.ones(2, half, dtype=torch.uint8).numpy()
         return partial(np.copyto, target, source)
 
     def _reference(self) -> torch.Tensor:
-        """ATen's result. It computes 16-bit floats in float32 here, or it would round twice."""
-        result = torch.as_tensor(self.aten()()).clone()
-        if not (self.a.is_floating_point() and self.a.itemsize == 2):
+        """ATen's result on the CPU, from wider floats where its own would round too early."""
+        a, b = self.a.cpu(), self.b.cpu() if isinstance(self.b, torch.Tensor) else self.b
+
+        def aten(a: torch.Tensor, b: torch.Tensor | float) -> torch.Tensor:
+            case = Case(self.op, a, b, allocates=True, rounding_mode=self.rounding_mode)
+            return torch.as_tensor(case.aten()())
+
+        result = aten(a, b)
+        is_closeness = self.op in ("isclose", "allclose")
+        if not (a.is_floating_point() and (a.itemsize == 2 or is_closeness)):
             return result
-        if isinstance(self.b, torch.Tensor):
-            b: torch.Tensor | float = self.b.to(torch.result_type(self.a, self.b)).float()
-        else:
-            b = self.b
-        wide = Case(self.op, self.a.float(), b, allocates=True, rounding_mode=self.rounding_mode)
-        return torch.as_tensor(wide.aten()()).to(result.dtype)
+        wide = torch.float64 if is_closeness else torch.float32
+        if isinstance(b, torch.Tensor):
+            b = b.to(torch.result_type(a, b)).to(wide)
+        return aten(a.to(wide), b).to(result.dtype)
 
     def is_right(self) -> bool:
         expected = self._reference()
         if self.out is not None:
             self.out.copy_(expected.logical_not())  # So that a call that writes nothing fails.
-        actual = self.lanewise()()
+        actual = self.lanewise()().cpu()
         same = (actual == expected) | (actual.isnan() & expected.isnan())
         return actual.dtype == expected.dtype and bool(same.all())

@@ -37,20 +37,21 @@ class Result:
         if self.over_aten < self.target:
             return "under target"
         if self.copy_limit and self.of_copy and self.of_copy > self.copy_limit:
-            return f"over {self.copy_limit:g}x copy"
+            return f"over {self.copy_limit:.3g}x copy"
         return ""
 
 
-def measure(workload: Workload, seconds: float, all_peers: bool) -> Result:
+def measure(workload: Workload, seconds: float, all_peers: bool, device: str = "cpu") -> Result:
     torch.manual_seed(0)
-    case = workload.build()
+    with torch.device(device):
+        case = workload.build()
     calls = {"lanewise": case.lanewise(), "aten": case.aten()}
     if all_peers:
         calls["copy"] = case.memory_copy()
         if numpy := case.numpy():
             calls["numpy"] = numpy
     right = case.is_right()
-    times = best_times(calls, seconds)
+    times = best_times(calls, seconds, device)
     return Result(workload.name, workload.size, right, times, workload.target, workload.copy_limit)
 
 

@@ -32,8 +32,16 @@ def _flat(op: str, a: torch.dtype, b: torch.dtype | float, n: int, allocates: bo
     return Case(op, random_tensor((n,), a), other, allocates)
 
 
-def _transposed(side: int) -> Case:
-    return Case("add", _floats(side, side), _floats(side, side).T)
+def _with_row(dtype: torch.dtype, n: int) -> Case:
+    return Case("add", random_tensor((n // 768, 768), dtype), random_tensor((768,), dtype))
+
+
+def _with_column(op: str, cols: int, dtype: torch.dtype, n: int) -> Case:
+    return Case(op, random_tensor((n // cols, cols), dtype), random_tensor((n // cols, 1), dtype))
+
+
+def _transposed(side: int, dtype: torch.dtype = float32) -> Case:
+    return Case("add", random_tensor((side, side), dtype), random_tensor((side, side), dtype).T)
 
 
 def _causal_mask(n: int) -> Case:
@@ -56,14 +64,8 @@ def _image(n: int) -> Case:
 # Name, builder of n elements, the small and large targets, and the limit against a copy.
 _TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None]] = [
     ("float32 add", partial(_flat, "add", float32, float32), 1, 1, 1.5),
-    ("(M,768) + (768)", lambda n: Case("add", _floats(n // 768, 768), _floats(768)), 1, 1, 1.5),
-    (
-        "(M,768) + (M,1)",
-        lambda n: Case("add", _floats(n // 768, 768), _floats(n // 768, 1)),
-        1,
-        1,
-        1.5,
-    ),
+    ("(M,768) + (768)", partial(_with_row, float32), 1, 1, 1.5),
+    ("(M,768) + (M,1)", partial(_with_column, "add", 768, float32), 1, 1, 1.5),
     (
         "float32 add, allocating",
         partial(_flat, "add", float32, float32, allocates=True),
@@ -74,7 +76,7 @@ _TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None
     ("float16 add", partial(_flat, "add", float16, float16), 1.3, 1, 1.5),
     ("bfloat16 mul", partial(_flat, "mul", bfloat16, bfloat16), 1.3, 1, 1.5),
     ("(H,W,3) - (3)", _image, 5.5, 2, 1.5),
-    ("(N,4) * (N,1)", lambda n: Case("mul", _floats(n // 4, 4), _floats(n // 4, 1)), 5.5, 2, 1.5),
+    ("(N,4) * (N,1)", partial(_with_column, "mul", 4, float32), 5.5, 2, 1.5),
     ("a + b.T", lambda n: _transposed(isqrt(n)), 1.7, 1.7, 3),
     ("a + b.T, power of two", lambda n: _transposed(1 << n.bit_length() // 2), 1.7, 1.7, 3),
     ("uint8 * float32", partial(_flat, "mul", uint8, float32), 1.4, 2, 1.5),
@@ -111,3 +113,44 @@ def workloads() -> Iterator[Workload]:
         "float32 add, allocating", "tiny", partial(_flat, "add", float32, float32, n, True), 1
     )
     yield Workload("int32 // scalar", "tiny", partial(_flat, "floor_divide", int32, 7, n), 1)
+
+
+_GPU_BYTES = 256 * 2**20
+_AT_BANDWIDTH = 1 / 0.9
+
+# Name, builder of n elements, the bytes of its widest element, the target, and the copy limit.
+_GPU_TABLE: list[tuple[str, Callable[[int], Case], int, float, float | None]] = [
+    ("float32 add", partial(_flat, "add", float32, float32), 4, 1, _AT_BANDWIDTH),
+    ("float32 * scalar", partial(_flat, "mul", float32, 0.5), 4, 1, _AT_BANDWIDTH),
+    ("float16 add", partial(_flat, "add", float16, float16), 2, 1, _AT_BANDWIDTH),
+    ("bfloat16 mul", partial(_flat, "mul", bfloat16, bfloat16), 2, 1, _AT_BANDWIDTH),
+    ("uint8 add", partial(_flat, "add", uint8, uint8), 1, 1, _AT_BANDWIDTH),
+    ("int64 add", partial(_flat, "add", int64, int64), 8, 1, _AT_BANDWIDTH),
+    ("float32 < tensor", partial(_flat, "lt", float32, float32), 4, 1, _AT_BANDWIDTH),
+    ("int32 // tensor", partial(_flat, "floor_divide", int32, int32), 4, 1, _AT_BANDWIDTH),
+    ("int64 % tensor", partial(_flat, "remainder", int64, int64), 8, 1, _AT_BANDWIDTH),
+    ("float32 % tensor", partial(_flat, "remainder", float32, float32), 4, 1, _AT_BANDWIDTH),
+    ("(M,768) + (768)", partial(_with_row, float32), 4, 1, _AT_BANDWIDTH),
+    ("(M,768) + (M,1)", partial(_with_column, "add", 768, float32), 4, 1, _AT_BANDWIDTH),
+    ("bfloat16 (M,768) + (768)", partial(_with_row, bfloat16), 2, 1, _AT_BANDWIDTH),
+    ("bfloat16 (M,768) * (M,1)", partial(_with_column, "mul", 768, bfloat16), 2, 1, _AT_BANDWIDTH),
+    ("(H,W,3) - (3)", _image, 4, 1.5, None),
+    ("(N,4) * (N,1)", partial(_with_column, "mul", 4, float32), 4, 1.5, None),
+    ("uint8 * float32", partial(_flat, "mul", uint8, float32), 4, 1.5, None),
+    ("float32 * bool", partial(_flat, "mul", float32, torch.bool), 4, 1.5, None),
+    ("a + b.T", lambda n: _transposed(isqrt(n) - 3), 4, 1.5, None),
+    ("a + b.T, power of two", lambda n: _transposed(isqrt(n)), 4, 1.5, None),
+    ("float16 a + b.T", lambda n: _transposed(isqrt(n), float16), 2, 1.5, None),
+    ("causal mask", _causal_mask, 1, 1, None),
+    ("isclose", partial(_alike, "isclose", noise=1e-5), 4, 5, None),
+    ("allclose", partial(_alike, "allclose"), 4, 5, None),
+    ("equal", partial(_alike, "equal", noise=0), 4, 1, None),
+    (EARLY_EXIT, partial(_alike, "allclose", first=1), 4, 1, None),
+]
+
+
+def gpu_workloads(size: int = _GPU_BYTES) -> Iterator[Workload]:
+    """The largest tensor of each has `size` bytes, but for the last, which times the launch."""
+    for name, build, itemsize, target, copy_limit in _GPU_TABLE:
+        yield Workload(name, "large", partial(build, size // itemsize), target, copy_limit)
+    yield Workload("float32 add", "tiny", partial(_flat, "add", float32, float32, SIZES["tiny"]), 1)
