@@ -20,9 +20,22 @@ if [ -z "${VIRTUAL_ENV:-}" ]; then
 fi
 python -m pip install --quiet "pip>=25.1"
 
+# Puts a CUDA tool on PATH. A machine that lacks it gets NVIDIA's wheels, from the group of that name.
+need_cuda_tool() {
+  local wheels=$PWD/build/$1
+  PATH=$PATH:$wheels/nvidia/cu13/bin
+  command -v "$1" >/dev/null && return 0
+  python -m pip install --quiet --target "$wheels" --group "$1"
+  # A wheel cannot hold the links that a toolkit has.
+  if [ "$1" = nvcc ]; then
+    ln -s lib "$wheels/nvidia/cu13/lib64"
+    ln -s libcudart.so.13 "$wheels/nvidia/cu13/lib/libcudart.so"
+  fi
+}
+
 # torch goes first, so that the build uses it and does not fetch a second copy.
 install_lanewise() {
   python -m pip install --progress-bar off "torch>=2.11" numpy
-  echo "Compiling Lanewise; this takes about two minutes on two cores."
+  echo "Compiling Lanewise; this takes about two minutes on two cores, or three with CUDA."
   python -m pip install --force-reinstall --no-deps .
 }

@@ -45,8 +45,8 @@ class Selector {
     }
   }
 
-  // Returns whether a vector kernel can make the call.
-  bool fill(VectorLaunch& launch) const {
+  // These two fill in a zeroed launch. This one returns whether a vector kernel can make the call.
+  bool make_vector(VectorLaunch& launch) const {
     if (tile_dim_ != 0 || route(kLeft).loop != route(kRight).loop) return false;
     const DType dtype = vector_dtype();
     const int lanes = kPackBytes / size_of(dtype);
@@ -55,7 +55,8 @@ class Selector {
       if (views_[kOut].dtype != result || route(kOut).via != result) return false;
       if (!is_packed(kOut, lanes)) return false;
     }
-    if (!fill(kLeft, dtype, launch.left) || !fill(kRight, dtype, launch.right)) return false;
+    if (!make_input(kLeft, dtype, launch.left) || !make_input(kRight, dtype, launch.right))
+      return false;
     launch.row = recipe_.row;
     launch.dtype = dtype;
     launch.count = plan_.count;
@@ -69,7 +70,7 @@ class Selector {
     return row_.has(kReduces) || launch.blocks == launch.chunks;
   }
 
-  void fill(StridedLaunch& launch) const {
+  void make_strided(StridedLaunch& launch) const {
     for (const Slot slot : {kOut, kLeft, kRight}) {
       launch.wide_positions |= !locators_[slot].is_narrow();
       launch.wide_words |= size_of(route(slot).loop) == 8 || (size(slot) == 8 && !on_host(slot));
@@ -82,12 +83,12 @@ class Selector {
     launch.signature = index_of(types);
     launch.reduces = row_.has(kReduces);
     launch.functor = AnyFunctor(recipe_.row, recipe_.params);
-    launch.tiling = tiling(static_cast<int>(kThreads * kBytesPerThread / word_size));
+    launch.tiling = tiling(kThreads * (kBytesPerThread / word_size));
     launch.blocks = blocks_for(launch.tiling.count);
-    fill(kLeft, views_[kLeft].dtype, types.left, launch.left);
-    fill(kRight, views_[kRight].dtype, types.right, launch.right);
-    fill(kOut, gives_bool(row_.family) ? DType::boolean : types.left, views_[kOut].dtype,
-         launch.out);
+    make_tensor(kLeft, views_[kLeft].dtype, types.left, launch.left);
+    make_tensor(kRight, views_[kRight].dtype, types.right, launch.right);
+    make_tensor(kOut, gives_bool(row_.family) ? DType::boolean : types.left, views_[kOut].dtype,
+                launch.out);
   }
 
  private:
@@ -140,7 +141,7 @@ class Selector {
            is_aligned(data(slot), lanes * size(slot));
   }
 
-  bool fill(Slot slot, DType dtype, VectorInput& in) const {
+  bool make_input(Slot slot, DType dtype, VectorInput& in) const {
     if (on_host(slot)) {
       const DType held = is_16_bit_float(dtype) ? DType::float32 : dtype;
       in.reach = held == dtype ? Reach::constant : Reach::wide;
@@ -153,11 +154,13 @@ class Selector {
     in = {data(slot), 0, Reach::wide, false, views_[slot].dtype, size(slot), locator};
     if (slot == recipe_.wide_constant && in.dtype == DType::float32) return is_16_bit_float(dtype);
 
+    // A vector kernel makes one conversion at most, and none from a wider dtype.
+    const DType via = route(slot).via;
     in.converts = in.dtype != dtype;
     const bool widens = is_float(in.dtype) ? in.size < size_of(dtype) : in.size <= size_of(dtype);
-    if (in.converts && !(widens && route(slot).via == dtype)) return false;
-    if (!in.converts && size_of(route(slot).via) <= in.size && route(slot).via != dtype)
-      return false;
+    const bool is_direct =
+        in.converts ? widens && via == dtype : via == dtype || size_of(via) > in.size;
+    if (!is_direct) return false;
     const int lanes = kPackBytes / size_of(dtype);
     in.reach = is_packed(slot, lanes)                                  ? Reach::packed
                : locator.stride() == 0 && locator.has_even_runs(lanes) ? Reach::repeated
@@ -165,7 +168,7 @@ class Selector {
     return in.reach != Reach::gathered || (!in.converts && locator.is_narrow());
   }
 
-  void fill(Slot slot, DType from, DType to, StridedTensor& tensor) const {
+  void make_tensor(Slot slot, DType from, DType to, StridedTensor& tensor) const {
     if (on_host(slot)) {
       tensor.value = host_value(slot, to);
       return;
@@ -178,7 +181,7 @@ class Selector {
     tensor.locator = locators_[slot];
   }
 
-  Tiling tiling(int tile_size) const {
+  Tiling tiling(size_t tile_size) const {
     Tiling t{};
     t.width = plan_.count;
     t.height = 1;
@@ -188,7 +191,7 @@ class Selector {
       t.height = plan_.dims[tile_dim_].size;
     }
     while (uint64_t{1} << t.log_rows < smaller<uint64_t>(t.height, kWarp)) ++t.log_rows;
-    t.log_cols = __builtin_ctz(tile_size) - t.log_rows;
+    t.log_cols = __builtin_ctzll(tile_size) - t.log_rows;
     // A thread steps along its row while that leaves a warp a run of its own.
     const int log_run = kLogThreads - t.log_rows;
     t.along = 1 << log_run >= kWarp ? Walk{false, false, log_run, log_run}
@@ -223,8 +226,9 @@ AnyFunctor::AnyFunctor(int row, const Params& params) : bytes_() {
 Launch select_launch(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan) {
   const Selector selector(recipe, views, plan);
   Launch launch;
-  if (!selector.fill(std::get<VectorLaunch>(launch)))
-    selector.fill(launch.emplace<StridedLaunch>());
+  if (!selector.make_vector(std::get<VectorLaunch>(launch))) {
+    selector.make_strided(launch.emplace<StridedLaunch>());
+  }
   return launch;
 }
 

@@ -239,7 +239,7 @@ class StridedThread {
 
   // Leaves the results in left_.
   LANEWISE_THREAD void compute() {
-    with_index<kSignatureCount>(launch_.signature, [this](auto signature) {
+    with_index<kSignatureCount>(launch_.signature, [&](auto signature) {
       using Types = TypesOf<decltype(signature)::value>;
       if constexpr (Types::template kFit<Word>) compute_in<Types>();
     });
@@ -247,7 +247,7 @@ class StridedThread {
 
   template <class Types>
   LANEWISE_THREAD void compute_in() {
-    with_index<kRowCount>(launch_.row, [this](auto row) {
+    with_index<kRowCount>(launch_.row, [&](auto row) {
       if constexpr (Types::template kHaveCase<decltype(row)::value>) {
         const auto& f = launch_.functor.as<FunctorOf<decltype(row)::value>>();
         LANEWISE_UNROLLED

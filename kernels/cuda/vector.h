@@ -56,23 +56,23 @@ struct alignas(kBytes) Words {
 class Pack {
  public:
   template <class T>
-  LANEWISE_THREAD T get(int lane) const {
+  LANEWISE_THREAD T get(Index lane) const {
     if constexpr (sizeof(T) == 8) {
       return bit_cast<T>(words_[2 * lane] | static_cast<uint64_t>(words_[2 * lane + 1]) << 32);
     } else {
-      const int byte = lane * static_cast<int>(sizeof(T));
+      const Index byte = lane * kSizeOf<T>;
       return bit_cast<T>(static_cast<Bits<T>>(words_[byte / 4] >> byte % 4 * 8));
     }
   }
 
   // The lane holds 0 so far.
   template <class T>
-  LANEWISE_THREAD void set(int lane, T value) {
+  LANEWISE_THREAD void set(Index lane, T value) {
     if constexpr (sizeof(T) == 8) {
       words_[2 * lane] = static_cast<uint32_t>(bits_of(value));
       words_[2 * lane + 1] = static_cast<uint32_t>(bits_of(value) >> 32);
     } else {
-      const int byte = lane * static_cast<int>(sizeof(T));
+      const Index byte = lane * kSizeOf<T>;
       words_[byte / 4] |= static_cast<uint32_t>(bits_of(value)) << byte % 4 * 8;
     }
   }
@@ -222,7 +222,7 @@ class Packs {
                             : sizeof(From) <= sizeof(T));
 
   LANEWISE_THREAD void convert(DType dtype) {
-    with_index<kDTypeCount>(static_cast<int>(dtype), [this](auto index) {
+    with_index<kDTypeCount>(static_cast<int>(dtype), [&](auto index) {
       using From = StoredAt<decltype(index)>;
       if constexpr (kWidensFrom<From>) {
         LANEWISE_UNROLLED

@@ -1,4 +1,4 @@
-// The op table. The Op enum, the loops of every CPU path, the checks and the torch schemas all
+// The op table. The Op enum, the CPU loops, the CUDA kernels, the checks and the torch schemas all
 // follow from these rows. Append new rows, since an op's place is its value in the enum.
 //
 //   functor   the scalar definition, in this folder

@@ -2,11 +2,14 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/ExpandUtils.h>
-#include <ATen/cuda/EmptyTensor.h>
 #include <ATen/native/Resize.h>
 #include <sys/mman.h>
 
 #include <numeric>
+
+#ifdef LANEWISE_WITH_CUDA
+#include <ATen/cuda/EmptyTensor.h>
+#endif
 
 namespace lanewise::torch_adapter {
 namespace {

@@ -7,8 +7,8 @@ import re
 import subprocess
 import sys
 
-# With more, under half of a multiprocessor's threads fit, and too few loads are in flight.
-MOST_REGISTERS = 72
+# With more, a multiprocessor holds under three blocks, and too few loads are in flight.
+MOST_REGISTERS = 80
 
 
 def run(*command, text=None):
@@ -29,9 +29,10 @@ def faults_of(name, code):
     gives_bool = re.search(r"VectorKernel<(Comparison|IsClose)", name)
     if not gives_bool and "STG.E.128" not in code:
         yield "has no 128-bit store"
-    # Only a conversion divides these floats' work from a multiplication or an addition.
-    if re.search(r"VectorKernel<(Add|Subtract|Multiply),", name) and re.search(r"[FD]FMA", code):
-        yield "has a fused multiply-add"
+    # isclose's bound in double is a product and a sum, each rounded.
+    if "IsClose" in name and "DFMA" in code:
+        yield "has a contracted multiply-add"
+    # The steps of a correctly rounded division may flush.
     if re.search(r"\bF(ADD|MUL)\.FTZ", code) and "Division" not in name and "Divide" not in name:
         yield "flushes subnormals"
 
