@@ -1,6 +1,5 @@
 """Builds the torch library with CMake, against the torch that it will run with."""
 
-import json
 import os
 import subprocess
 import sys
@@ -41,15 +40,13 @@ class BuildWithCMake(build_ext):
         library = Path(self.get_ext_fullpath(self.extensions[0].name)).resolve()
         build = Path(self.build_temp).resolve() / f"torch-{version}"
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
+        options = [f"-DLANEWISE_TORCH_DIR={torch}", f"-DLANEWISE_TORCH_VERSION={version}"]
         for arguments in (
-            ["--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", f"-DLANEWISE_TORCH_DIR={torch}"],
+            ["--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", *options],
             ["--build", build, "--parallel", jobs],
             ["--install", build, "--prefix", library.parent],
         ):
             subprocess.check_call(["cmake", *map(str, arguments)])
-        record = {name: (build / f"{name}.txt").read_text() for name in ("compiler", "cuda")}
-        record["torch"] = version
-        library.with_name("_build.json").write_text(json.dumps(record))
 
 
 class WheelForAnyPython(bdist_wheel):

@@ -47,7 +47,7 @@ set(CMAKE_CUDA_ARCHITECTURES ${architectures})
 enable_language(CUDA)
 find_package(CUDAToolkit 12 QUIET)
 if(NOT CUDAToolkit_FOUND)
-  lanewise_do_without_cuda("${CMAKE_CUDA_COMPILER} is not part of a whole toolkit, 12 or later")
+  lanewise_do_without_cuda("nvcc is not part of a whole toolkit, 12 or later")
 endif()
 
 # The kernels are registered with the runtime that torch has loaded.

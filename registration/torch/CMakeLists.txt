@@ -18,7 +18,13 @@ endif()
 # torch is loaded first, so the installed library needs no search path.
 install(TARGETS lanewise_torch LIBRARY DESTINATION .)
 
-# For the record that setup.py keeps of the build.
-file(WRITE ${PROJECT_BINARY_DIR}/compiler.txt
-     "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
-file(WRITE ${PROJECT_BINARY_DIR}/cuda.txt "${LANEWISE_CUDA_SUMMARY}")
+# The Python package's record of the build. Whoever builds the package passes the torch version.
+file(WRITE ${PROJECT_BINARY_DIR}/_build.json "{
+  \"torch\": \"${LANEWISE_TORCH_VERSION}\",
+  \"compiler\": \"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\",
+  \"cuda\": \"${LANEWISE_CUDA_SUMMARY}\"
+}
+")
+if(LANEWISE_TORCH_VERSION)
+  install(FILES ${PROJECT_BINARY_DIR}/_build.json DESTINATION .)
+endif()

@@ -20,9 +20,8 @@ if(NOT TARGET lanewise::cuda)
   return()
 endif()
 
-add_executable(cuda_api_check api_check.cpp)
-target_link_libraries(cuda_api_check PRIVATE lanewise::cuda)
-add_test(NAME cuda_api COMMAND cuda_api_check)
+set_target_properties(lanewise_cuda_api_check PROPERTIES EXCLUDE_FROM_ALL OFF)
+add_test(NAME cuda_api COMMAND lanewise_cuda_api_check)
 
 add_test(NAME cuda_compiled_code
          COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_compiled_code.py cuobjdump
@@ -37,4 +36,4 @@ target_link_libraries(cuda_mock PRIVATE cuda_stepping CUDA::toolkit)
 set_target_properties(cuda_mock PROPERTIES NO_SONAME ON)
 target_link_options(cuda_mock PRIVATE LINKER:-soname,libcuda.so.1)
 add_test(NAME cuda_api_on_mock
-         COMMAND env LD_PRELOAD=$<TARGET_FILE:cuda_mock> $<TARGET_FILE:cuda_api_check>)
+         COMMAND env LD_PRELOAD=$<TARGET_FILE:cuda_mock> $<TARGET_FILE:lanewise_cuda_api_check>)
