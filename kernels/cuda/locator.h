@@ -47,7 +47,10 @@ class Divider {
 class Locator {
  public:
   Locator() = default;
-  Locator(const Plan& plan, Slot slot, int element_size);
+
+  // With a `run`, positions count runs of that many. So do offsets, unless a run is all one
+  // element. The tensor must have even runs with a stride of 0, or aligned runs with a stride of 1.
+  Locator(const Plan& plan, Slot slot, int element_size, int run = 1);
 
   // Whether positions and offsets fit in 31 bits.
   bool is_narrow() const { return is_narrow_; }

@@ -55,19 +55,20 @@ class Selector {
       if (views_[kOut].dtype != result || route(kOut).via != result) return false;
       if (!is_packed(kOut, lanes)) return false;
     }
+    launch.out_locator = Locator(plan_, kOut, size(kOut), lanes);
+    if (!launch.out_locator.is_narrow()) return false;
     if (!make_input(kLeft, dtype, launch.left) || !make_input(kRight, dtype, launch.right))
       return false;
     launch.row = recipe_.row;
     launch.dtype = dtype;
-    launch.count = plan_.count;
-    launch.packed_count = launch.count - launch.count % lanes;
-    launch.packed_chunks = pieces(launch.packed_count, uint64_t{kThreads} * kPacks * lanes);
-    launch.chunks = launch.packed_chunks + (launch.packed_count < launch.count ? 1 : 0);
+    launch.packs = plan_.count / lanes;
+    launch.tail_count = plan_.count % lanes;
+    launch.packed_chunks = pieces(launch.packs, uint64_t{kThreads} * kPacks);
+    launch.chunks = launch.packed_chunks + (launch.tail_count > 0 ? 1 : 0);
     launch.blocks = blocks_for(launch.chunks);
     launch.functor = AnyFunctor(recipe_.row, recipe_.params);
     launch.out = data(kOut);
-    launch.out_locator = locators_[kOut];
-    return row_.has(kReduces) || launch.blocks == launch.chunks;
+    return true;
   }
 
   void make_strided(StridedLaunch& launch) const {
@@ -150,8 +151,10 @@ class Selector {
       return true;
     }
     if (!is_aligned(data(slot), size(slot))) return false;
-    const Locator& locator = locators_[slot];
-    in = {data(slot), 0, Reach::wide, false, views_[slot].dtype, size(slot), locator};
+    in.data = data(slot);
+    in.dtype = views_[slot].dtype;
+    in.size = size(slot);
+    in.reach = Reach::wide;
     if (slot == recipe_.wide_constant && in.dtype == DType::float32) return is_16_bit_float(dtype);
 
     // A vector kernel makes one conversion at most, and none from a wider dtype.
@@ -161,11 +164,21 @@ class Selector {
     const bool is_direct =
         in.converts ? widens && via == dtype : via == dtype || size_of(via) > in.size;
     if (!is_direct) return false;
+
+    const Locator& elements = locators_[slot];
     const int lanes = kPackBytes / size_of(dtype);
-    in.reach = is_packed(slot, lanes)                                  ? Reach::packed
-               : locator.stride() == 0 && locator.has_even_runs(lanes) ? Reach::repeated
-                                                                       : Reach::gathered;
-    return in.reach != Reach::gathered || (!in.converts && locator.is_narrow());
+    const bool repeats = elements.stride() == 0 && elements.has_even_runs(lanes);
+    in.reach = repeats ? Reach::repeated : is_packed(slot, lanes) ? Reach::packed : Reach::gathered;
+    in.load_size = in.reach == Reach::packed ? lanes * in.size : in.size;
+    in.locator = in.reach == Reach::gathered ? elements : Locator(plan_, slot, in.size, lanes);
+    const Index tail_count = plan_.count % lanes;
+    for (Index i = 0; i < tail_count; ++i) {
+      const uint64_t at[] = {static_cast<uint64_t>(plan_.count - tail_count + i)};
+      uint64_t offset[1];
+      elements.locate(at, offset);
+      in.tail[i] = element_at(in.data, offset[0], in.size);
+    }
+    return in.locator.is_narrow() && !(in.reach == Reach::gathered && in.converts);
   }
 
   void make_tensor(Slot slot, DType from, DType to, StridedTensor& tensor) const {

@@ -4,8 +4,7 @@
 namespace lanewise::detail::gpu {
 
 template <class Word, class Position>
-__global__ void __launch_bounds__(kThreads)
-    strided_kernel(const __grid_constant__ StridedLaunch launch) {
+__global__ void strided_kernel(const __grid_constant__ StridedLaunch launch) {
   using Thread = StridedThread<Word, Position>;
   __shared__ typename Thread::Shared shared;
   unsigned round = 0;

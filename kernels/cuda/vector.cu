@@ -3,9 +3,9 @@
 
 namespace lanewise::detail::gpu {
 
+// Given __launch_bounds__, the assembler would spill registers to fit one more block.
 template <class Kernel>
-__global__ void __launch_bounds__(kThreads)
-    vector_kernel(const __grid_constant__ VectorLaunch launch) {
+__global__ void vector_kernel(const __grid_constant__ VectorLaunch launch) {
   Kernel::run(launch, blockIdx.x, threadIdx.x);
 }
 

@@ -15,11 +15,11 @@ constexpr int kPackBytes = 16;
 constexpr int kPacks = 2;  // For each thread, a block's worth of packs apart.
 
 enum class Reach : uint8_t {
-  constant,  // A value from the host.
   packed,    // A pack's elements are contiguous and aligned: one load.
   repeated,  // They are all one element, as in a broadcast column.
-  gathered,  // A load for each, as in a short row. It has the kernel's dtype and narrow offsets.
+  gathered,  // A load for each, as in a short row. It has the kernel's dtype.
   wide,      // One float32 beside 16-bit floats; from the host if there is no data.
+  constant,  // A value from the host.
 };
 
 struct VectorInput {
@@ -29,18 +29,19 @@ struct VectorInput {
   bool converts;
   DType dtype;  // No wider than the kernel's.
   int size;
-  Locator locator;
+  int load_size;
+  Locator locator;  // Of packs, or of elements if they are gathered.
+  const char* tail[kPackBytes - 1];
 };
 
-// A chunk is one block's work at a time. The elements that fill no pack are the last chunk, where
-// each has a thread.
+// A chunk is one block's work at a time. The elements that fill no pack are the tail: a last chunk,
+// where each has a thread. Since 32-bit positions count packs, they reach 32 GiB.
 struct VectorLaunch {
   int row;
   DType dtype;
   unsigned blocks;
-  uint64_t count;
-  uint64_t packed_count;  // The elements in whole packs.
-  uint64_t packed_chunks, chunks;
+  unsigned packs, tail_count;
+  unsigned packed_chunks, chunks;
   AnyFunctor functor;
   char* out;
   Locator out_locator;
@@ -85,6 +86,13 @@ class Pack {
     return pack;
   }
 
+  // Widens all its bools to 0 or 1, four at a time.
+  LANEWISE_THREAD void widen_bools() {
+    LANEWISE_UNROLLED
+    for (uint32_t& word : words_)
+      word = (((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >> 7 & 0x01010101;
+  }
+
   template <int kBytes>
   LANEWISE_THREAD void read_start(const char* from) {
     if constexpr (kBytes < 4) {
@@ -115,30 +123,24 @@ class Pack {
 template <class T>
 constexpr int kLanes = kPackBytes / sizeof(T);
 
-// Where a thread's packs start. One that lies past the end is moved back onto the last, so that
-// loads need no guard, and is not written.
+// A thread's packs. One that lies past the end is moved back onto the last, so that loads need no
+// guard, and is not written.
 struct Share {
-  uint64_t at[kPacks];
-  bool exists[kPacks];
-  bool is_tail;  // Then a pack stands for its first element alone.
-};
-
-template <int kPackLanes>
-LANEWISE_THREAD Share share_of(const VectorLaunch& launch, uint64_t chunk, unsigned thread) {
-  Share share;
-  share.is_tail = chunk == launch.packed_chunks;
-  const unsigned lanes = share.is_tail ? 1 : kPackLanes;
-  const uint64_t first =
-      share.is_tail ? launch.packed_count : chunk * (uint64_t{kThreads} * kPacks * kPackLanes);
-  const uint64_t last = (share.is_tail ? launch.count : launch.packed_count) - lanes;
-  LANEWISE_UNROLLED
-  for (int p = 0; p < kPacks; ++p) {
-    const unsigned within = (p * kThreads + thread) * lanes;
-    share.exists[p] = first + within <= last;
-    share.at[p] = share.exists[p] ? first + within : last;
+  LANEWISE_THREAD Share(const VectorLaunch& launch, unsigned chunk, unsigned thread)
+      : is_tail(chunk == launch.packed_chunks) {
+    const unsigned first = is_tail ? thread : chunk * kThreads * kPacks + thread;
+    const unsigned last = (is_tail ? launch.tail_count : launch.packs) - 1;
+    LANEWISE_UNROLLED
+    for (int p = 0; p < kPacks; ++p) {
+      exists[p] = first + p * kThreads <= last;
+      at[p] = smaller(first + p * kThreads, last);
+    }
   }
-  return share;
-}
+
+  bool is_tail;  // Then a pack stands for one element, and `at` is its place in the tail.
+  uint32_t at[kPacks];
+  bool exists[kPacks];
+};
 
 // One input of a kernel over T.
 template <class T>
@@ -146,24 +148,27 @@ class Packs {
  public:
   // Only issues the loads.
   LANEWISE_THREAD Packs(const VectorInput& in, const Share& share) {
-    if (in.reach == Reach::packed || in.reach == Reach::repeated ||
-        (in.reach == Reach::gathered && share.is_tail)) {
-      read_runs(in, share);
-    } else if (in.reach == Reach::gathered) {
+    if (in.reach == Reach::wide || in.reach == Reach::constant) {
+      Pack constant = Pack::filled_with(in.value);
+      if (kIs16BitFloat<T> && in.data != nullptr) constant.read_start<sizeof(float)>(in.data);
       LANEWISE_UNROLLED
-      for (int p = 0; p < kPacks; ++p) packs_[p] = gather(in, static_cast<uint32_t>(share.at[p]));
-    } else if (kIs16BitFloat<T> && in.data != nullptr) {
+      for (Pack& pack : packs_) pack = constant;
+    } else if (in.reach == Reach::gathered && !share.is_tail) {
       LANEWISE_UNROLLED
-      for (Pack& pack : packs_) pack.read_start<sizeof(float)>(in.data);
+      for (int p = 0; p < kPacks; ++p) packs_[p] = gather(in, share.at[p] * kLanes<T>);
     } else {
-      LANEWISE_UNROLLED
-      for (Pack& pack : packs_) pack = Pack::filled_with(in.value);
+      read_runs(in, share);
     }
   }
 
   // Gives every lane its T.
   LANEWISE_THREAD void complete(const VectorInput& in, const Share& share) {
-    if (in.converts) convert(in.dtype);
+    if constexpr (std::is_same_v<T, Bool>) {
+      LANEWISE_UNROLLED
+      for (Pack& pack : packs_) pack.widen_bools();
+    } else if (in.converts) {
+      convert(in.dtype);
+    }
     is_wide_ = in.reach == Reach::wide;
     if (in.reach == Reach::repeated || (share.is_tail && !is_wide_)) {
       LANEWISE_UNROLLED
@@ -172,32 +177,35 @@ class Packs {
   }
 
   LANEWISE_THREAD Wide<T> get(int p, int lane) const {
-    const Wide<T> value = widen(packs_[p].template get<T>(lane));
     if constexpr (kIs16BitFloat<T>) {
-      return is_wide_ ? packs_[p].template get<float>(0) : value;
+      return is_wide_ ? packs_[p].template get<float>(0) : widen(packs_[p].template get<T>(lane));
     } else {
-      return value;
+      return packs_[p].template get<Wide<T>>(lane);
     }
   }
 
  private:
   LANEWISE_THREAD void read_runs(const VectorInput& in, const Share& share) {
-    uint64_t offsets[kPacks];
-    in.locator.locate(share.at, offsets);
-    const int bytes = in.reach == Reach::packed && !share.is_tail ? in.size * kLanes<T> : in.size;
-    read_runs_of<kPackBytes>(bytes, in, offsets);
+    const char* from[kPacks];
+    if (share.is_tail) {
+      LANEWISE_UNROLLED
+      for (int p = 0; p < kPacks; ++p) from[p] = in.tail[share.at[p]];
+    } else {
+      uint32_t offsets[kPacks];
+      in.locator.locate(share.at, offsets);
+      LANEWISE_UNROLLED
+      for (int p = 0; p < kPacks; ++p) from[p] = element_at(in.data, offsets[p], in.load_size);
+    }
+    read_runs_of<kPackBytes>(share.is_tail ? in.size : in.load_size, from);
   }
 
   template <int kBytes>
-  LANEWISE_THREAD void read_runs_of(int bytes, const VectorInput& in,
-                                    const uint64_t (&offsets)[kPacks]) {
+  LANEWISE_THREAD void read_runs_of(int bytes, const char* const (&from)[kPacks]) {
     if (kBytes == 1 || bytes == kBytes) {
       LANEWISE_UNROLLED
-      for (int p = 0; p < kPacks; ++p) {
-        packs_[p].template read_start<kBytes>(element_at(in.data, offsets[p], in.size));
-      }
+      for (int p = 0; p < kPacks; ++p) packs_[p].template read_start<kBytes>(from[p]);
     } else if constexpr (kBytes > 1) {
-      read_runs_of<kBytes / 2>(bytes, in, offsets);
+      read_runs_of<kBytes / 2>(bytes, from);
     }
   }
 
@@ -217,9 +225,8 @@ class Packs {
 
   template <class From>
   static constexpr bool kWidensFrom =
-      !std::is_same_v<T, Bool> &&
-      (kIsFloat<Wide<From>> ? kIsFloat<Wide<T>> && sizeof(From) < sizeof(T)
-                            : sizeof(From) <= sizeof(T));
+      kIsFloat<Wide<From>> ? kIsFloat<Wide<T>> && sizeof(From) < sizeof(T)
+                           : sizeof(From) <= sizeof(T);
 
   LANEWISE_THREAD void convert(DType dtype) {
     with_index<kDTypeCount>(static_cast<int>(dtype), [&](auto index) {
@@ -250,7 +257,7 @@ struct VectorKernel {
     if constexpr (kReduces) {
       // See Note [The verdict].
       unsigned round = 0;
-      for (uint64_t chunk = block; chunk < launch.chunks; chunk += launch.blocks) {
+      for (unsigned chunk = block; chunk < launch.chunks; chunk += launch.blocks) {
         if (round++ % kChunksPerLook == 0 && is_refuted(launch.out)) return;
         if (!run_chunk(launch, chunk, thread)) return refute(launch.out);
       }
@@ -261,12 +268,12 @@ struct VectorKernel {
 
  private:
   // Returns whether a reduction still holds.
-  LANEWISE_THREAD static bool run_chunk(const VectorLaunch& launch, uint64_t chunk,
+  LANEWISE_THREAD static bool run_chunk(const VectorLaunch& launch, unsigned chunk,
                                         unsigned thread) {
-    const Share share = share_of<kLanes<T>>(launch, chunk, thread);
+    const Share share(launch, chunk, thread);
     Packs<T> left(launch.left, share);
     Packs<T> right(launch.right, share);
-    [[maybe_unused]] uint64_t offsets[kPacks];
+    [[maybe_unused]] uint32_t offsets[kPacks];
     if constexpr (!kReduces) launch.out_locator.locate(share.at, offsets);
     left.complete(launch.left, share);
     right.complete(launch.right, share);
@@ -287,11 +294,13 @@ struct VectorKernel {
       }
       if constexpr (!kReduces) {
         if (!share.exists[p]) continue;
-        char* out = element_at(launch.out, offsets[p], sizeof(Out));
+        constexpr int kBytes = kLanes<T> * sizeof(Out);
         if (share.is_tail) {
-          results.write_start<sizeof(Out)>(out);
+          // Only a contiguous output has one.
+          char* tail = element_at(launch.out, launch.packs, kBytes);
+          results.write_start<sizeof(Out)>(element_at(tail, share.at[p], sizeof(Out)));
         } else {
-          results.write_start<kLanes<T> * sizeof(Out)>(out);
+          results.write_start<kBytes>(element_at(launch.out, offsets[p], kBytes));
         }
       }
     }

@@ -55,7 +55,7 @@ TEST_F(CudaLayouts, SmallTensors) {
     SCOPED_TRACE(round);
     check_one(random_shape(3000));
   }
-  for (const char* way : {"reach 1", "reach 2", "reach 3", "converted", "tiled", "strided"}) {
+  for (const char* way : {"reach 0", "reach 1", "reach 2", "converted", "tiled", "strided"}) {
     EXPECT_GT(seen_[way], 20) << way;
   }
 }
@@ -168,13 +168,14 @@ TEST_F(CudaLayouts, ReductionsOverMoreChunksThanBlocks) {
   }
 }
 
-// 2^40 pairs, which would take hours, and only the first rows differ.
+// 2^31 and 2^40 pairs, too many to step, and only the first rows differ.
 TEST_F(CudaLayouts, OneDifferenceStopsEveryBlock) {
-  for (const int misalignment : {0, 1}) {
-    Tensor column(DType::int64, {1 << 20, 1}, {}, misalignment);
-    Tensor row(DType::int64, {1 << 20});
+  for (const int columns : {1 << 11, 1 << 20}) {
+    Tensor column(DType::int64, {1 << 20, 1});
+    Tensor row(DType::int64, {columns});
     std::memset(column.at(0), 0, 8192);
     EXPECT_FALSE(holds(Op::allclose, column, row));
+    EXPECT_EQ(std::holds_alternative<VectorLaunch>(device_.launch), columns < 1 << 20);
   }
 }
 

@@ -56,7 +56,7 @@ class Selection : public testing::Test {
       return both(strided->left.transposed ? "tiled" : "strided",
                   strided->right.transposed ? "tiled" : "strided");
     }
-    const char* names[] = {"constant", "packed", "repeated", "gathered", "wide"};
+    const char* names[] = {"packed", "repeated", "gathered", "wide", "constant"};
     const auto& vector = std::get<VectorLaunch>(device_.launch);
     return both(names[static_cast<int>(vector.left.reach)],
                 names[static_cast<int>(vector.right.reach)]);
@@ -129,6 +129,15 @@ TEST_F(Selection, MoreThan2To32Elements) {
       }
     }
   }
+}
+
+TEST_F(Selection, VectorKernelsEndAt2To31Packs) {
+  Tensor row(DType::float32, {int64_t{1} << 17});
+  const Tensor below(DType::float32, {(int64_t{1} << 16) - 1, 1});
+  const Tensor at(DType::float32, {int64_t{1} << 16, 1});
+  EXPECT_EQ(ways(Op::allclose, row, Tensor(below).view(), {}), "packed repeated");
+  EXPECT_EQ(ways(Op::allclose, row, Tensor(at).view(), {}), "strided strided");
+  EXPECT_TRUE(std::get<StridedLaunch>(device_.launch).wide_positions);
 }
 
 TEST(Offsets, OfEitherSignUpToAndPast32Bits) {
