@@ -25,7 +25,7 @@ need_cuda_tool() {
   local wheels=$PWD/build/$1
   PATH=$PATH:$wheels/nvidia/cu13/bin
   command -v "$1" >/dev/null && return 0
-  python -m pip install --quiet --target "$wheels" --group "$1"
+  python -m pip install --quiet --no-warn-conflicts --target "$wheels" --group "$1"
   # A wheel cannot hold the links that a toolkit has.
   if [ "$1" = nvcc ]; then
     ln -s lib "$wheels/nvidia/cu13/lib64"

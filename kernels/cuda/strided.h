@@ -231,8 +231,9 @@ class StridedThread {
               static_cast<decltype(type)>(words[k] >> 8 * byte));
       }
     };
-    if (out.aligned)
+    if (out.aligned) {
       return with_size(out.size, [&](auto type) { write_all(type, 0, sizeof(type)); });
+    }
     LANEWISE_ROLLED
     for (int byte = 0; byte < out.size; ++byte) write_all(uint8_t{}, byte, out.size);
   }

@@ -8,10 +8,10 @@
 
 #include "kernels/cuda/evaluate.h"
 #include "kernels/cuda/locator.h"
+#include "kernels/cuda/pack.h"
 
 namespace lanewise::detail::gpu {
 
-constexpr int kPackBytes = 16;
 constexpr int kPacks = 2;  // For each thread, a block's worth of packs apart.
 
 enum class Reach : uint8_t {
@@ -47,81 +47,6 @@ struct VectorLaunch {
   Locator out_locator;
   VectorInput left, right;
 };
-
-template <int kBytes>
-struct alignas(kBytes) Words {
-  uint32_t at[kBytes / 4];
-};
-
-// Elements of T in registers. A narrower dtype fills only the start of it.
-class Pack {
- public:
-  template <class T>
-  LANEWISE_THREAD T get(Index lane) const {
-    if constexpr (sizeof(T) == 8) {
-      return bit_cast<T>(words_[2 * lane] | static_cast<uint64_t>(words_[2 * lane + 1]) << 32);
-    } else {
-      const Index byte = lane * kSizeOf<T>;
-      return bit_cast<T>(static_cast<Bits<T>>(words_[byte / 4] >> byte % 4 * 8));
-    }
-  }
-
-  // The lane holds 0 so far.
-  template <class T>
-  LANEWISE_THREAD void set(Index lane, T value) {
-    if constexpr (sizeof(T) == 8) {
-      words_[2 * lane] = static_cast<uint32_t>(bits_of(value));
-      words_[2 * lane + 1] = static_cast<uint32_t>(bits_of(value) >> 32);
-    } else {
-      const Index byte = lane * kSizeOf<T>;
-      words_[byte / 4] |= static_cast<uint32_t>(bits_of(value)) << byte % 4 * 8;
-    }
-  }
-
-  template <class T>
-  LANEWISE_THREAD static Pack filled_with(T value) {
-    Pack pack;
-    LANEWISE_UNROLLED
-    for (int lane = 0; lane < kPackBytes / kSizeOf<T>; ++lane) pack.set(lane, value);
-    return pack;
-  }
-
-  // Widens all its bools to 0 or 1, four at a time.
-  LANEWISE_THREAD void widen_bools() {
-    LANEWISE_UNROLLED
-    for (uint32_t& word : words_)
-      word = (((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word) >> 7 & 0x01010101;
-  }
-
-  template <int kBytes>
-  LANEWISE_THREAD void read_start(const char* from) {
-    if constexpr (kBytes < 4) {
-      words_[0] = read<UnsignedOfSize<kBytes>>(from);
-    } else {
-      const auto words = read<Words<kBytes>>(from);
-      LANEWISE_UNROLLED
-      for (int w = 0; w < kBytes / 4; ++w) words_[w] = words.at[w];
-    }
-  }
-
-  template <int kBytes>
-  LANEWISE_THREAD void write_start(char* to) const {
-    if constexpr (kBytes < 4) {
-      write(to, get<UnsignedOfSize<kBytes>>(0));
-    } else {
-      Words<kBytes> words;
-      LANEWISE_UNROLLED
-      for (int w = 0; w < kBytes / 4; ++w) words.at[w] = words_[w];
-      write(to, words);
-    }
-  }
-
- private:
-  uint32_t words_[kPackBytes / 4] = {};
-};
-
-template <class T>
-constexpr int kLanes = kPackBytes / sizeof(T);
 
 // A thread's packs. One that lies past the end is moved back onto the last, so that loads need no
 // guard, and is not written.
