@@ -140,22 +140,26 @@ TEST_F(Selection, VectorKernelsEndAt2To31Packs) {
   EXPECT_TRUE(std::get<StridedLaunch>(device_.launch).wide_positions);
 }
 
+// Two rows far apart, whose offsets are counted in packs (16 columns) or in elements (17).
 TEST(Offsets, OfEitherSignUpToAndPast32Bits) {
-  const Sparse memory((size_t{1} << 33) + 1);
+  const Sparse memory((size_t{1} << 35) + 17);
   const SteppedDevice device;
-  const int64_t shape[] = {2};
-  for (const int64_t step : {int64_t{INT32_MAX}, int64_t{1} << 31, int64_t{1} << 33}) {
-    uint8_t* ends[] = {memory.data(), memory.data() + step};
-    *ends[0] = 10;
-    *ends[1] = 20;
-    for (const int from : {0, 1}) {
-      const int64_t strides[] = {from == 0 ? step : -step};
-      alignas(16) uint8_t out[2] = {};
-      ASSERT_TRUE(apply_on(device, Op::add, View{ends[from], DType::uint8, shape, strides}, 1,
-                           {out, DType::uint8, shape})
-                      .ok());
-      EXPECT_EQ(out[from], 11);
-      EXPECT_EQ(out[1 - from], 21);
+  for (const int64_t limit : {int64_t{1} << 31, int64_t{1} << 35}) {
+    for (const int64_t step : {limit - 32, limit - 16, limit}) {
+      uint8_t* rows[] = {memory.data(), memory.data() + step};
+      std::memset(rows[0], 10, 17);
+      std::memset(rows[1], 20, 17);
+      for (int variant = 0; variant < 8; ++variant) {
+        const int first = variant % 2;
+        const int64_t shape[] = {2, 16 + variant / 2 % 2};
+        const int64_t strides[] = {first == 0 ? step : -step, 1};
+        Tensor out(DType::uint8, {2, shape[1]}, {}, variant / 4);
+        const View in{rows[first], DType::uint8, shape, strides};
+        ASSERT_TRUE(apply_on(device, Op::add, in, 1, out.view()).ok());
+        for (int64_t i = 0; i < out.count(); ++i) {
+          ASSERT_EQ(*out.at(i), i / shape[1] == first ? 11 : 21) << step << " " << variant;
+        }
+      }
     }
   }
 }
