@@ -1,6 +1,6 @@
 // Exact integer quotients without a divide instruction, where that can be done.
 //
-// The divisor is never 0: the CPU refuses such a call, and a GPU gives 0 without dividing. Results
+// The divisor is never 0: the CPU refuses such a call, and a GPU puts 1 in its place. Results
 // wrap, so the minimum divided by −1 is the minimum.
 #pragma once
 

@@ -60,14 +60,9 @@ class Layouts : public RandomLayouts {
       Tensor out = blank;
       const Status status = apply_on(backend, op, a.view(), b.view(), out.view(), {}, context);
       ASSERT_TRUE(status.ok()) << status.message();
-      if (out.bytes() == expected.bytes()) continue;
-      for (int64_t i = 0; i < out.count(); ++i) {
-        ASSERT_EQ(canonical_bits(out.dtype(), out.at(i)), canonical_bits(out.dtype(), dense.at(i)))
-            << backend.name << " " << detail::row_of(op).name << " of " << name_of(a.dtype())
-            << " and " << name_of(b.dtype()) << " at " << i;
-        std::memcpy(out.at(i), dense.at(i), size_of(out.dtype()));
-      }
-      ASSERT_TRUE(out.bytes() == expected.bytes()) << backend.name << " wrote between the elements";
+      ASSERT_TRUE(has_same_memory(out, expected))
+          << backend.name << " " << detail::row_of(op).name << " of " << name_of(a.dtype())
+          << " and " << name_of(b.dtype());
     }
   }
 };
@@ -96,23 +91,12 @@ TEST_F(Layouts, LargeStridedCalls) {
 }
 
 TEST_F(Layouts, OutMayBeEitherInput) {
-  for (int round = 0; round < 1000; ++round) {
-    const Op op = op_at(random_());
-    const Sizes shape = random_shape(3000);
-    Tensor x = random_layout(dtype_at(random_()), shape, false);
-    Tensor y = random_layout(x.dtype(), shape, true);
-    x.fill(random_, true);
-    y.fill(random_, true);
-    const bool x_is_left = below(2) == 0;
-    const auto run = [&](const Backend& backend, Tensor& in, Tensor& out) {
-      return apply_on(backend, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(),
-                      out.view());
-    };
-    for (const Backend* backend : backends()) {
-      Tensor apart = x;
-      Tensor in_place = x;
-      ASSERT_EQ(run(*backend, x, apart).code(), run(*backend, in_place, in_place).code());
-      ASSERT_TRUE(in_place.bytes() == apart.bytes()) << backend->name << " round " << round;
+  const Context serial;
+  for (const Backend* backend : backends()) {
+    for (int round = 0; round < 1000 && !HasFailure(); ++round) {
+      SCOPED_TRACE(testing::Message() << backend->name << " round " << round);
+      const Op op = op_at(random_());
+      check_in_place(detail::CpuDevice(*backend, serial), op, random_shape(3000));
     }
   }
 }

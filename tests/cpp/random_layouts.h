@@ -45,6 +45,23 @@ class RandomLayouts : public testing::Test {
     return {dtype, sizes, strides, below(4) == 0 ? static_cast<int>(below(8)) : 0};
   }
 
+  // Writing over either input gives what writing elsewhere does.
+  void check_in_place(const detail::Device& device, Op op, const Sizes& shape) {
+    Tensor x = random_layout(dtype_at(random_()), shape, false);
+    Tensor y = random_layout(x.dtype(), shape, true);
+    x.fill(random_, true);
+    y.fill(random_, true);
+    const bool x_is_left = below(2) == 0;
+    const auto run = [&](Tensor& in, Tensor& out) {
+      return apply_on(device, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(),
+                      out.view());
+    };
+    Tensor apart = x;
+    Tensor in_place = x;
+    ASSERT_EQ(run(x, apart).code(), run(in_place, in_place).code());
+    ASSERT_TRUE(in_place.bytes() == apart.bytes());
+  }
+
   Random random_{7};
   bool always_irregular_ = false;
 };

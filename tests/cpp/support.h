@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <random>
 #include <vector>
@@ -132,6 +133,21 @@ inline uint64_t canonical_bits(DType dtype, const char* element) {
                                                                  : detail::bits_of(value);
   });
   return bits;
+}
+
+// For tensors of one layout: every element agrees, and so does every byte between the elements.
+inline testing::AssertionResult has_same_memory(Tensor out, Tensor& expected) {
+  if (out.bytes() == expected.bytes()) return testing::AssertionSuccess();
+  for (int64_t i = 0; i < out.count(); ++i) {
+    const uint64_t bits = canonical_bits(out.dtype(), out.at(i));
+    const uint64_t right = canonical_bits(out.dtype(), expected.at(i));
+    if (bits != right) {
+      return testing::AssertionFailure() << bits << " and not " << right << " at " << i;
+    }
+    std::memcpy(out.at(i), expected.at(i), size_of(out.dtype()));
+  }
+  if (out.bytes() == expected.bytes()) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "it wrote between the elements";
 }
 
 inline Status apply_on(const detail::Device& device, Op op, const Operand& self,

@@ -121,22 +121,10 @@ TEST_F(CudaLayouts, SixteenDimensionsThatDoNotMerge) {
 }
 
 TEST_F(CudaLayouts, OutMayBeEitherInput) {
-  for (int round = 0; round < 1000; ++round) {
+  for (int round = 0; round < 1000 && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
     const Op op = elementwise_op();
-    const Sizes shape = random_shape(9000);
-    Tensor x = random_layout(dtype_at(random_()), shape, false);
-    Tensor y = random_layout(x.dtype(), shape, true);
-    x.fill(random_, true);
-    y.fill(random_, true);
-    const bool x_is_left = below(2) == 0;
-    const auto run = [&](Tensor& in, Tensor& out) {
-      return apply_on(device_, op, (x_is_left ? in : y).view(), (x_is_left ? y : in).view(),
-                      out.view());
-    };
-    Tensor apart = x;
-    Tensor in_place = x;
-    ASSERT_EQ(run(x, apart).code(), run(in_place, in_place).code());
-    ASSERT_TRUE(in_place.bytes() == apart.bytes()) << "round " << round;
+    check_in_place(device_, op, random_shape(9000));
   }
 }
 

@@ -1,15 +1,12 @@
 // A device that steps each launch on the host, and a comparison of its results with the CPU's.
 #pragma once
 
-#include <cstring>
-
 #include "tests/cpp/support.h"
 #include "tests/cuda/stepping.h"
 
 namespace lanewise::test {
 
 using detail::gpu::Launch;
-using detail::gpu::Reach;
 using detail::gpu::StridedLaunch;
 using detail::gpu::VectorLaunch;
 
@@ -42,8 +39,7 @@ class SteppedDevice final : public detail::Device {
   mutable int wide_launches_ = 0;
 };
 
-// Runs the op on both into copies of `blank`. They must agree on the error, or else on every
-// element and on every byte between the elements.
+// Runs the op on both into copies of `blank`. They must agree on the status and on the memory.
 inline testing::AssertionResult agrees_with_cpu(const SteppedDevice& device, Op op,
                                                 const Operand& a, const Operand& b,
                                                 const Tensor& blank, const Options& options = {},
@@ -51,7 +47,6 @@ inline testing::AssertionResult agrees_with_cpu(const SteppedDevice& device, Op 
   Tensor expected = blank;
   Tensor out = blank;
   const Status wanted = apply(op, a, b, expected.view(), options);
-  if (wanted.code() == Code::division_by_zero) return testing::AssertionSuccess();
   const Status status = apply_on(device, op, a, b, out.view(), options, on_host);
   const auto failure = [&] {
     return testing::AssertionFailure()
@@ -60,15 +55,8 @@ inline testing::AssertionResult agrees_with_cpu(const SteppedDevice& device, Op 
            << name_of(out.dtype()) << ", by kernel " << device.launch.index() << ": ";
   };
   if (status.code() != wanted.code()) return failure() << status.message() << wanted.message();
-  if (out.bytes() == expected.bytes()) return testing::AssertionSuccess();
-  for (int64_t i = 0; i < out.count(); ++i) {
-    const uint64_t bits = canonical_bits(out.dtype(), out.at(i));
-    const uint64_t right = canonical_bits(out.dtype(), expected.at(i));
-    if (bits != right) return failure() << bits << " and not " << right << " at " << i;
-    std::memcpy(out.at(i), expected.at(i), size_of(out.dtype()));
-  }
-  if (out.bytes() != expected.bytes()) return failure() << "it wrote between the elements";
-  return testing::AssertionSuccess();
+  const testing::AssertionResult same = has_same_memory(out, expected);
+  return same ? same : failure() << same.message();
 }
 
 }  // namespace lanewise::test
