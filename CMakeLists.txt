@@ -28,11 +28,13 @@ add_library(lanewise_core STATIC
   kernels/core/plan.cpp
   kernels/core/status.cpp
   kernels/cpu/run.cpp
+  kernels/cpu/scatter.cpp
   kernels/cpu/schedule.cpp
   kernels/cpu/select.cpp
   ops/call.cpp
   ops/lanewise.cpp
-  ops/promotion.cpp)
+  ops/promotion.cpp
+  ops/rules.cpp)
 add_library(lanewise::core ALIAS lanewise_core)
 target_include_directories(lanewise_core PUBLIC ${PROJECT_SOURCE_DIR} ops/include)
 target_compile_features(lanewise_core PUBLIC cxx_std_17)

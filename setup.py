@@ -1,4 +1,4 @@
-"""Builds the torch library with CMake, against the torch that it will run with."""
+"""Builds the torch library and the Python module with CMake, against the torch that it will run with."""
 
 import os
 import subprocess
@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from setuptools import Extension, setup
-from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).parent.resolve()
@@ -24,9 +23,6 @@ INSTALLED_TORCH = find_torch("-E")
 
 
 class BuildWithCMake(build_ext):
-    def get_ext_filename(self, fullname: str) -> str:
-        return str(Path(*fullname.split(".")).with_suffix(".so"))
-
     def run(self) -> None:
         torch = INSTALLED_TORCH or find_torch()
         if torch is None:
@@ -41,6 +37,7 @@ class BuildWithCMake(build_ext):
         build = Path(self.build_temp).resolve() / f"torch-{version}"
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
         options = [f"-DLANEWISE_TORCH_DIR={torch}", f"-DLANEWISE_TORCH_VERSION={version}"]
+        options.append(f"-DPython_EXECUTABLE={sys.executable}")
         for arguments in (
             ["--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", *options],
             ["--build", build, "--parallel", jobs],
@@ -49,15 +46,8 @@ class BuildWithCMake(build_ext):
             subprocess.check_call(["cmake", *map(str, arguments)])
 
 
-class WheelForAnyPython(bdist_wheel):
-    """The library is loaded by path and uses nothing of Python's."""
-
-    def get_tag(self) -> tuple[str, str, str]:
-        return "py3", "none", super().get_tag()[2]
-
-
 setup(
-    ext_modules=[Extension("lanewise.liblanewise_torch", sources=[])],
-    cmdclass={"build_ext": BuildWithCMake, "bdist_wheel": WheelForAnyPython},
+    ext_modules=[Extension("lanewise._C", sources=[])],
+    cmdclass={"build_ext": BuildWithCMake},
     setup_requires=[] if INSTALLED_TORCH else ["torch>=2.11"],
 )

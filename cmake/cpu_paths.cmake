@@ -6,7 +6,8 @@ function(lanewise_add_cpu_path name)
   add_library(${target} OBJECT
     kernels/cpu/paths/loops.cpp
     kernels/cpu/paths/converters.cpp
-    kernels/cpu/paths/movers.cpp)
+    kernels/cpu/paths/movers.cpp
+    kernels/cpu/paths/scans.cpp)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_compile_definitions(${target} PRIVATE LANEWISE_PATH=${name} LANEWISE_PATH_${name})

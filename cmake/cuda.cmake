@@ -68,6 +68,7 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 add_library(lanewise_cuda STATIC
   kernels/cuda/device.cpp
   kernels/cuda/locator.cpp
+  kernels/cuda/queue.cpp
   kernels/cuda/select.cpp
   ops/lanewise_cuda.cpp)
 add_library(lanewise::cuda ALIAS lanewise_cuda)
@@ -83,15 +84,16 @@ function(lanewise_add_kernels name source)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(${target} PRIVATE cuda_std_17)
   target_compile_definitions(${target} PRIVATE ${ARGN})
-  # The first three keep the CPU's bits. By itself nvcc only warns of a call to a host function.
+  # The first four keep the CPU's bits. By itself nvcc only warns of a call to a host function.
   target_compile_options(${target} PRIVATE
-    --fmad=false --ftz=false --prec-div=true --expt-relaxed-constexpr --diag-error=20011,20014)
+    --fmad=false --ftz=false --prec-div=true --prec-sqrt=true --expt-relaxed-constexpr --diag-error=20011,20014)
   target_sources(lanewise_cuda PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-foreach(size 2 1 4 8)
+foreach(size 2 1 4 8 16)
   lanewise_add_kernels(vector_${size} vector.cu LANEWISE_SIZE=${size})
 endforeach()
+lanewise_add_kernels(phased phased.cu)
 lanewise_add_kernels(strided_32_32 strided.cu LANEWISE_WORD=uint32_t LANEWISE_POSITION=uint32_t)
 lanewise_add_kernels(strided_64_32 strided.cu LANEWISE_WORD=uint64_t LANEWISE_POSITION=uint32_t)
 lanewise_add_kernels(strided_64_64 strided.cu LANEWISE_WORD=uint64_t LANEWISE_POSITION=uint64_t)

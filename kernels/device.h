@@ -11,6 +11,17 @@ enum class Sink : uint8_t {
   memory,
   cached_memory,  // A new or in-place output, whose lines are in the cache when they are written.
   all_true,       // The output is one bool, which says whether every result is true.
+  norm,           // The output is one float: the p-norm of the results.
+};
+
+constexpr bool reduces(Sink sink) { return sink >= Sink::all_true; }
+
+// masked_scatter: where the mask is true, `out` takes the next element of the source.
+struct Scatter {
+  Views views;  // out, the mask and self.
+  Plan plan;    // Of those, in row-major order, with at least one element.
+  View source;
+  Plan source_plan;  // In row-major order, with the source in the slot kLeft.
 };
 
 class Device {
@@ -20,10 +31,13 @@ class Device {
 
   // The plan has at least one element, and may be rearranged. On a device other than the host, the
   // output of Sink::all_true is written before the inputs are read.
-  virtual Status run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
-                     Plan& plan) const = 0;
+  virtual Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const = 0;
 
-  virtual Status write_bool(void* to, bool value) const = 0;
+  // The host refuses a source that is too short, before it writes. Elsewhere the elements that it
+  // does not reach keep the value of self.
+  virtual Status scatter(const Scatter& job) const = 0;
+
+  virtual Status fill(void* to, uint8_t byte, int count) const = 0;
 
  protected:
   explicit Device(bool is_host) : is_host_(is_host) {}

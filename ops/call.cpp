@@ -1,19 +1,9 @@
 #include "ops/call.h"
 
-#include <cfloat>
-#include <cmath>
-
 #include "kernels/core/overlap.h"
-#include "ops/promotion.h"
 
 namespace lanewise::detail {
 namespace {
-
-Status check_dtype(const char* argument, DType dtype) {
-  if (is_valid(dtype)) return {};
-  return Status(Code::unsupported_dtype, argument, " has the unknown dtype ",
-                static_cast<int>(dtype));
-}
 
 // Whether every byte of the tensor is within an Index of its first, with room to add two such.
 bool has_addressable_strides(const View& view) {
@@ -57,99 +47,47 @@ Status check_shape(const char* argument, Shape shape) {
   return {};
 }
 
-Status check_dtypes(Op op, const Operand& self, const Operand& other, DType default_float,
-                    DType& result) {
-  LANEWISE_RETURN_IF_ERROR(check_dtype("self", self.dtype()));
-  LANEWISE_RETURN_IF_ERROR(check_dtype("other", other.dtype()));
-  if (!is_valid(default_float) || !is_float(default_float)) {
-    return Status(Code::invalid_argument, "default_float must be a float dtype, but is dtype ",
-                  static_cast<int>(default_float));
-  }
-  const Row& row = row_of(op);
-  result = DType::boolean;
-  if (gives_bool(row.family)) return {};
-
-  const std::optional<DType> common = promote(self, other, default_float);
-  if (!common) {
-    return Status(Code::unsupported_dtype, "no dtype holds both self (", self.dtype(),
-                  ") and other (", other.dtype(), "); convert one of them first");
-  }
-  result = row.family == Family::true_division && !is_float(*common) ? default_float : *common;
-  const bool has_bool = self.dtype() == DType::boolean || other.dtype() == DType::boolean;
-  if ((row.has(kSubtracts) && has_bool) || (row.has(kDivides) && result == DType::boolean)) {
-    return Status(Code::unsupported_dtype, "not defined for bool, and self is ", self.dtype(),
-                  " and other is ", other.dtype());
-  }
-  return {};
-}
-
 Status Call::check_inputs(const Options& options) {
-  const Row& row = row_of(op_);
-  LANEWISE_RETURN_IF_ERROR(check_dtypes(op_, self_, other_, options.default_float, result_));
-  LANEWISE_RETURN_IF_ERROR(check_memory("self", self_.view()));
-  LANEWISE_RETURN_IF_ERROR(check_memory("other", other_.view()));
-  if (!row.has(kSameShape) || self_.shape() == other_.shape()) {
-    LANEWISE_RETURN_IF_ERROR(check_broadcast(self_.shape(), other_.shape()));
+  LANEWISE_RETURN_IF_ERROR(check_dtypes(op_, operands_, options.default_float, result_));
+  LANEWISE_RETURN_IF_ERROR(check_shapes());
+  LANEWISE_RETURN_IF_ERROR(check_options(op_, operands_, options, result_, recipe_));
+  for (int i = 0; i < row_.operands.count(); ++i) {
+    const Slot slot = row_.operands.slots[i];
+    if (slot == kOut) continue;
+    recipe_.on_host[slot] = device_.is_host() || operands_[i]->is_scalar() || on_host_[i];
   }
-  recipe_.row = static_cast<int>(op_);
-  const bool swaps = row.has(kSwaps);
-  recipe_.on_host[swaps ? kRight : kLeft] = device_.is_host() || self_.is_scalar() || on_host_.self;
-  recipe_.on_host[swaps ? kLeft : kRight] =
-      device_.is_host() || other_.is_scalar() || on_host_.other;
-  if (row.has(kAlpha)) LANEWISE_RETURN_IF_ERROR(set_alpha(options.alpha));
-  if (row.family == Family::closeness) LANEWISE_RETURN_IF_ERROR(set_tolerances(options));
-  if (gives_bool(row.family)) {
-    route_comparison(left(), right(), recipe_);
-  } else {
-    route_arithmetic(left(), right(), result_, recipe_);
+  route(op_, operands_, result_, recipe_);
+  if (op_ == Op::masked_fill && recipe_.on_host[kRight]) {
+    return check_fits("value", value_of(*operands_[2]), result_);
   }
-  const bool divides_integers = row.has(kDivides) && !is_float(result_);
+  if (row_.takes_norm() && (options.p < 0 || options.p == kInfinity) && broadcast().is_empty()) {
+    return Status(Code::invalid_argument, "p is ", options.p, ", which has no value for the empty ",
+                  "self ", operands_[0]->shape(), " and other ", operands_[1]->shape());
+  }
+  const bool divides_integers = row_.has(kDivides) && is_integral(result_);
   return divides_integers && device_.is_host() ? check_divisor() : Status();
 }
 
-Status Call::set_alpha(Scalar alpha) {
-  if (alpha.dtype() == DType::boolean ? result_ != DType::boolean
-                                      : is_float(alpha.dtype()) && !is_float(result_)) {
-    return Status(Code::invalid_argument, "alpha is the ",
-                  is_float(alpha.dtype()) ? "float " : "bool ", alpha, ", but the result is ",
-                  result_);
+Status Call::check_shapes() const {
+  const char* const* names = row_.operands.names;
+  for (int i = 0; i < row_.operands.count(); ++i) {
+    const bool is_unread = op_ == Op::copy && i == 0;
+    LANEWISE_RETURN_IF_ERROR(is_unread ? check_shape(names[i], operands_[i]->shape())
+                                       : check_memory(names[i], operands_[i]->view()));
   }
-  auto value = alpha.to<double>();
-  if (value == 1) return {};
-  recipe_.row = kAddScaledRow;
-  const bool negates = row_of(op_).has(kSubtracts);
-  if (!is_float(result_)) {
-    const uint64_t bits = result_ == DType::boolean ? uint64_t{value != 0} : alpha.to<uint64_t>();
-    recipe_.params.integer_alpha = negates ? -bits : bits;
-    return {};
+  const Shape self = operands_[0]->shape();
+  if (row_.has(kSameShape) && self != operands_[1]->shape()) return {};
+  LANEWISE_RETURN_IF_ERROR(broadcast().check(names));
+  if (op_ == Op::copy && !check_out_shape(self).ok()) {
+    return Status(Code::shape_mismatch, "src ", operands_[1]->shape(),
+                  " does not broadcast to the shape of self, ", self);
   }
-  if (result_ != DType::float64) {
-    if (std::isfinite(value) && std::fabs(value) > FLT_MAX) {
-      return Status(Code::invalid_argument, "alpha ", alpha, " overflows float32");
-    }
-    value = alpha.to<float>();  // An integer is rounded once, not through double.
-  }
-  // The bfloat16 loops count on a NaN having no payload.
-  recipe_.params.alpha = std::isnan(value) ? NAN : negates ? -value : value;
-  return {};
-}
-
-Status Call::set_tolerances(const Options& options) {
-  const bool bad_rtol = !(options.rtol >= 0);
-  if (bad_rtol || !(options.atol >= 0)) {
-    return Status(Code::invalid_argument, bad_rtol ? "rtol" : "atol",
-                  " must be greater than or equal to zero, but is ",
-                  bad_rtol ? options.rtol : options.atol);
-  }
-  recipe_.params.rtol = options.rtol;
-  recipe_.params.atol = options.atol;
-  recipe_.params.equal_nan = options.equal_nan;
   return {};
 }
 
 Status Call::check_divisor() const {
-  if (is_empty(self_.shape()) || is_empty(other_.shape())) return {};
-  const View divisor = other_.view();
+  if (broadcast().is_empty()) return {};
+  const View divisor = operands_[1]->view();
   const uint64_t zero = 0;
   bool none_is_zero = true;
   if (divisor.shape.rank == 0) {
@@ -158,7 +96,7 @@ Status Call::check_divisor() const {
     const Route same{divisor.dtype, divisor.dtype};
     const Recipe differs{
         static_cast<int>(Op::ne), {{DType::boolean, DType::boolean}, same, same}, {}};
-    const View views[] = {{&none_is_zero, DType::boolean}, divisor, {&zero, divisor.dtype}};
+    const Views views = {{&none_is_zero, DType::boolean}, divisor, {&zero, divisor.dtype}};
     Plan plan;
     LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
     LANEWISE_RETURN_IF_ERROR(device_.run(differs, views, Sink::all_true, plan));
@@ -168,86 +106,120 @@ Status Call::check_divisor() const {
                 divisor.dtype, ", shape ", divisor.shape, ") holds a 0");
 }
 
-Status Call::check_out_dtype(DType dtype) const {
-  LANEWISE_RETURN_IF_ERROR(check_dtype("out", dtype));
-  if (row_of(op_).has(kReduces) && dtype != DType::boolean) {
-    return Status(Code::invalid_argument, "out must be bool, but is ", dtype);
-  }
-  if (category(dtype) < category(result_)) {
-    return Status(Code::invalid_argument, "the result type ", result_,
-                  " can't be cast to the type of out, ", dtype);
-  }
-  return {};
-}
-
 Status Call::check_out_shape(Shape shape) const {
-  const bool reduces = row_of(op_).has(kReduces);
-  bool matches = reduces || shape.rank == larger(self_.shape().rank, other_.shape().rank);
+  const bool reduces = row_.has(kReduces);
+  const Broadcast whole = broadcast();
+  bool matches = reduces || shape.rank == whole.rank();
   for (int back = 0; matches && back < shape.rank; ++back) {
-    matches = size_from_back(shape, back) ==
-              (reduces ? 1 : broadcast_size(self_.shape(), other_.shape(), back));
+    matches = size_from_back(shape, back) == (reduces ? 1 : whole.size(back));
   }
   if (matches) return {};
   if (reduces) {
     return Status(Code::shape_mismatch, "out must have one element, but has shape ", shape);
   }
-  return Status(Code::shape_mismatch, "out has shape ", shape, ", which is not the broadcast of ",
-                "self ", self_.shape(), " and other ", other_.shape());
+  const char* const* names = row_.operands.names;
+  const Status two(Code::shape_mismatch, "out has shape ", shape,
+                   ", which is not the broadcast of ", names[0], " ", whole.shapes[0], " and ",
+                   names[1], " ", whole.shapes[1]);
+  if (row_.inputs < 3) return two;
+  return Status(two.code(), two.message(), " and ", names[2], " ", whole.shapes[2]);
 }
 
-Status Call::refuse_overlap(Slot input, Shape out) {
-  overlapping_input_ = input == kLeft ? &left() : &right();
-  return Status(Code::overlap, "out ", out, " partly overlaps ",
-                overlapping_input_ == &self_ ? "self " : "other ", overlapping_input_->shape(),
-                "; copy that input first");
+Status Call::refuse_overlap(int operand, Shape out) {
+  overlapping_ = operand;
+  return Status(Code::overlap, "out ", out, " partly overlaps ", row_.operands.names[operand], " ",
+                operands_[operand]->shape(), "; copy that input first");
+}
+
+Status Call::check_overlap(const Plan& plan, const Views& views) {
+  const View& out = views[kOut];
+  if (output_overlaps_itself(plan)) {
+    return Status(Code::overlap, "out overlaps itself: elements of its shape ", out.shape,
+                  " share memory at strides ", Shape(out.strides, out.shape.rank));
+  }
+  for (int i = 0; i < row_.operands.count(); ++i) {
+    const Slot slot = row_.operands.slots[i];
+    if (slot != kOut && partly_overlaps_output(plan, views, slot))
+      return refuse_overlap(i, out.shape);
+  }
+  return {};
+}
+
+void Call::fill_views(const View& out, Views& views) const {
+  for (int i = 0; i < row_.operands.count(); ++i)
+    views[row_.operands.slots[i]] = operands_[i]->view();
+  views[kOut] = out;
+  if (op_ != Op::copy) return;
+  static constexpr bool kZero = false;
+  views[kRight] = {&kZero, DType::boolean};
+  if (views[kLeft].dtype == result_)
+    views[kOut].dtype = views[kLeft].dtype = recipe_.routes[kOut].loop;
 }
 
 Status Call::reduce(const MutableView& out) {
-  if (row_of(op_).has(kSameShape) && self_.shape() != other_.shape()) {
-    return device_.write_bool(out.data, false);
+  if (row_.has(kSameShape) && operands_[0]->shape() != operands_[1]->shape()) {
+    return device_.fill(out.data, 0, 1);
   }
-  const View views[] = {{out.data, DType::boolean}, left().view(), right().view()};
+  Views views;
+  fill_views({out.data, out.dtype}, views);
   Plan plan;
-  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
-  if (plan.count == 0) return device_.write_bool(out.data, true);
-  for (const Slot slot : {kLeft, kRight}) {
+  const bool takes_norm = row_.takes_norm();
+  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan, takes_norm ? Visit::every : Visit::distinct));
+  if (plan.count == 0) return device_.fill(out.data, takes_norm ? 0 : 1, size_of(out.dtype));
+  if (takes_norm) return device_.run(recipe_, views, Sink::norm, plan);
+  for (const Slot slot : recipe_.inputs()) {
     if (recipe_.on_host[slot]) continue;  // It is read before `out` is written.
     if (views[slot].data == out.data || partly_overlaps_output(plan, views, slot)) {
-      return refuse_overlap(slot, out.shape);
+      return refuse_overlap(slot - kLeft, out.shape);
     }
   }
   return device_.run(recipe_, views, Sink::all_true, plan);
 }
 
-Status Call::run_into_new(const MutableView& out) {
-  if (row_of(op_).has(kReduces)) return reduce(out);
-  const View views[] = {out, left().view(), right().view()};
+Status Call::scatter(const MutableView& out) {
+  Scatter job;
+  fill_views(out, job.views);
+  // The overlap checks need the dimensions in the order of their strides.
+  LANEWISE_RETURN_IF_ERROR(make_plan(job.views, job.plan));
+  if (job.plan.count == 0) return {};
+  LANEWISE_RETURN_IF_ERROR(check_overlap(job.plan, job.views));
+  LANEWISE_RETURN_IF_ERROR(make_plan(job.views, job.plan, Visit::row_major));
+  job.source = operands_[2]->view();
+  LANEWISE_RETURN_IF_ERROR(make_plan({{}, job.source}, job.source_plan, Visit::row_major));
+  if (job.source_plan.count > 0 &&
+      span_of(job.plan, out, kOut).meets(span_of(job.source_plan, job.source, kLeft))) {
+    return refuse_overlap(2, out.shape);
+  }
+  for (int i = 0; i < kMaxOperands; ++i) {
+    if (!device_.is_host() && (operands_[i]->is_scalar() || on_host_[i])) {
+      return Status(Code::invalid_argument, row_.operands.names[i], " must be on the device");
+    }
+  }
+  return device_.scatter(job);
+}
+
+Status Call::launch(const MutableView& out, bool is_new) {
+  if (row_.has(kReduces)) return reduce(out);
+  if (row_.has(kScatters)) return scatter(out);
+  Views views;
+  fill_views(out, views);
   Plan plan;
   LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
   if (plan.count == 0) return {};
-  return device_.run(recipe_, views, Sink::cached_memory, plan);
+  bool is_cached = is_new;
+  if (!is_new) {
+    LANEWISE_RETURN_IF_ERROR(check_overlap(plan, views));
+    for (const Slot slot : recipe_.inputs()) is_cached |= out.data == views[slot].data;
+  }
+  return device_.run(recipe_, views, is_cached ? Sink::cached_memory : Sink::memory, plan);
 }
 
 Status Call::run(const MutableView& out) {
-  overlapping_input_ = nullptr;
-  LANEWISE_RETURN_IF_ERROR(check_out_dtype(out.dtype));
+  overlapping_ = -1;
+  LANEWISE_RETURN_IF_ERROR(check_out_dtype(op_, result_, out.dtype));
   LANEWISE_RETURN_IF_ERROR(check_memory("out", out));
   LANEWISE_RETURN_IF_ERROR(check_out_shape(out.shape));
-  if (row_of(op_).has(kReduces)) return reduce(out);
-
-  const View views[] = {out, left().view(), right().view()};
-  Plan plan;
-  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
-  if (plan.count == 0) return {};
-  if (output_overlaps_itself(plan)) {
-    return Status(Code::overlap, "out overlaps itself: elements of its shape ", out.shape,
-                  " share memory at strides ", Shape(out.strides, out.shape.rank));
-  }
-  for (const Slot slot : {kLeft, kRight}) {
-    if (partly_overlaps_output(plan, views, slot)) return refuse_overlap(slot, out.shape);
-  }
-  const bool in_place = out.data == views[kLeft].data || out.data == views[kRight].data;
-  return device_.run(recipe_, views, in_place ? Sink::cached_memory : Sink::memory, plan);
+  return launch(out, false);
 }
 
 }  // namespace lanewise::detail

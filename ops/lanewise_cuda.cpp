@@ -14,19 +14,31 @@ Status check_reachable(const char* argument, const Operand& operand) {
   return detail::CudaDevice::check_reachable(argument, view.data);
 }
 
+Status apply_to(Op op, const detail::Operands& operands, const MutableView& out, Stream stream,
+                const Options& options) {
+  return detail::named(op, operands, [&]() -> Status {
+    const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
+    detail::Call call(op, operands, device);
+    LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
+    const detail::OperandList& list = detail::row_of(op).operands;
+    for (int i = op == Op::copy ? 1 : 0; i < list.count(); ++i) {
+      LANEWISE_RETURN_IF_ERROR(check_reachable(list.names[i], *operands[i]));
+    }
+    LANEWISE_RETURN_IF_ERROR(check_reachable("out", out));
+    return call.run(out);
+  });
+}
+
 }  // namespace
 
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              Stream stream, const Options& options) {
-  return detail::named(op, [&]() -> Status {
-    const detail::CudaDevice device(stream);
-    detail::Call call(op, self, other, device);
-    LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
-    LANEWISE_RETURN_IF_ERROR(check_reachable("self", self));
-    LANEWISE_RETURN_IF_ERROR(check_reachable("other", other));
-    LANEWISE_RETURN_IF_ERROR(check_reachable("out", out));
-    return call.run(out);
-  });
+  return apply_to(op, {&self, &other}, out, stream, options);
+}
+
+Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
+                     const MutableView& out, Stream stream, const Options& options) {
+  return apply_to(op, {&first, &second, &third}, out, stream, options);
 }
 
 }  // namespace lanewise::cuda

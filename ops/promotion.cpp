@@ -2,13 +2,22 @@
 
 #include <cfloat>
 #include <cmath>
+#include <optional>
 
 namespace lanewise::detail {
 namespace {
 
+// The operands by the slots that they take.
+using Slotted = std::array<const Operand*, kSlotCount>;
+
+DType complex_of(DType part) {
+  return part == DType::float64 ? DType::complex128 : DType::complex64;
+}
+
 // The smallest dtype of the higher category that holds the values of both.
 std::optional<DType> join(DType a, DType b) {
   if (a == b) return a;
+  if (is_complex(a) || is_complex(b)) return complex_of(*join(part_of(a), part_of(b)));
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (is_float(a) && size_of(a) == size_of(b)) return DType::float32;
   if (is_signed(a) == is_signed(b)) return size_of(a) > size_of(b) ? a : b;
@@ -24,21 +33,7 @@ int standing(const Operand& x) { return x.is_scalar() ? 0 : x.shape().rank == 0 
 
 bool is_single(const Operand& x) { return x.shape().rank == 0; }
 
-// The value of a scalar or 0-dim operand of an integer dtype.
-Scalar integer_value(const Operand& x) {
-  const void* data = x.view().data;
-  const bool has_sign = is_signed(x.dtype());
-  switch (size_of(x.dtype())) {
-    case 1:
-      return has_sign ? Scalar(load<int8_t>(data)) : Scalar(load<uint8_t>(data));
-    case 2:
-      return has_sign ? Scalar(load<int16_t>(data)) : Scalar(load<uint16_t>(data));
-    case 4:
-      return has_sign ? Scalar(load<int32_t>(data)) : Scalar(load<uint32_t>(data));
-    default:
-      return has_sign ? Scalar(load<int64_t>(data)) : Scalar(load<uint64_t>(data));
-  }
-}
+DType read_as(const Operand& x) { return is_float8(x.dtype()) ? DType::float32 : x.dtype(); }
 
 bool fits(Scalar value, DType dtype) {
   if (value.dtype() == DType::uint64) return dtype == DType::uint64;
@@ -51,7 +46,7 @@ bool fits(Scalar value, DType dtype) {
 // A dtype that holds the operand's values. For a single value that may be read, it is as close to
 // `beside` as the value allows, so that a tensor of that dtype is widened no more than it must be.
 DType holder(const Operand& x, bool may_read, DType beside) {
-  if (!is_single(x) || !may_read) return x.dtype();
+  if (!is_single(x) || !may_read || is_float8(x.dtype())) return read_as(x);
   if (x.dtype() == DType::float64) {
     const auto value = load<double>(x.view().data);
     const bool is_single_precision =
@@ -59,7 +54,7 @@ DType holder(const Operand& x, bool may_read, DType beside) {
     return is_single_precision ? DType::float32 : DType::float64;
   }
   if (category(x.dtype()) != Category::integer) return x.dtype();
-  const Scalar value = integer_value(x);
+  const Scalar value = value_of(x);
   if (category(beside) == Category::integer && fits(value, beside)) return beside;
   for (const DType dtype : {DType::int8, DType::int16, DType::int32, DType::int64}) {
     if (fits(value, dtype)) return dtype;
@@ -74,6 +69,10 @@ DType float_holder(DType dtype) {
 
 // Loop dtypes that lose nothing of either operand.
 Signature exact_signature(DType a, DType b) {
+  if (is_complex(a) || is_complex(b)) {
+    const DType both = complex_of(*join(float_holder(part_of(a)), float_holder(part_of(b))));
+    return {both, both};
+  }
   if (is_float(a) == is_float(b)) {
     if (const std::optional<DType> both = join(a, b)) return {*both, *both};
     return is_signed(a) ? Signature{DType::int64, b} : Signature{a, DType::int64};
@@ -89,34 +88,20 @@ Signature with_loop(const Row& row, Signature signature) {
   return {float_holder(signature.left), float_holder(signature.right)};
 }
 
-}  // namespace
-
-std::optional<DType> promote(const Operand& a, const Operand& b, DType default_float) {
-  const auto dtype_of = [=](const Operand& x) {
-    return x.is_scalar() && is_float(x.dtype()) ? default_float : x.dtype();
-  };
-  if (standing(a) == standing(b)) return join(dtype_of(a), dtype_of(b));
-  const DType leader = dtype_of(standing(a) > standing(b) ? a : b);
-  const DType follower = dtype_of(standing(a) > standing(b) ? b : a);
-  return category(follower) > category(leader) ? follower : leader;
+// A single value beside 16-bit floats is kept in float32, and a tensor is promoted first.
+DType via_of(const Operand& x, DType result) {
+  return is_16_bit_float(result) && is_single(x) && x.dtype() != result ? DType::float32 : result;
 }
 
-void route_arithmetic(const Operand& left, const Operand& right, DType result, Recipe& recipe) {
+void route_pair(const Slotted& in, DType result, Recipe& recipe) {
   const Row& row = kRows[recipe.row];
-  Signature loop{result, result};
+  Signature via{via_of(*in[kLeft], result), via_of(*in[kRight], result)};
+  Signature loop = via.left == via.right ? via : Signature{result, result};
   if (category(result) == Category::integer && row.mixes) {
-    loop = exact_signature(holder(left, recipe.on_host[kLeft], result),
-                           holder(right, recipe.on_host[kRight], result));
+    loop = exact_signature(holder(*in[kLeft], recipe.on_host[kLeft], result),
+                           holder(*in[kRight], recipe.on_host[kRight], result));
     if (join(loop.left, result) == result && loop.left == loop.right) loop = {result, result};
-  }
-  Signature via = loop;
-  if (is_16_bit_float(result)) {
-    // A single value is kept in float32, and a tensor is promoted first.
-    const bool wide_left = is_single(left) && left.dtype() != result;
-    const bool wide_right = is_single(right) && right.dtype() != result;
-    via = {wide_left ? DType::float32 : result, wide_right ? DType::float32 : result};
-    if (wide_left && wide_right) loop = via;
-    recipe.wide_constant = wide_left ? kLeft : wide_right ? kRight : kOut;
+    via = loop;
   }
   loop = with_loop(row, loop);
   recipe.routes[kLeft] = {via.left, loop.left};
@@ -124,26 +109,137 @@ void route_arithmetic(const Operand& left, const Operand& right, DType result, R
   recipe.routes[kOut] = {result, loop.left};
 }
 
-void route_comparison(const Operand& left, const Operand& right, Recipe& recipe) {
+void route_triple(const Slotted& in, DType result, Recipe& recipe) {
+  std::optional<DType> loop = via_of(*in[kLeft], result);  // No loop has a constant left operand.
+  const bool needs_true_values = is_integral(result) && kRows[recipe.row].mixes;
+  for (const Slot slot : recipe.inputs()) {
+    if (!needs_true_values) break;
+    const DType held = holder(*in[slot], recipe.on_host[slot], result);
+    recipe.params.is_signed[slot - kLeft] = is_signed(held);
+    if (loop) loop = join(*loop, held);
+  }
+  if (!loop) recipe.row = kClampMixedRow;
+  const DType dtype = loop.value_or(DType::uint64);
+  for (const Slot slot : recipe.inputs()) {
+    recipe.routes[slot] = {needs_true_values ? dtype : via_of(*in[slot], result), dtype};
+  }
+  recipe.routes[kOut] = {result, dtype};
+}
+
+// Its right operand is a 0 on the host.
+void route_copy(DType source, Recipe& recipe) {
+  const DType result = recipe.routes[kOut].loop;
+  recipe.on_host[kRight] = true;
+  if (source == result && is_16_bit_float(result)) {
+    // Moving them as integers keeps even the payload of a NaN.
+    for (Route& each : recipe.routes) each = {DType::uint16, DType::uint16};
+  } else if (is_complex(source) && result == DType::boolean) {
+    recipe.row = static_cast<int>(Op::ne);
+    recipe.routes[kLeft] = recipe.routes[kRight] = {source, source};
+  }
+}
+
+void route_comparison(const Slotted& in, Recipe& recipe) {
   const Row& row = kRows[recipe.row];
-  const auto rounds_to = [&row](const Operand& x, const Operand& tensor) {
-    if (!is_float(tensor.dtype()) || standing(x) >= standing(tensor)) return false;
-    return x.is_scalar() || (is_float(x.dtype()) && row.family == Family::comparison);
+  // The dtype to which a number, or in a comparison a 0-dim float, is rounded beside a float
+  // tensor.
+  const auto rounding = [&row](const Operand& x, const Operand& tensor) -> std::optional<DType> {
+    const DType own = read_as(tensor);
+    if (is_integral(own) || standing(x) >= standing(tensor)) return std::nullopt;
+    if (!x.is_scalar() && (is_integral(x.dtype()) || row.family != Family::comparison))
+      return std::nullopt;
+    if (is_float8(x.dtype())) return std::nullopt;
+    return is_complex(x.dtype()) ? complex_of(part_of(own)) : own;
   };
-  const bool rounds_left = rounds_to(left, right);
-  const bool rounds_right = rounds_to(right, left);
-  const auto holder_of = [&](Slot slot, const Operand& x, DType beside) {
+  const auto holder_of = [&](Slot slot, DType beside) {
     // The distance of a 64-bit integer from a float is exact, and that of a narrower one rounded.
     const bool keeps_width =
-        row.family == Family::closeness && is_float(beside) && !is_float(x.dtype());
-    return holder(x, recipe.on_host[slot] && !keeps_width, beside);
+        row.family == Family::closeness && !is_integral(beside) && is_integral(in[slot]->dtype());
+    return holder(*in[slot], recipe.on_host[slot] && !keeps_width && !is_complex(beside), beside);
   };
-  const DType a = rounds_left ? right.dtype() : holder_of(kLeft, left, right.dtype());
-  const DType b = rounds_right ? left.dtype() : holder_of(kRight, right, left.dtype());
-  const Signature loop = with_loop(row, exact_signature(a, b));
-  recipe.routes[kLeft] = {rounds_left ? a : loop.left, loop.left};
-  recipe.routes[kRight] = {rounds_right ? b : loop.right, loop.right};
+  const std::optional<DType> left = rounding(*in[kLeft], *in[kRight]);
+  const std::optional<DType> right = rounding(*in[kRight], *in[kLeft]);
+  const Signature loop =
+      with_loop(row, exact_signature(left ? *left : holder_of(kLeft, in[kRight]->dtype()),
+                                     right ? *right : holder_of(kRight, in[kLeft]->dtype())));
+  const auto via = [&in](Slot slot, DType to) {
+    return is_float8(in[slot]->dtype()) ? DType::float32 : to;
+  };
+  recipe.routes[kLeft] = {left.value_or(via(kLeft, loop.left)), loop.left};
+  recipe.routes[kRight] = {right.value_or(via(kRight, loop.right)), loop.right};
   recipe.routes[kOut] = {DType::boolean, DType::boolean};
+}
+
+template <int... kAll>
+Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...>) {
+  Scalar number(false);
+  const auto take = [&](auto type) { number = widen(load<decltype(type)>(data)); };
+  (void)((static_cast<int>(dtype) == kAll && (take(Stored<static_cast<DType>(kAll)>{}), true)) ||
+         ...);
+  return number;
+}
+
+}  // namespace
+
+Scalar value_of(const Operand& operand) {
+  const auto* data = static_cast<const char*>(operand.view().data);
+  const DType part = part_of(operand.dtype());
+  constexpr auto kAll = std::make_integer_sequence<int, kRealDTypeCount>();
+  const Scalar real = real_at(data, part, kAll);
+  if (part == operand.dtype()) return real;
+  return Scalar::complex(real.to<double>(), real_at(data + size_of(part), part, kAll).to<double>());
+}
+
+Result<DType> promote(const OperandList& list, const Operands& operands, DType default_float) {
+  // Operands of one standing are joined. A lower standing counts only for a higher category.
+  std::optional<DType> result;
+  for (int rank = 2; rank >= 0; --rank) {
+    std::optional<DType> joined;
+    int first = 0;
+    for (int i = 0; i < list.count(); ++i) {
+      const Operand& x = *operands[i];
+      if (i == list.mask || standing(x) != rank) continue;
+      DType dtype = read_as(x);
+      if (x.is_scalar() && !is_integral(dtype)) {
+        dtype = is_complex(dtype) ? complex_of(default_float) : default_float;
+      }
+      if (result && category(dtype) <= category(*result)) continue;
+      if (!joined) first = i;
+      joined = join(joined.value_or(dtype), dtype);
+      if (!joined) {
+        return Status(Code::unsupported_dtype, "no dtype holds both ", list.names[first], " (",
+                      operands[first]->dtype(), ") and ", list.names[i], " (", x.dtype(),
+                      "); convert one of them first");
+      }
+    }
+    if (!joined) continue;
+    if (result && is_float(*result)) {
+      if (is_16_bit_float(*result)) {
+        return Status(Code::unsupported_dtype, list.names[first], " is complex beside ", *result,
+                      ", which gives complex32, and that is not supported");
+      }
+      joined = complex_of(*result);
+    }
+    result = joined;
+  }
+  return result.value_or(DType::boolean);
+}
+
+void route(Op op, const Operands& operands, DType result, Recipe& recipe) {
+  const Row& row = row_of(op);
+  Slotted in{};
+  for (int i = 0; i < row.operands.count(); ++i) in[row.operands.slots[i]] = operands[i];
+  if (row.family == Family::logical || row.family == Family::assignment || row.selects()) {
+    for (Route& each : recipe.routes) each = {result, result};
+    if (row.selects()) recipe.routes[kLeft] = {DType::boolean, DType::boolean};
+    if (row.inputs == 1) route_copy(in[kLeft]->dtype(), recipe);
+  } else if (gives_bool(row.family)) {
+    route_comparison(in, recipe);
+  } else if (row.inputs == 3) {
+    route_triple(in, result, recipe);
+  } else {
+    route_pair(in, result, recipe);
+  }
 }
 
 }  // namespace lanewise::detail

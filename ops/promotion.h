@@ -1,20 +1,24 @@
 // Which dtype a result has, and in which dtypes the loop reads its operands.
 #pragma once
 
-#include <optional>
+#include <array>
 
 #include "kernels/math/recipe.h"
 #include "lanewise.h"
 
 namespace lanewise::detail {
 
-// torch.result_type, and NumPy's answer where torch has none. Nothing for uint64 with a signed
-// integer of the same standing.
-std::optional<DType> promote(const Operand& a, const Operand& b, DType default_float);
+// In the order of the op's OperandList, and then null.
+using Operands = std::array<const Operand*, kMaxOperands>;
 
-// These fill in the routes and the wide constant of a recipe whose row and `on_host` are set. They
-// read the value of a 0-dim operand on the host, which changes the loop but never the result.
-void route_arithmetic(const Operand& left, const Operand& right, DType result, Recipe& recipe);
-void route_comparison(const Operand& left, const Operand& right, Recipe& recipe);
+// torch.result_type, and NumPy's answer where torch has none.
+Result<DType> promote(const OperandList& list, const Operands& operands, DType default_float);
+
+// The value of a number, or of a 0-dim tensor that the host can read.
+Scalar value_of(const Operand& operand);
+
+// Fills in the routes of a recipe whose row and `on_host` are set. It reads the value of a 0-dim
+// operand on the host, which changes the loop but never the result.
+void route(Op op, const Operands& operands, DType result, Recipe& recipe);
 
 }  // namespace lanewise::detail

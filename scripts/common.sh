@@ -13,7 +13,7 @@ need_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends "$@"
 }
 
-need_packages g++ python3-venv
+need_packages g++ python3-dev python3-venv
 if [ -z "${VIRTUAL_ENV:-}" ]; then
   python3 -m venv .venv
   source .venv/bin/activate

@@ -12,12 +12,24 @@ namespace lanewise::detail {
 enum class Bool : uint8_t {};  // Any byte but 0 is true.
 enum class Half : uint16_t {};
 enum class BFloat16 : uint16_t {};
+enum class Float8E4M3 : uint8_t {};
+enum class Float8E5M2 : uint8_t {};
+
+template <class T>
+struct Complex {
+  using Part = T;
+
+  T re, im;
+};
+
+template <class T>
+constexpr bool kIsComplex = std::is_same_v<T, Complex<float>> || std::is_same_v<T, Complex<double>>;
 
 template <DType kDType>
-using Stored =
-    std::tuple_element_t<static_cast<size_t>(kDType),
-                         std::tuple<Bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t, int32_t,
-                                    uint64_t, int64_t, Half, BFloat16, float, double>>;
+using Stored = std::tuple_element_t<
+    static_cast<size_t>(kDType),
+    std::tuple<Bool, uint8_t, int8_t, uint16_t, int16_t, uint32_t, int32_t, uint64_t, int64_t, Half,
+               BFloat16, float, double, Complex<float>, Complex<double>, Float8E4M3, Float8E5M2>>;
 
 template <class T>
 constexpr bool kIs16BitFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
@@ -49,6 +61,19 @@ LANEWISE_INLINE float widen(Half value) {
   const uint32_t subnormal = bits_of(static_cast<float>(static_cast<int32_t>(rest)) * 0x1p-24F);
   return bit_cast<float>((rest < 0x400 ? subnormal : normal) | (bits & 0x8000) << 16);
 #endif
+}
+
+LANEWISE_INLINE float widen(Float8E5M2 value) {
+  return widen(static_cast<Half>(static_cast<uint16_t>(static_cast<uint32_t>(value) << 8)));
+}
+
+// It has no infinity, and its largest bits are NaN.
+LANEWISE_INLINE float widen(Float8E4M3 value) {
+  const auto bits = static_cast<uint32_t>(value);
+  const uint32_t rest = bits & 0x7f;
+  const uint32_t normal = rest == 0x7f ? 0x7fc00000 : (rest << 20) + ((127 - 7) << 23);
+  const uint32_t subnormal = bits_of(static_cast<float>(static_cast<int32_t>(rest)) * 0x1p-9F);
+  return bit_cast<float>((rest < 8 ? subnormal : normal) | (bits & 0x80) << 24);
 }
 
 template <class T>
@@ -87,11 +112,33 @@ LANEWISE_INLINE Half to_half(float value) {
 #endif
 }
 
+// A float without its fraction, wrapped. C++ leaves a value that does not fit undefined; this gives
+// on every target what x86 does, where it becomes the least int32 or int64 before it wraps.
+template <class T, class From>
+LANEWISE_INLINE T truncated(From value) {
+  using Through =
+      std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, int32_t>, int32_t, int64_t>;
+  constexpr From kLimit = sizeof(Through) == 4 ? 0x1p31 : 0x1p63;
+  if constexpr (std::is_same_v<T, uint64_t>) value = value >= kLimit ? value - 2 * kLimit : value;
+  return static_cast<T>(
+      static_cast<Through>((-kLimit < value) & (value < kLimit) ? value : -kLimit));
+}
+
 // Turns a computed value into a stored element. Integers wrap. As in ATen, the 16-bit floats are
 // reached through float.
 template <class T, class From>
 LANEWISE_INLINE T narrow(From value) {
-  if constexpr (std::is_same_v<T, Bool>) {
+  if constexpr (kIsComplex<T> && kIsComplex<From>) {
+    return {static_cast<typename T::Part>(value.re), static_cast<typename T::Part>(value.im)};
+  } else if constexpr (kIsComplex<T>) {
+    return {static_cast<typename T::Part>(value), 0};
+  } else if constexpr (kIsComplex<From> && std::is_same_v<T, Bool>) {
+    return narrow<Bool>((value.re != 0) | (value.im != 0));
+  } else if constexpr (kIsComplex<From>) {
+    return narrow<T>(value.re);
+  } else if constexpr (std::is_integral_v<T> && std::is_floating_point_v<From>) {
+    return truncated<T>(value);
+  } else if constexpr (std::is_same_v<T, Bool>) {
     return static_cast<Bool>(static_cast<uint8_t>(value != 0));
   } else if constexpr (std::is_same_v<T, Half>) {
     return to_half(static_cast<float>(value));

@@ -57,9 +57,7 @@ class Search {
   int steps_left_ = 1 << 14;
 };
 
-struct Span {
-  uintptr_t begin, end;
-};
+}  // namespace
 
 Span span_of(const Plan& plan, const View& view, Slot slot) {
   const auto address = reinterpret_cast<uintptr_t>(view.data);
@@ -70,8 +68,6 @@ Span span_of(const Plan& plan, const View& view, Slot slot) {
   }
   return span;
 }
-
-}  // namespace
 
 bool output_overlaps_itself(const Plan& plan) {
   // Two equal addresses have an outermost dimension in which their indices differ. It can only be
@@ -93,12 +89,10 @@ bool output_overlaps_itself(const Plan& plan) {
   return false;
 }
 
-bool partly_overlaps_output(const Plan& plan, const View (&views)[kSlotCount], Slot input) {
+bool partly_overlaps_output(const Plan& plan, const Views& views, Slot input) {
   const View& out = views[kOut];
   const View& in = views[input];
-  const Span written = span_of(plan, out, kOut);
-  const Span read = span_of(plan, in, input);
-  if (written.end <= read.begin || read.end <= written.begin) return false;
+  if (!span_of(plan, out, kOut).meets(span_of(plan, in, input))) return false;
 
   bool identical = in.data == out.data && size_of(in.dtype) == size_of(out.dtype);
   for (int d = 0; d < plan.rank; ++d) {

@@ -42,37 +42,45 @@ void merge_contiguous(Plan& plan) {
 
 }  // namespace
 
-Status check_broadcast(Shape self, Shape other) {
-  const int rank = larger(self.rank, other.rank);
+Status Broadcast::check(const char* const* names) const {
   Index count = 1;
   bool overflows = false;
-  for (int back = 0; back < rank; ++back) {
-    const int64_t first = size_from_back(self, back);
-    const int64_t second = size_from_back(other, back);
-    if (first != second && first != 1 && second != 1) {
-      return Status(Code::shape_mismatch, "self ", self, " and other ", other,
-                    " do not broadcast: sizes ", first, " and ", second, " differ at dimension ",
-                    rank - 1 - back);
+  for (int back = 0, all = rank(); back < all; ++back) {
+    int leader = 0;
+    int64_t first = 1;
+    for (int i = 0; i < 3; ++i) {
+      const int64_t own = size_from_back(shapes[i], back);
+      if (own == 1 || own == first) continue;
+      if (first != 1) {
+        return Status(Code::shape_mismatch, names[leader], " ", shapes[leader], " and ", names[i],
+                      " ", shapes[i], " do not broadcast: sizes ", first, " and ", own,
+                      " differ at dimension ", all - 1 - back);
+      }
+      leader = i;
+      first = own;
     }
-    overflows |= __builtin_mul_overflow(count, broadcast_size(self, other, back), &count);
+    overflows |= __builtin_mul_overflow(count, first, &count);
   }
-  if (overflows && !is_empty(self) && !is_empty(other)) {
-    return Status(Code::limit_exceeded, "the element count overflows when self ", self,
-                  " and other ", other, " are broadcast");
-  }
-  return {};
+  if (!overflows || is_empty()) return {};
+  const int last = shapes[2].rank > 0 ? 2 : 1;
+  return Status(Code::limit_exceeded, "the element count overflows when ", names[0], " ", shapes[0],
+                last == 2 ? " through " : " and ", names[last], " ", shapes[last],
+                " are broadcast");
 }
 
-Status make_plan(const View (&views)[kSlotCount], Plan& plan) {
-  const Shape left = views[kLeft].shape;
-  const Shape right = views[kRight].shape;
+Status make_plan(const Views& views, Plan& plan, Visit visit) {
+  const Shape out = views[kOut].shape;
+  const Broadcast whole =
+      out.rank > 0 ? Broadcast{{out}}
+                   : Broadcast{{views[kLeft].shape, views[kRight].shape, views[kThird].shape}};
   plan.rank = 0;
-  plan.count = is_empty(left) || is_empty(right) ? 0 : 1;
+  plan.count = whole.is_empty() ? 0 : 1;
   if (plan.count == 0) return {};
 
-  int64_t row_major[kSlotCount] = {1, 1, 1};
-  for (int back = 0; back < larger(left.rank, right.rank); ++back) {
-    Dim dim{static_cast<Index>(broadcast_size(left, right, back)), {}};
+  int64_t row_major[kSlotCount] = {1, 1, 1, 1};
+  for (int back = 0, rank = whole.rank(); back < rank; ++back) {
+    Dim dim{static_cast<Index>(whole.size(back)), {}};
+    if (dim.size == 1) continue;
     bool moves = false;
     for (int slot = 0; slot < kSlotCount; ++slot) {
       const View& view = views[slot];
@@ -83,14 +91,18 @@ Status make_plan(const View (&views)[kSlotCount], Plan& plan) {
       row_major[slot] *= dim.size;
       moves |= stride != 0;
     }
-    if (!moves && size_from_back(views[kOut].shape, back) == 1) continue;
+    if (!moves && out.rank == 0 && visit == Visit::distinct) continue;
     plan.count *= dim.size;
-    insert_in_order(dim, plan);
+    if (visit == Visit::row_major) {
+      plan.dims[plan.rank++] = dim;
+    } else {
+      insert_in_order(dim, plan);
+    }
   }
   merge_contiguous(plan);
   if (plan.rank > kMaxRank) {
     return Status(Code::limit_exceeded, plan.rank, " dimensions remain after merging, past the ",
-                  "limit of ", kMaxRank, ", for self ", left, " and other ", right);
+                  "limit of ", kMaxRank, ", in a call on shape ", whole.shapes[0]);
   }
   return {};
 }

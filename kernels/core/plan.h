@@ -7,8 +7,21 @@
 
 namespace lanewise::detail {
 
-// The tensors of a call, in the order in which they decide the order of dimensions.
-enum Slot : uint8_t { kOut, kLeft, kRight, kSlotCount };
+// The tensors of a call, in the order in which they decide the order of dimensions. A slot that the
+// op does not use holds a default View.
+enum Slot : uint8_t { kOut, kLeft, kRight, kThird, kSlotCount };
+
+using Views = View[kSlotCount];
+
+inline constexpr Slot kSlots[] = {kOut, kLeft, kRight, kThird};
+
+// A range of them.
+struct Slots {
+  const Slot* begin() const { return kSlots + first; }
+  const Slot* end() const { return kSlots + last + 1; }
+
+  int first, last;
+};
 
 struct Dim {
   Index size;
@@ -36,17 +49,35 @@ inline bool is_empty(Shape shape) {
   return false;
 }
 
-// Whether the shapes broadcast, to a shape whose element count fits in an Index.
-Status check_broadcast(Shape self, Shape other);
+// Up to three shapes that are broadcast against each other. Those left out are 0-dim.
+struct Broadcast {
+  // Whether they broadcast, to a shape whose element count fits in an Index.
+  Status check(const char* const* names) const;
 
-// The size of dimension `back` of the broadcast of two shapes that passed check_broadcast.
-inline int64_t broadcast_size(Shape self, Shape other, int back) {
-  const int64_t size = size_from_back(self, back);
-  return size == 1 ? size_from_back(other, back) : size;
-}
+  int rank() const { return larger(larger(shapes[0].rank, shapes[1].rank), shapes[2].rank); }
+  bool is_empty() const {
+    return detail::is_empty(shapes[0]) || detail::is_empty(shapes[1]) ||
+           detail::is_empty(shapes[2]);
+  }
 
-// Plans the broadcast of the two inputs. A reduction passes a 0-dim `out`, and dimensions along
-// which no tensor moves are then left out.
-Status make_plan(const View (&views)[kSlotCount], Plan& plan);
+  // The size of dimension `back` of the result, for shapes that passed the check.
+  int64_t size(int back) const {
+    for (const Shape shape : shapes) {
+      if (const int64_t own = size_from_back(shape, back); own != 1) return own;
+    }
+    return 1;
+  }
+
+  Shape shapes[3];
+};
+
+enum class Visit : uint8_t {
+  distinct,   // Leaves out the dimensions along which a reduction would only meet the same values.
+  every,      // Every element, in the order that suits memory.
+  row_major,  // Every element, in the order of their indices.
+};
+
+// Plans the broadcast of the inputs to `out`. A reduction passes a 0-dim `out`.
+Status make_plan(const Views& views, Plan& plan, Visit visit = Visit::distinct);
 
 }  // namespace lanewise::detail

@@ -8,7 +8,7 @@
 
 namespace lanewise {
 
-// Holds a bool, an integer or a float at its true value.
+// Holds a bool, an integer, a float or a complex number at its true value.
 class Scalar {
  public:
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
@@ -18,20 +18,28 @@ class Scalar {
       value_.boolean = value;
     } else if constexpr (std::is_floating_point_v<T>) {
       dtype_ = DType::float64;
-      value_.real = static_cast<double>(value);
+      value_.parts[0] = static_cast<double>(value);
     } else {
       value_.integer = static_cast<uint64_t>(value);
       dtype_ = std::is_unsigned_v<T> && value_.integer >> 63 ? DType::uint64 : DType::int64;
     }
   }
 
-  // bool, int64, float64, or uint64 for an integer of 2^63 or more.
+  static Scalar complex(double real, double imag) {
+    Scalar number(real);
+    number.value_.parts[1] = imag;
+    number.dtype_ = DType::complex128;
+    return number;
+  }
+
+  // bool, int64, float64, complex128, or uint64 for an integer of 2^63 or more.
   DType dtype() const { return dtype_; }
 
   // The value, as one element of dtype().
   const void* data() const { return &value_; }
 
-  // The value after a static_cast, which must be defined for it.
+  // The value after a static_cast, which must be defined for it. Of a complex number, the real
+  // part.
   template <class T>
   T to() const {
     switch (dtype_) {
@@ -42,14 +50,16 @@ class Scalar {
       case DType::uint64:
         return static_cast<T>(value_.integer);
       default:
-        return static_cast<T>(value_.real);
+        return static_cast<T>(value_.parts[0]);
     }
   }
 
+  double imag() const { return dtype_ == DType::complex128 ? value_.parts[1] : 0; }
+
  private:
   union {
+    double parts[2];
     uint64_t integer;
-    double real;
     bool boolean;
   } value_{};
   DType dtype_;

@@ -11,7 +11,9 @@ void Status::append(const char* text) {
 
 void Status::append(Scalar number) {
   char digits[32];
-  if (number.dtype() == DType::float64) {
+  if (number.dtype() == DType::complex128) {
+    std::snprintf(digits, sizeof(digits), "%g%+gj", number.to<double>(), number.imag());
+  } else if (number.dtype() == DType::float64) {
     std::snprintf(digits, sizeof(digits), "%g", number.to<double>());
   } else if (number.dtype() == DType::uint64) {
     std::snprintf(digits, sizeof(digits), "%llu", number.to<unsigned long long>());

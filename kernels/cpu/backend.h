@@ -16,10 +16,11 @@ struct Place {
 };
 
 struct Rows {
-  Place out, left, right;
+  Place out, left, right, third;
   Index cols, rows;
-  bool
-      streams;  // Whether the loop may write past the cache. `out` must be aligned to its elements.
+
+  // Whether the loop may write past the cache. `out` must be aligned to its elements.
+  bool streams;
 };
 
 // How a loop reaches the elements of a row.
@@ -30,14 +31,23 @@ enum class Access : uint8_t {
   right_constant,
   // Any strides, for the output too. It is mostly scalar code, and not every signature has it.
   strided,
+  // A loop of three operands has these, and `contiguous` and `right_constant`.
+  third_constant,
+  last_two_constant,
 };
 
-// `out` may be an operand exactly. It holds bools, or else the left operand's dtype.
+constexpr bool is_constant_in(Access access, Slot slot) {
+  if (access == Access::last_two_constant) return slot >= kRight;
+  if (slot == kThird) return access == Access::third_constant;
+  return slot != kOut && access == (slot == kLeft ? Access::left_constant : Access::right_constant);
+}
+
+// `out` may be an operand exactly. Its type is OutOf.
 using Loop = void (*)(const Rows&, const Params&);
-using LoopsOfSignature = std::array<Loop, 4>;  // By Access.
+using LoopsOfSignature = std::array<Loop, 6>;  // By Access.
 using LoopTable = std::array<std::array<LoopsOfSignature, kSignatureCount>, kRowCount>;
 
-// Converts contiguous elements. None leads to a lower category, such as float to integer.
+// Converts contiguous elements. float8 only ever becomes float32.
 using Convert = void (*)(char* to, const char* from, Index count);
 using ConvertTable = std::array<std::array<Convert, kDTypeCount>, kDTypeCount>;  // [from][to]
 
@@ -51,12 +61,29 @@ struct Block {
 using Copy = void (*)(const Block&);
 
 struct Movers {
-  Copy copy[4];  // For elements of 1, 2, 4 and 8 bytes.
+  Copy copy[5];  // For elements of 1, 2, 4, 8 and 16 bytes.
 
   // Makes streamed results visible to other threads.
   void (*fence)();
+};
 
+// One contiguous row of masked_scatter, which takes at most `available` elements from `source`.
+struct Spread {
+  char* out;
+  const char *mask, *self, *source;
+  Index count, available;
+};
+
+// Loops that carry a value along a contiguous row.
+struct Scans {
   bool (*all_true)(const char* bools, Index count);
+  Index (*count_true)(const char* bools, Index count);
+
+  // For float32 and float64: joins the terms of a p-norm to the total so far.
+  double (*join_terms[2])(double total, const char* distances, Index count, double p);
+
+  // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
+  Index (*spread[4])(const Spread&);
 };
 
 struct Backend {
@@ -64,6 +91,7 @@ struct Backend {
   const LoopTable* loops;
   const ConvertTable* converters;
   const Movers* movers;
+  const Scans* scans;
 
   // A call that moves more would push its own output out of the last cache, so it streams.
   Index streaming_bytes;
@@ -77,4 +105,5 @@ struct Backend {
   extern const LoopTable kLoops;         \
   extern const ConvertTable kConverters; \
   extern const Movers kMovers;           \
+  extern const Scans kScans;             \
   }

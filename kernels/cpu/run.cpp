@@ -1,16 +1,19 @@
 #include "kernels/cpu/run.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "kernels/cpu/schedule.h"
+#include "kernels/cpu/threads.h"
+#include "kernels/math/norm.h"
 
 namespace lanewise::detail {
 namespace {
 
 struct Job {
-  const Movers& movers;
+  const Backend& backend;
   const Params& params;
-  const View (&views)[kSlotCount];
+  const Views& views;
   Sink sink;
   Schedule schedule;
   std::atomic<bool> all_true;
@@ -19,7 +22,8 @@ struct Job {
 // Walks one thread's share of the tiles. See Note [Staging].
 class Walker {
  public:
-  explicit Walker(Job& job) : job_(job), s_(job.schedule) {}
+  // `total` is where a norm's terms are joined.
+  Walker(Job& job, double* total) : job_(job), s_(job.schedule), total_(total) {}
 
   void run(Index begin, Index end) {
     seek(begin);
@@ -28,11 +32,14 @@ class Walker {
       run_tile();
       if (tile + 1 < end) advance();
     }
-    if (s_.streams) job_.movers.fence();
+    if (s_.streams) job_.backend.movers->fence();
   }
 
  private:
-  static constexpr Slot kSpare = kSlotCount;
+  static constexpr int kSpare = 0;
+  static constexpr Index kPadding = 1024;
+
+  static int buffer_of(Slot slot) { return slot + 1; }
 
   // The last input tile that was staged. A repeated operand is staged only once.
   struct Staged {
@@ -80,9 +87,10 @@ class Walker {
     return {origin_[slot] + col_ * stride + row_ * step, stride, step};
   }
 
-  Place in_buffer(int buffer, Index size, Index cols) {
-    return {buffers_[buffer], size, cols * size};
-  }
+  // The padding keeps the buffers' first lines in different cache sets.
+  char* buffer(int index) { return buffers_ + index * (s_.buffer_bytes + kPadding); }
+
+  Place in_buffer(int index, Index size, Index cols) { return {buffer(index), size, cols * size}; }
 
   static bool is_seamless(Place place, Index cols) { return place.step == cols * place.stride; }
 
@@ -90,20 +98,25 @@ class Walker {
     const Index cols = smaller(s_.cols, s_.width - col_);
     const Index rows = smaller(s_.rows, s_.dims[s_.span].size - row_);
     const Feed& feed = s_.feeds[kOut];
-    const bool direct = !feed.staged() && job_.sink != Sink::all_true;
-    Rows tile{direct ? in_memory(kOut) : in_buffer(kOut, feed.loop_size, cols),
+    const bool direct = !feed.staged() && !reduces(job_.sink);
+    Rows tile{direct ? in_memory(kOut) : in_buffer(buffer_of(kOut), feed.loop_size, cols),
               fetch(kLeft, cols, rows),
               fetch(kRight, cols, rows),
+              fetch(kThird, cols, rows),
               cols,
               rows,
               s_.streams};
     // Rows that follow each other in memory are one row to the loop, as a flat tile's always do.
     if (is_seamless(tile.out, cols) && is_seamless(tile.left, cols) &&
-        is_seamless(tile.right, cols)) {
+        is_seamless(tile.right, cols) && is_seamless(tile.third, cols)) {
       tile.cols *= rows;
       tile.rows = 1;
     }
-    s_.loop(tile, job_.params);
+    if (s_.loop != nullptr) {
+      s_.loop(tile, job_.params);
+    } else {
+      convert(s_.cast, tile.out, tile.left, tile.cols, tile.rows);
+    }
     if (!direct) deliver(cols, rows);
   }
 
@@ -119,14 +132,14 @@ class Walker {
       last = {source.data, cols, rows};
       stage(slot, source, cols, rows);
     }
-    return {buffers_[slot], feed.constant ? 0 : feed.loop_size,
+    return {buffer(buffer_of(slot)), feed.constant ? 0 : feed.loop_size,
             repeats ? 0 : cols * feed.loop_size};
   }
 
   // The steps alternate between the slot's buffer and the spare, and end in the slot's.
   void stage(Slot slot, Place source, Index cols, Index rows) {
     const Feed& feed = s_.feeds[slot];
-    const int buffer_by_steps_left[] = {slot, kSpare, slot};
+    const int buffer_by_steps_left[] = {buffer_of(slot), kSpare, buffer_of(slot)};
     int left = feed.convert_count;
     source.stride = feed.stored_size;
     if (feed.copy != nullptr) {
@@ -145,9 +158,15 @@ class Walker {
   // Takes the loop's results from their buffer to where they belong.
   void deliver(Index cols, Index rows) {
     const Feed& feed = s_.feeds[kOut];
-    Place results = in_buffer(kOut, feed.loop_size, cols);
+    Place results = in_buffer(buffer_of(kOut), feed.loop_size, cols);
+    const Scans& scans = *job_.backend.scans;
     if (job_.sink == Sink::all_true) {
-      if (!job_.movers.all_true(results.data, cols * rows)) job_.all_true.store(false);
+      if (!scans.all_true(results.data, cols * rows)) job_.all_true.store(false);
+      return;
+    }
+    if (job_.sink == Sink::norm) {
+      const auto join_terms = scans.join_terms[feed.loop_size / kSizeOf<double>];
+      *total_ = join_terms(*total_, results.data, cols * rows, job_.params.p);
       return;
     }
     const Place out = in_memory(kOut);
@@ -155,8 +174,8 @@ class Walker {
       const bool last = step + 1 == feed.convert_count;
       if (last && feed.copy == nullptr)
         return convert(feed.converts[step], out, results, cols, rows);
-      const Place target =
-          in_buffer(step == 0 ? kSpare : kOut, last ? feed.stored_size : feed.via_size, cols);
+      const Place target = in_buffer(step == 0 ? kSpare : buffer_of(kOut),
+                                     last ? feed.stored_size : feed.via_size, cols);
       convert(feed.converts[step], target, results, cols, rows);
       results = target;
     }
@@ -195,38 +214,51 @@ class Walker {
 
   Job& job_;
   const Schedule& s_;
+  double* total_;
   char* origin_[kSlotCount];  // Of the current plane of tiles.
   Index col_ = 0, row_ = 0;
   Index index_[kMaxRank];  // Along the dimensions outside the tile.
   Staged staged_[kSlotCount];
-
-  // The padding keeps the buffers' first lines in different cache sets.
-  alignas(64) char buffers_[kSlotCount + 1][kBufferBytes + 1024];
+  alignas(64) char buffers_[4 * (kBufferBytes + kPadding)];
 };
 
-void run_tiles(int64_t begin, int64_t end, void* job) {
-  Walker walker(*static_cast<Job*>(job));
-  walker.run(static_cast<Index>(begin), static_cast<Index>(end));
+double norm_of(Job& job, const Context& context) {
+  const Index tiles = job.schedule.tile_count;
+  const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
+  double totals[kMaxShares];
+  with_norm(job.params.p, [&](auto norm) { std::fill_n(totals, shares, norm.kEmpty); });
+  in_parallel(context, shares, 1, [&](Index begin, Index end) {
+    for (Index share = begin; share < end; ++share) {
+      Walker(job, &totals[share])
+          .run(start_of_share(share, shares, tiles), start_of_share(share + 1, shares, tiles));
+    }
+  });
+  return with_norm(job.params.p, [&](auto norm) {
+    for (Index share = 1; share < shares; ++share) totals[0] = norm.join(totals[0], totals[share]);
+    return norm.finish(totals[0]);
+  });
 }
 
 }  // namespace
 
-Status CpuDevice::run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
-                      Plan& plan) const {
-  Job job{*backend_.movers, recipe.params, views, sink, {}, true};
+Status CpuDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const {
+  Job job{backend_, recipe.params, views, sink, {}, true};
   make_schedule(backend_, recipe, views, sink, plan, job.schedule);
-  const Schedule& schedule = job.schedule;
-  if (context_.parallel_for == nullptr || schedule.tile_count <= schedule.grain) {
-    run_tiles(0, schedule.tile_count, &job);
-  } else {
-    context_.parallel_for(context_.pool, schedule.tile_count, schedule.grain, run_tiles, &job);
+  char* out = static_cast<char*>(const_cast<void*>(views[kOut].data));
+  if (sink == Sink::norm) {
+    const double norm = norm_of(job, context_);
+    const auto& from_double = (*backend_.converters)[static_cast<int>(DType::float64)];
+    from_double[static_cast<int>(views[kOut].dtype)](out, reinterpret_cast<const char*>(&norm), 1);
+    return {};
   }
-  if (sink != Sink::all_true) return {};
-  return write_bool(const_cast<void*>(views[kOut].data), job.all_true.load());
+  in_parallel(context_, job.schedule.tile_count, job.schedule.grain,
+              [&job](Index begin, Index end) { Walker(job, nullptr).run(begin, end); });
+  if (sink == Sink::all_true) store(out, job.all_true.load());
+  return {};
 }
 
-Status CpuDevice::write_bool(void* to, bool value) const {
-  store(to, value);
+Status CpuDevice::fill(void* to, uint8_t byte, int count) const {
+  __builtin_memset(to, byte, count);
   return {};
 }
 

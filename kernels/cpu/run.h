@@ -14,9 +14,9 @@ class CpuDevice final : public Device {
       : Device(true), backend_(backend), context_(context) {}
 
   // Sink::all_true stops at the first tile that has a false result.
-  Status run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
-             Plan& plan) const override;
-  Status write_bool(void* to, bool value) const override;
+  Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
+  Status scatter(const Scatter& job) const override;
+  Status fill(void* to, uint8_t byte, int count) const override;
 
  private:
   const Backend& backend_;

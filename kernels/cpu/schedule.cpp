@@ -3,15 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/cpu/threads.h"
+
 namespace lanewise::detail {
 namespace {
 
 // Bytes of the widest dtype in a tile. One that is staged stays in L1; any other may be as large as
 // a buffer.
 constexpr Index kStagedTileBytes = 8192;
-
-// A thread is worth starting for this many elements.
-constexpr Index kGrain = 32768;
 
 // Past this many elements a strided call waits for memory, not for instructions.
 constexpr Index kMemoryBoundCount = Index{1} << 18;
@@ -39,8 +38,8 @@ bool is_constant(const Dim* dims, int count, int slot) {
 
 // If an input lies closer together along another dimension than the innermost, makes that one the
 // rows of the tile, so that each cache line of it is read once.
-bool put_transposed_dimension_second(Plan& plan) {
-  for (const int slot : {kLeft, kRight}) {
+bool put_transposed_dimension_second(const Recipe& recipe, Plan& plan) {
+  for (const Slot slot : recipe.inputs()) {
     int closest = 0;
     for (int d = 1; d < plan.rank; ++d) {
       const Index stride = std::abs(plan.dims[d].stride[slot]);
@@ -55,7 +54,7 @@ bool put_transposed_dimension_second(Plan& plan) {
 
 // A loop pays for each row, and runs its end in scalar code; a flat tile pays to gather each input
 // that is neither dense nor the same in every row.
-bool prefers_flat(const Plan& plan, const View (&views)[kSlotCount], Index narrowest) {
+bool prefers_flat(const Plan& plan, const Views& views, Index narrowest) {
   if (plan.rank < 2) return false;
   const Index bytes = plan.dims[0].size * narrowest;
   if (bytes < 64 || plan.dims[0].size * plan.dims[1].size <= kMaxSpanWidth) return true;
@@ -71,13 +70,14 @@ bool prefers_flat(const Plan& plan, const View (&views)[kSlotCount], Index narro
 // Gathering and scattering are passes of their own, during which the other tensors' memory is idle.
 // So the strided loop wins for wide elements that lie far apart, and in large calls for most
 // others.
-bool prefers_strided(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan) {
+bool prefers_strided(const Recipe& recipe, const Views& views, const Plan& plan) {
   const bool large = plan.count > kMemoryBoundCount;
   bool far_apart = false;
   for (const Slot slot : {kOut, kLeft, kRight}) {
     const Route route = recipe.routes[slot];
     const Index stride = std::abs(plan.dims[0].stride[slot]);
     const Index size = size_of(route.loop);
+    if (slot == kOut && kRows[recipe.row].takes_norm()) continue;
     const bool converts = views[slot].dtype != route.via || route.via != route.loop;
     if (converts && (stride != 0 || is_16_bit_float(route.loop))) return false;
     const Index least = large ? 8 : size >= 4 && slot != kOut ? 16 : PTRDIFF_MAX;
@@ -88,8 +88,14 @@ bool prefers_strided(const Recipe& recipe, const View (&views)[kSlotCount], cons
 
 Access choose_access(const Recipe& recipe, const Schedule& schedule) {
   const int count = loop_rank(schedule);
-  if (recipe.wide_constant == kLeft) return Access::left_constant;
-  if (is_constant(schedule.dims, count, kRight)) return Access::right_constant;
+  const int inputs = kRows[recipe.row].inputs;
+  if (inputs == 1) return Access::contiguous;
+  if (recipe.routes[kLeft].is_wide_constant()) return Access::left_constant;
+  const bool right = is_constant(schedule.dims, count, kRight);
+  if (inputs == 3 && is_constant(schedule.dims, count, kThird)) {
+    return right ? Access::last_two_constant : Access::third_constant;
+  }
+  if (right || inputs == 3) return right ? Access::right_constant : Access::contiguous;
   return is_constant(schedule.dims, count, kLeft) ? Access::left_constant : Access::contiguous;
 }
 
@@ -103,16 +109,15 @@ void set_converts(const Backend& backend, DType from, DType via, DType to, Feed&
   }
 }
 
-void set_feed(const Backend& backend, Route route, DType stored, Slot slot, Access access,
-              Schedule& schedule) {
+void set_feed(const Backend& backend, const Row& row, Route route, DType stored, Slot slot,
+              Access access, Schedule& schedule) {
   Feed& feed = schedule.feeds[slot];
   if (access == Access::strided) {
     feed.constant = slot != kOut && (stored != route.via || stored != route.loop);
   } else {
-    feed.constant = (slot == kLeft && access == Access::left_constant) ||
-                    (slot == kRight && access == Access::right_constant);
+    feed.constant = is_constant_in(access, slot);
   }
-  if (feed.constant && is_16_bit_float(route.loop)) route.loop = DType::float32;
+  if (feed.constant && is_16_bit_float(route.loop) && !row.selects()) route.loop = DType::float32;
   feed.stored_size = size_of(stored);
   feed.via_size = size_of(route.via);
   feed.loop_size = size_of(route.loop);
@@ -134,8 +139,8 @@ void set_feed(const Backend& backend, Route route, DType stored, Slot slot, Acce
 }
 
 // Streaming pays for an aligned output of a call that moves more than the cache holds.
-bool is_worth_streaming(const Backend& backend, const Plan& plan, const View (&views)[kSlotCount]) {
-  if (plan.count < backend.streaming_bytes / (kSlotCount * kSizeOf<double>)) return false;
+bool is_worth_streaming(const Backend& backend, const Plan& plan, const Views& views) {
+  if (plan.count < backend.streaming_bytes / (kSlotCount * kSizeOf<Complex<double>>)) return false;
   double bytes[kSlotCount];
   for (int slot = 0; slot < kSlotCount; ++slot) {
     bytes[slot] = size_of(views[slot].dtype);
@@ -143,19 +148,19 @@ bool is_worth_streaming(const Backend& backend, const Plan& plan, const View (&v
       if (plan.dims[d].stride[slot] != 0) bytes[slot] *= static_cast<double>(plan.dims[d].size);
     }
   }
-  const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight];
+  const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight] + bytes[kThird];
   return total > static_cast<double>(backend.streaming_bytes) &&
          reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
 }
 
 // Chooses whether tiles are flat and what their columns span. Returns whether they transpose.
-bool arrange_dimensions(const Recipe& recipe, const View (&views)[kSlotCount], Plan& plan,
-                        Schedule& schedule) {
+bool arrange_dimensions(const Recipe& recipe, const Views& views, Plan& plan, Schedule& schedule) {
   Index narrowest = kSizeOf<double>;
-  for (const Route& route : recipe.routes)
-    narrowest = smaller<Index>(narrowest, size_of(route.loop));
+  for (const Slot slot : recipe.tensors()) {
+    narrowest = smaller<Index>(narrowest, size_of(recipe.routes[slot].loop));
+  }
   schedule.flat = prefers_flat(plan, views, narrowest);
-  const bool transposes = !schedule.flat && put_transposed_dimension_second(plan);
+  const bool transposes = !schedule.flat && put_transposed_dimension_second(recipe, plan);
   while (plan.rank < 2) plan.dims[plan.rank++] = {1, {}};
   schedule.dims = plan.dims;
   schedule.rank = plan.rank;
@@ -168,11 +173,11 @@ bool arrange_dimensions(const Recipe& recipe, const View (&views)[kSlotCount], P
   return transposes;
 }
 
-void size_tiles(bool transposes, Sink sink, Schedule& schedule) {
+void size_tiles(const Recipe& recipe, bool transposes, Sink sink, Schedule& schedule) {
   Index widest = 1;
   bool stages_rows = false;
   bool stages_one_row = false;  // The same one for every row of a tile.
-  for (const Slot slot : {kOut, kLeft, kRight}) {
+  for (const Slot slot : recipe.tensors()) {
     const Feed& feed = schedule.feeds[slot];
     if (feed.constant) continue;
     widest = std::max({widest, feed.stored_size, feed.via_size, feed.loop_size});
@@ -180,7 +185,9 @@ void size_tiles(bool transposes, Sink sink, Schedule& schedule) {
         !schedule.flat && schedule.dims[1].size > 1 && schedule.dims[1].stride[slot] == 0;
     (repeats ? stages_one_row : stages_rows) |= feed.staged();
   }
-  const Index bytes = stages_rows && !transposes ? kStagedTileBytes : kBufferBytes;
+  schedule.buffer_bytes = kRows[recipe.row].inputs == 3 ? kTernaryBufferBytes : kBufferBytes;
+  stages_rows |= sink == Sink::norm;
+  const Index bytes = stages_rows && !transposes ? kStagedTileBytes : schedule.buffer_bytes;
   const Index capacity = bytes >> __builtin_ctzl(widest);
   const Index height = schedule.dims[schedule.span].size;
   schedule.cols = schedule.width;
@@ -190,7 +197,7 @@ void size_tiles(bool transposes, Sink sink, Schedule& schedule) {
     // A transposed tile covers whole cache lines in both directions, and whole rows if they are
     // short. Columns come in whole vectors, so that only the last tile of a row has a tail.
     const Index wanted_rows = !transposes ? 1 : schedule.width * widest <= 2048 ? 16 : 64;
-    const Index most_cols = capacity / smaller(wanted_rows, height) & ~Index{63};
+    const Index most_cols = larger<Index>(capacity / smaller(wanted_rows, height) & ~Index{63}, 64);
     schedule.cols = smaller(schedule.width, most_cols);
     Index rows = capacity / schedule.cols;
     if (stages_one_row && !stages_rows && sink != Sink::all_true) rows = larger<Index>(rows, 16);
@@ -206,25 +213,34 @@ void size_tiles(bool transposes, Sink sink, Schedule& schedule) {
 
 }  // namespace
 
-void make_schedule(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
-                   Sink sink, Plan& plan, Schedule& schedule) {
+void make_schedule(const Backend& backend, const Recipe& recipe, const Views& views, Sink sink,
+                   Plan& plan, Schedule& schedule) {
   const bool transposes = arrange_dimensions(recipe, views, plan, schedule);
 
-  const int signature = index_of({recipe.routes[kLeft].loop, recipe.routes[kRight].loop});
-  const LoopsOfSignature& loops = (*backend.loops)[recipe.row][signature];
+  const Row& row = kRows[recipe.row];
+  const LoopsOfSignature& loops = (*backend.loops)[recipe.row][index_of(recipe.signature())];
   const bool strided = !schedule.flat && !transposes && loops[static_cast<int>(Access::strided)] &&
                        prefers_strided(recipe, views, plan);
   const Access access = strided ? Access::strided : choose_access(recipe, schedule);
   schedule.loop = loops[static_cast<int>(access)];
 
-  for (const Slot slot : {kOut, kLeft, kRight}) {
-    set_feed(backend, recipe.routes[slot], views[slot].dtype, slot, access, schedule);
+  for (const Slot slot : recipe.tensors()) {
+    Route route = recipe.routes[slot];
+    DType stored = views[slot].dtype;
+    if (slot == kOut && reduces(sink)) stored = route.via = route.loop;
+    if (slot == kLeft && row.inputs == 1) {
+      // The cast takes the place of a loop, unless a single value can be cast once beforehand.
+      if (!is_constant(plan.dims, plan.rank, kLeft)) route = {stored, stored};
+      schedule.cast = (*backend.converters)[static_cast<int>(route.loop)]
+                                           [static_cast<int>(recipe.routes[kOut].loop)];
+    }
+    set_feed(backend, row, route, stored, slot, access, schedule);
   }
-  if (sink == Sink::all_true) schedule.feeds[kOut].copy = nullptr;
+  if (reduces(sink)) schedule.feeds[kOut].copy = nullptr;
   schedule.streams = sink == Sink::memory && !transposes && !schedule.feeds[kOut].staged() &&
                      is_worth_streaming(backend, plan, views);
 
-  size_tiles(transposes, sink, schedule);
+  size_tiles(recipe, transposes, sink, schedule);
   schedule.grain = plan.count <= kGrain ? schedule.tile_count
                                         : divide_up(kGrain, plan.count / schedule.tile_count);
 }

@@ -15,8 +15,10 @@
 
 namespace lanewise::detail {
 
-// The size of one staging buffer. A thread has one for each slot and a spare, on its stack.
+// The size of one staging buffer. A thread has one for each tensor and a spare, on its stack. With
+// three inputs they are smaller, and take the same room.
 constexpr Index kBufferBytes = Index{32} * 1024;
+constexpr Index kTernaryBufferBytes = kBufferBytes / 4 * 3;
 
 // The steps between a tensor's memory and the loop.
 struct Feed {
@@ -39,12 +41,14 @@ struct Schedule {
   Index cols, rows;
   Index tile_count;
   Index grain;  // Tiles that are worth a thread.
+  Index buffer_bytes;
   Loop loop;
+  Convert cast;  // For copy, which has no loop.
   Feed feeds[kSlotCount];
 };
 
 // Reorders and pads the plan's dimensions, which the schedule goes on to refer to.
-void make_schedule(const Backend& backend, const Recipe& recipe, const View (&views)[kSlotCount],
-                   Sink sink, Plan& plan, Schedule& schedule);
+void make_schedule(const Backend& backend, const Recipe& recipe, const Views& views, Sink sink,
+                   Plan& plan, Schedule& schedule);
 
 }  // namespace lanewise::detail

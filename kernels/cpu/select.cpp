@@ -15,8 +15,10 @@ LANEWISE_DECLARE_PATH(neon)
 namespace lanewise::detail {
 namespace {
 
-#define LANEWISE_BACKEND(path, streaming_bytes) \
-  Backend { #path, &path::kLoops, &path::kConverters, &path::kMovers, streaming_bytes }
+#define LANEWISE_BACKEND(path, streaming_bytes)                                              \
+  Backend {                                                                                  \
+    #path, &path::kLoops, &path::kConverters, &path::kMovers, &path::kScans, streaming_bytes \
+  }
 
 struct Machine {
   Backend backends[3];  // Narrowest first.

@@ -6,7 +6,7 @@
 
 namespace lanewise::detail::gpu {
 
-// The dtypes that a value passes through, each different from the one before.
+// The dtypes that a value passes through, each different from the one before. None is complex.
 struct Path {
   int steps;
   DType dtypes[3];
@@ -37,7 +37,7 @@ LANEWISE_THREAD Kind widen_to_kind(DType dtype, Word (&words)[kCount]) {
   Kind kind{};
   with_index<kDTypeCount>(static_cast<int>(dtype), [&](auto index) {
     using T = StoredAt<decltype(index)>;
-    if constexpr (sizeof(T) <= sizeof(Word)) {
+    if constexpr (sizeof(T) <= sizeof(Word) && !kIsComplex<T>) {
       using Holder = TypeOfKind<Word, static_cast<int>(kKindOf<T>)>;
       kind = kKindOf<T>;
       LANEWISE_UNROLLED
@@ -47,21 +47,19 @@ LANEWISE_THREAD Kind widen_to_kind(DType dtype, Word (&words)[kCount]) {
   return kind;
 }
 
-// An integer is already in place, and a float never becomes one.
 template <class Word, int kCount>
 LANEWISE_THREAD void narrow_from_kind(Kind kind, DType dtype, Word (&words)[kCount]) {
-  with_index<kDTypeCount>(static_cast<int>(dtype), [&](auto index) {
+  with_index<kRealDTypeCount>(static_cast<int>(dtype), [&](auto index) {
     using To = StoredAt<decltype(index)>;
-    if constexpr (std::is_same_v<To, Bool>) {
-      LANEWISE_UNROLLED
-      for (Word& word : words) word = word != 0;
-    } else if constexpr (kIsFloat<Wide<To>> && sizeof(To) <= sizeof(Word)) {
-      with_index<sizeof(Word) == 8 ? 4 : 3>(static_cast<int>(kind), [&](auto from) {
-        using From = TypeOfKind<Word, decltype(from)::value>;
+    with_index<sizeof(Word) == 8 ? 4 : 3>(static_cast<int>(kind), [&](auto from) {
+      using From = TypeOfKind<Word, decltype(from)::value>;
+      // From one integer to another, the bits are already in place.
+      if constexpr (sizeof(To) <= sizeof(Word) &&
+                    !(std::is_integral_v<To> && std::is_integral_v<From>)) {
         LANEWISE_UNROLLED
         for (Word& word : words) word = bits_of(narrow<To>(from_word<From>(word)));
-      });
-    }
+      }
+    });
   });
 }
 

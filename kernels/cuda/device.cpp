@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include "kernels/cuda/kernels.h"
+#include "kernels/cuda/queue.h"
 
 namespace lanewise::detail {
 namespace {
@@ -18,6 +19,7 @@ Status check(const char* step, cudaError_t error) {
 }
 
 const void* address_of_kernel(const gpu::VectorLaunch& launch) {
+  if (is_complex(launch.dtype)) return gpu::vector_kernel_address<16>(launch);
   switch (size_of(launch.dtype)) {
     case 1:
       return gpu::vector_kernel_address<1>(launch);
@@ -36,25 +38,60 @@ const void* address_of_kernel(const gpu::StridedLaunch& launch) {
   return address;
 }
 
-}  // namespace
-
-Status CudaDevice::run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
-                       Plan& plan) const {
-  if (sink == Sink::all_true) {
-    LANEWISE_RETURN_IF_ERROR(write_bool(const_cast<void*>(views[kOut].data), true));
-  }
-  gpu::Launch chosen = gpu::select_launch(recipe, views, plan);
-  return std::visit(
-      [this](auto& launch) {
-        void* arguments[] = {&launch};
-        return check("launch the kernel", cudaLaunchKernel(address_of_kernel(launch), launch.blocks,
-                                                           gpu::kThreads, arguments, 0, stream_));
-      },
-      chosen);
+const void* address_of_kernel(const gpu::PhasedLaunch& launch) {
+  return gpu::phased_kernel_address(launch);
 }
 
-Status CudaDevice::write_bool(void* to, bool value) const {
-  return check("write out", cudaMemsetAsync(to, value ? 1 : 0, 1, stream_));
+class StreamQueue final : public gpu::Queue {
+ public:
+  StreamQueue(cudaStream_t stream, ScratchPool pool) : stream_(stream), pool_(pool) {}
+
+  Status launch(gpu::Launch& chosen) const override {
+    return std::visit(
+        [this](auto& launch) {
+          void* arguments[] = {&launch};
+          return check("launch the kernel",
+                       cudaLaunchKernel(address_of_kernel(launch), launch.blocks, gpu::kThreads,
+                                        arguments, 0, stream_));
+        },
+        chosen);
+  }
+
+  Status take_scratch(void*& scratch) const override {
+    scratch = pool_.take(gpu::kScratchBytes, stream_);
+    return check("allocate scratch memory",
+                 scratch != nullptr ? cudaSuccess : cudaErrorMemoryAllocation);
+  }
+
+  void give_back(void* scratch) const override { pool_.give_back(scratch, stream_); }
+
+ private:
+  cudaStream_t stream_;
+  ScratchPool pool_;
+};
+
+}  // namespace
+
+ScratchPool CudaDevice::stream_pool() {
+  return {[](size_t bytes, cudaStream_t stream) {
+            void* scratch = nullptr;
+            return cudaMallocAsync(&scratch, bytes, stream) == cudaSuccess ? scratch : nullptr;
+          },
+          [](void* scratch, cudaStream_t stream) { cudaFreeAsync(scratch, stream); }};
+}
+
+Status CudaDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const {
+  if (sink == Sink::all_true)
+    LANEWISE_RETURN_IF_ERROR(fill(const_cast<void*>(views[kOut].data), 1, 1));
+  return StreamQueue(stream_, pool_).run(recipe, views, plan);
+}
+
+Status CudaDevice::scatter(const Scatter& job) const {
+  return StreamQueue(stream_, pool_).scatter(job);
+}
+
+Status CudaDevice::fill(void* to, uint8_t byte, int count) const {
+  return check("write out", cudaMemsetAsync(to, byte, count, stream_));
 }
 
 Status CudaDevice::check_reachable(const char* argument, const void* data) {

@@ -7,20 +7,30 @@ struct CUstream_st;
 
 namespace lanewise::detail {
 
-// Everything is queued on the stream: nothing waits for the GPU, or allocates.
+// Where dist and masked_scatter borrow device memory, in the order of a stream. Null is a failure.
+struct ScratchPool {
+  void* (*take)(size_t bytes, CUstream_st* stream);
+  void (*give_back)(void* scratch, CUstream_st* stream);
+};
+
+// Everything is queued on the stream: nothing waits for the GPU.
 class CudaDevice final : public Device {
  public:
-  explicit CudaDevice(CUstream_st* stream) : Device(false), stream_(stream) {}
+  CudaDevice(CUstream_st* stream, ScratchPool pool) : Device(false), stream_(stream), pool_(pool) {}
 
-  Status run(const Recipe& recipe, const View (&views)[kSlotCount], Sink sink,
-             Plan& plan) const override;
-  Status write_bool(void* to, bool value) const override;
+  // The runtime's own.
+  static ScratchPool stream_pool();
+
+  Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
+  Status scatter(const Scatter& job) const override;
+  Status fill(void* to, uint8_t byte, int count) const override;
 
   // A kernel that touches other memory leaves the whole process unable to use the GPU.
   static Status check_reachable(const char* argument, const void* data);
 
  private:
   CUstream_st* stream_;
+  ScratchPool pool_;
 };
 
 }  // namespace lanewise::detail

@@ -22,13 +22,27 @@ class AnyFunctor {
   alignas(double) char bytes_[40];
 };
 
-// Kept out of line, since it is long, seldom runs, and would be repeated for every lane.
+// Rows with the same functor share their code.
+template <int kRow, int kEarlier = 0>
+constexpr int first_row_like() {
+  if constexpr (std::is_same_v<FunctorOf<kRow>, FunctorOf<kEarlier>>) {
+    return kEarlier;
+  } else {
+    return first_row_like<kRow, kEarlier + 1>();
+  }
+}
+
+// Kept out of line, since it is long and would be repeated for every lane.
 template <class F, class A, class B>
 #ifdef __CUDACC__
 __host__ __device__ __noinline__
 #endif
     auto
     evaluate_exactly(F f, A a, B b) {
+  if constexpr (std::is_same_v<F, Power>) {
+    A result{};
+    if (Power::simplify(b, [&](auto simple) { result = simple(a, b); })) return result;
+  }
   return f(a, b);
 }
 
@@ -38,6 +52,10 @@ LANEWISE_THREAD auto evaluate_defined(const F& f, A a, B b) {
     const auto guess = f.shortcut(a, b);
     if (guess.doubt != 0) return evaluate_exactly(f, a, b);
     return static_cast<decltype(f(a, b))>(guess.value);
+  } else if constexpr (std::is_same_v<F, Power>) {
+    return b == 2 ? SimplePower<4>{}(a, b) : evaluate_exactly(f, a, b);
+  } else if constexpr (F::kIsCostly) {
+    return evaluate_exactly(f, a, b);
   } else {
     return f(a, b);
   }
@@ -51,6 +69,16 @@ LANEWISE_THREAD auto evaluate(const F& f, A a, B b) {
     return b == 0 ? A{0} : result;
   } else {
     return evaluate_defined(f, a, b);
+  }
+}
+
+// On as many of the values as the functor takes.
+template <class F, class A, class B>
+LANEWISE_THREAD auto evaluate_first(const F& f, A a, B b, [[maybe_unused]] B c) {
+  if constexpr (F::kInputs == 3) {
+    return f(a, b, c);
+  } else {
+    return evaluate(f, a, b);
   }
 }
 

@@ -9,7 +9,9 @@ namespace lanewise::detail::gpu {
 template <int kSize>
 const void* vector_kernel_address(const VectorLaunch& launch);
 
-template <class Word, class Position>
-const void* strided_kernel_address(StridedKernel<Word, Position> kernel);
+template <class Word, class Position, int kInputs>
+const void* strided_kernel_address(StridedKernel<Word, Position, kInputs> kernel);
+
+const void* phased_kernel_address(const PhasedLaunch& launch);
 
 }  // namespace lanewise::detail::gpu

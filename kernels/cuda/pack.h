@@ -17,7 +17,9 @@ class Pack {
  public:
   template <class T>
   LANEWISE_THREAD T get(Index lane) const {
-    if constexpr (sizeof(T) == 8) {
+    if constexpr (kIsComplex<T>) {
+      return {get<typename T::Part>(2 * lane), get<typename T::Part>(2 * lane + 1)};
+    } else if constexpr (sizeof(T) == 8) {
       return bit_cast<T>(words_[2 * lane] | static_cast<uint64_t>(words_[2 * lane + 1]) << 32);
     } else {
       const Index byte = lane * kSizeOf<T>;
@@ -28,7 +30,10 @@ class Pack {
   // The lane holds 0 so far.
   template <class T>
   LANEWISE_THREAD void set(Index lane, T value) {
-    if constexpr (sizeof(T) == 8) {
+    if constexpr (kIsComplex<T>) {
+      set(2 * lane, value.re);
+      set(2 * lane + 1, value.im);
+    } else if constexpr (sizeof(T) == 8) {
       words_[2 * lane] = static_cast<uint32_t>(bits_of(value));
       words_[2 * lane + 1] = static_cast<uint32_t>(bits_of(value) >> 32);
     } else {

@@ -18,8 +18,8 @@ bool is_aligned(const void* data, int bytes) {
 }
 
 Path path_through(DType from, DType via, DType to) {
-  Path path{0, {from}};
-  for (const DType next : {via, to}) {
+  Path path{0, {part_of(from)}};
+  for (const DType next : {part_of(via), part_of(to)}) {
     if (next != path.dtypes[path.steps]) path.dtypes[++path.steps] = next;
   }
   return path;
@@ -31,23 +31,43 @@ int first_row_like(int row, std::integer_sequence<int, kAll...>) {
   return kFirst[row];
 }
 
+void describe(const View& view, const Locator& locator, StridedTensor& tensor) {
+  tensor.data = static_cast<char*>(const_cast<void*>(view.data));
+  tensor.size = size_of(part_of(view.dtype));
+  tensor.parts = is_complex(view.dtype) ? 2 : 1;
+  tensor.aligned = is_aligned(tensor.data, tensor.size);
+  tensor.locator = locator;
+}
+
+// Gives each block an equal span of the positions.
+PhasedLaunch spread_over(uint64_t count, uint64_t most_blocks, Job job) {
+  PhasedLaunch launch{};
+  launch.job = job;
+  launch.count = count;
+  launch.span = pieces(pieces(count, kSpanUnit), most_blocks) * kSpanUnit;
+  launch.total_count = launch.blocks = pieces(count, launch.span);
+  return launch;
+}
+
 class Selector {
  public:
-  Selector(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan)
+  Selector(const Recipe& recipe, const Views& views, const Plan& plan)
       : recipe_(recipe),
         row_(kRows[recipe.row]),
         views_(views),
         plan_(plan),
-        locators_{
-            {plan, kOut, size(kOut)}, {plan, kLeft, size(kLeft)}, {plan, kRight, size(kRight)}} {
-    for (const Slot slot : {kRight, kLeft}) {
-      if (const int dim = transposed_along(slot)) tile_dim_ = dim;
+        types_(recipe.signature()),
+        inputs_{kLeft, larger(row_.inputs, 2)} {
+    locators_[kOut] = Locator(plan, kOut, size(kOut));
+    for (const Slot slot : inputs_) {
+      locators_[slot] = Locator(plan, slot, size(slot));
+      if (tile_dim_ == 0) tile_dim_ = transposed_along(slot);
     }
   }
 
   // These two fill in a zeroed launch. This one returns whether a vector kernel can make the call.
   bool make_vector(VectorLaunch& launch) const {
-    if (tile_dim_ != 0 || route(kLeft).loop != route(kRight).loop) return false;
+    if (tile_dim_ != 0 || types_.left != types_.right) return false;
     const DType dtype = vector_dtype();
     const int lanes = kPackBytes / size_of(dtype);
     if (!row_.has(kReduces)) {
@@ -57,8 +77,10 @@ class Selector {
     }
     launch.out_locator = Locator(plan_, kOut, size(kOut), lanes);
     if (!launch.out_locator.is_narrow()) return false;
-    if (!make_input(kLeft, dtype, launch.left) || !make_input(kRight, dtype, launch.right))
-      return false;
+    VectorInput* const inputs[] = {nullptr, &launch.left, &launch.right, &launch.third};
+    for (const Slot slot : inputs_) {
+      if (!make_input(slot, dtype, *inputs[slot])) return false;
+    }
     launch.row = recipe_.row;
     launch.dtype = dtype;
     launch.packs = plan_.count / lanes;
@@ -72,24 +94,38 @@ class Selector {
   }
 
   void make_strided(StridedLaunch& launch) const {
-    for (const Slot slot : {kOut, kLeft, kRight}) {
+    for (const Slot slot : recipe_.tensors()) {
+      const bool is_wide = size_of(part_of(views_[slot].dtype)) == 8 && !on_host(slot);
       launch.wide_positions |= !locators_[slot].is_narrow();
-      launch.wide_words |= size_of(route(slot).loop) == 8 || (size(slot) == 8 && !on_host(slot));
+      launch.wide_words |= size_of(route(slot).loop) == 8 || is_wide;
     }
     launch.wide_words |= launch.wide_positions;
     const size_t word_size = launch.wide_words ? 8 : 4;
-    const Signature types{computed_as(route(kLeft).loop, word_size),
-                          computed_as(route(kRight).loop, word_size)};
+    const Signature types{computed_as(types_.left, word_size),
+                          computed_as(types_.right, word_size)};
     launch.row = first_row_like(recipe_.row, std::make_integer_sequence<int, kRowCount>());
     launch.signature = index_of(types);
     launch.reduces = row_.has(kReduces);
     launch.functor = AnyFunctor(recipe_.row, recipe_.params);
     launch.tiling = tiling(kThreads * (kBytesPerThread / word_size));
     launch.blocks = blocks_for(launch.tiling.count);
-    make_tensor(kLeft, views_[kLeft].dtype, types.left, launch.left);
-    make_tensor(kRight, views_[kRight].dtype, types.right, launch.right);
-    make_tensor(kOut, gives_bool(row_.family) ? DType::boolean : types.left, views_[kOut].dtype,
-                launch.out);
+    make_tensors(types, launch);
+  }
+
+  PhasedLaunch make_phased() const {
+    const bool takes_norm = row_.takes_norm();
+    const uint64_t most = takes_norm ? kMostTotals : blocks_for(kMostBlocks);
+    PhasedLaunch launch =
+        spread_over(plan_.count, most, takes_norm ? Job::norm_terms : Job::complex);
+    launch.row = first_row_like(recipe_.row, std::make_integer_sequence<int, kRowCount>());
+    launch.dtype = types_.left;
+    launch.reduces = row_.has(kReduces);
+    launch.functor = AnyFunctor(recipe_.row, recipe_.params);
+    launch.p = recipe_.params.p;
+    make_tensors(types_, launch);
+    if (takes_norm)
+      launch.out.path = path_through(DType::float64, route(kOut).via, route(kOut).via);
+    return launch;
   }
 
  private:
@@ -102,12 +138,13 @@ class Selector {
     return smaller(chunks, row_.has(kReduces) ? kMostReducingBlocks : kMostBlocks);
   }
 
-  // The bits of an input on the host, once it is converted.
-  uint64_t host_value(Slot slot, DType to) const {
-    uint64_t word[1] = {};
-    __builtin_memcpy(word, views_[slot].data, size(slot));
-    convert_along(path_through(views_[slot].dtype, route(slot).via, to), word);
-    return word[0];
+  // The two parts of an input on the host, once they are converted.
+  void read_on_host(Slot slot, DType to, uint64_t (&parts)[2]) const {
+    const DType dtype = views_[slot].dtype;
+    const int bytes = size_of(part_of(dtype));
+    __builtin_memcpy(&parts[0], data(slot), bytes);
+    if (is_complex(dtype)) __builtin_memcpy(&parts[1], data(slot) + bytes, bytes);
+    convert_along(path_through(dtype, route(slot).via, to), parts);
   }
 
   // The dimension along which an input's elements lie close together, if a warp that follows the
@@ -129,7 +166,7 @@ class Selector {
 
   // The recipe runs some ops on 16-bit floats through float32 loops, but here they have kernels.
   DType vector_dtype() const {
-    const DType loop = route(kLeft).loop;
+    const DType loop = types_.left;
     if (loop != DType::float32) return loop;
     if (!gives_bool(row_.family)) return route(kOut).via;
     const DType left = views_[on_host(kLeft) ? kRight : kLeft].dtype;
@@ -146,8 +183,11 @@ class Selector {
     if (on_host(slot)) {
       const DType held = is_16_bit_float(dtype) ? DType::float32 : dtype;
       in.reach = held == dtype ? Reach::constant : Reach::wide;
+      read_on_host(slot, held, in.value);
+      if (held == DType::complex128) return true;
+      if (held == DType::complex64) in.value[0] = (in.value[0] & UINT32_MAX) | in.value[1] << 32;
       const uint64_t mask = ~uint64_t{0} >> (64 - 8 * size_of(held));
-      in.value = (host_value(slot, held) & mask) * (~uint64_t{0} / mask);
+      in.value[0] = in.value[1] = (in.value[0] & mask) * (~uint64_t{0} / mask);
       return true;
     }
     if (!is_aligned(data(slot), size(slot))) return false;
@@ -155,14 +195,16 @@ class Selector {
     in.dtype = views_[slot].dtype;
     in.size = size(slot);
     in.reach = Reach::wide;
-    if (slot == recipe_.wide_constant && in.dtype == DType::float32) return is_16_bit_float(dtype);
-
-    // A vector kernel makes one conversion at most, and none from a wider dtype.
     const DType via = route(slot).via;
+    if (Route{via, dtype}.is_wide_constant() && in.dtype == DType::float32) return true;
+
+    // A vector kernel makes one conversion at most, and only from a real dtype that is no wider.
     in.converts = in.dtype != dtype;
-    const bool widens = is_float(in.dtype) ? in.size < size_of(dtype) : in.size <= size_of(dtype);
-    const bool is_direct =
-        in.converts ? widens && via == dtype : via == dtype || size_of(via) > in.size;
+    const bool widens = category(in.dtype) <= smaller(category(dtype), Category::floating) &&
+                        in.size <= size_of(part_of(dtype)) &&
+                        !(is_16_bit_float(in.dtype) && is_16_bit_float(dtype));
+    const bool is_direct = in.converts ? widens && (via == dtype || via == in.dtype)
+                                       : via == dtype || size_of(via) > in.size;
     if (!is_direct) return false;
 
     const Locator& elements = locators_[slot];
@@ -181,17 +223,22 @@ class Selector {
     return in.locator.is_narrow() && !(in.reach == Reach::gathered && in.converts);
   }
 
-  void make_tensor(Slot slot, DType from, DType to, StridedTensor& tensor) const {
-    if (on_host(slot)) {
-      tensor.value = host_value(slot, to);
-      return;
+  template <class AnyLaunch>
+  void make_tensors(Signature types, AnyLaunch& launch) const {
+    for (const Slot slot : inputs_) {
+      StridedTensor& in = launch.in[slot - kLeft];
+      const DType to = slot == kLeft ? types.left : types.right;
+      if (on_host(slot)) {
+        read_on_host(slot, to, in.value);
+        continue;
+      }
+      describe(views_[slot], locators_[slot], in);
+      in.transposed = tile_dim_ != 0 && transposed_along(slot) == tile_dim_;
+      in.path = path_through(views_[slot].dtype, route(slot).via, to);
     }
-    tensor.data = data(slot);
-    tensor.size = size(slot);
-    tensor.aligned = is_aligned(tensor.data, tensor.size);
-    tensor.transposed = slot != kOut && tile_dim_ != 0 && transposed_along(slot) == tile_dim_;
-    tensor.path = path_through(from, route(slot).via, to);
-    tensor.locator = locators_[slot];
+    describe(views_[kOut], locators_[kOut], launch.out);
+    launch.out.path = path_through(gives_bool(row_.family) ? DType::boolean : types.left,
+                                   route(kOut).via, views_[kOut].dtype);
   }
 
   Tiling tiling(size_t tile_size) const {
@@ -221,8 +268,10 @@ class Selector {
 
   const Recipe& recipe_;
   const Row& row_;
-  const View (&views_)[kSlotCount];
+  const Views& views_;
   const Plan& plan_;
+  Signature types_;
+  Slots inputs_;
   Locator locators_[kSlotCount];
   int tile_dim_ = 0;
 };
@@ -236,12 +285,31 @@ AnyFunctor::AnyFunctor(int row, const Params& params) : bytes_() {
   });
 }
 
-Launch select_launch(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan) {
+Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan) {
   const Selector selector(recipe, views, plan);
   Launch launch;
-  if (!selector.make_vector(std::get<VectorLaunch>(launch))) {
+  if (selector.make_vector(std::get<VectorLaunch>(launch))) return launch;
+  if (is_complex(recipe.signature().left)) {
+    launch = selector.make_phased();
+  } else {
     selector.make_strided(launch.emplace<StridedLaunch>());
   }
+  return launch;
+}
+
+PhasedLaunch select_norm(const Recipe& recipe, const Views& views, const Plan& plan) {
+  return Selector(recipe, views, plan).make_phased();
+}
+
+PhasedLaunch select_scatter(const Scatter& job) {
+  PhasedLaunch launch = spread_over(job.plan.count, kMostTotals, Job::mask_counts);
+  for (const Slot slot : {kOut, kLeft, kRight}) {
+    const View& view = job.views[slot];
+    describe(view, Locator(job.plan, slot, size_of(view.dtype)),
+             slot == kOut ? launch.out : launch.in[slot - kLeft]);
+  }
+  describe(job.source, Locator(job.source_plan, kLeft, size_of(job.source.dtype)), launch.in[2]);
+  launch.source_count = job.source_plan.count;
   return launch;
 }
 

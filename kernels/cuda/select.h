@@ -3,15 +3,20 @@
 
 #include <variant>
 
+#include "kernels/cuda/phased.h"
 #include "kernels/cuda/strided.h"
 #include "kernels/cuda/vector.h"
-#include "kernels/math/recipe.h"
+#include "kernels/device.h"
 
 namespace lanewise::detail::gpu {
 
-using Launch = std::variant<VectorLaunch, StridedLaunch>;
+using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch>;
 
 // Reads no data but that of an input on the host. The plan has at least one element.
-Launch select_launch(const Recipe& recipe, const View (&views)[kSlotCount], const Plan& plan);
+Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan);
+
+// The first of two launches, without its scratch memory.
+PhasedLaunch select_norm(const Recipe& recipe, const Views& views, const Plan& plan);
+PhasedLaunch select_scatter(const Scatter& job);
 
 }  // namespace lanewise::detail::gpu

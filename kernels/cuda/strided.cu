@@ -1,11 +1,11 @@
-// The strided kernel for words of LANEWISE_WORD and positions of LANEWISE_POSITION.
+// The strided kernels for words of LANEWISE_WORD and positions of LANEWISE_POSITION.
 #include "kernels/cuda/kernels.h"
 
 namespace lanewise::detail::gpu {
 
-template <class Word, class Position>
+template <class Word, class Position, int kInputs>
 __global__ void strided_kernel(const __grid_constant__ StridedLaunch launch) {
-  using Thread = StridedThread<Word, Position>;
+  using Thread = StridedThread<Word, Position, kInputs>;
   __shared__ typename Thread::Shared shared;
   unsigned round = 0;
   for (uint64_t tile = blockIdx.x; tile < launch.tiling.count; tile += launch.blocks) {
@@ -15,11 +15,12 @@ __global__ void strided_kernel(const __grid_constant__ StridedLaunch launch) {
   }
 }
 
-template <class Word, class Position>
-const void* strided_kernel_address(StridedKernel<Word, Position> /*kernel*/) {
-  return reinterpret_cast<const void*>(strided_kernel<Word, Position>);
+template <class Word, class Position, int kInputs>
+const void* strided_kernel_address(StridedKernel<Word, Position, kInputs> /*kernel*/) {
+  return reinterpret_cast<const void*>(strided_kernel<Word, Position, kInputs>);
 }
 
-template const void* strided_kernel_address(StridedKernel<LANEWISE_WORD, LANEWISE_POSITION>);
+template const void* strided_kernel_address(StridedKernel<LANEWISE_WORD, LANEWISE_POSITION, 2>);
+template const void* strided_kernel_address(StridedKernel<LANEWISE_WORD, LANEWISE_POSITION, 3>);
 
 }  // namespace lanewise::detail::gpu

@@ -1,28 +1,18 @@
 // The strided kernels: any strides, alignment and dtypes, and a tile for transposed inputs.
 //
-// One kernel serves every op. It holds elements as words, and picks their conversions and the
-// functor at run time, once for all of a thread's elements. Neighbouring threads take neighbouring
-// elements, so the accesses of a warp are as close together as the layout allows.
+// One kernel serves every op of two inputs, and one those of three. It holds elements as words, and
+// picks their conversions and the functor at run time, once for all of a thread's elements.
+// Neighbouring threads take neighbouring elements, so the accesses of a warp are as close together
+// as the layout allows.
 #pragma once
 
-#include "kernels/cuda/convert.h"
 #include "kernels/cuda/evaluate.h"
-#include "kernels/cuda/locator.h"
+#include "kernels/cuda/tensor.h"
 
 namespace lanewise::detail::gpu {
 
 constexpr int kWarp = 32;
 constexpr int kBytesPerThread = 32;  // Of words, for each tensor.
-
-struct StridedTensor {
-  char* data;      // Null for a value from the host.
-  uint64_t value;  // That value, converted.
-  int size;
-  bool aligned;     // To the size of an element.
-  bool transposed;  // An input that lies along a tile's columns, and goes through shared memory.
-  Path path;
-  Locator locator;
-};
 
 // How a block's threads share a tile. They lie in runs of 2^log_run cells, one run beside the next,
 // and from there each takes equal steps of 2^log_step cells.
@@ -51,24 +41,14 @@ struct StridedLaunch {
   unsigned blocks;
   AnyFunctor functor;
   Tiling tiling;
-  StridedTensor out, left, right;
+  StridedTensor out, in[kMaxOperands];
 };
 
 // Narrower integers compute as a word does, and 16-bit floats as float32.
 constexpr DType computed_as(DType dtype, size_t word_size) {
-  if (is_float(dtype)) return is_16_bit_float(dtype) ? DType::float32 : dtype;
+  if (!is_integral(dtype)) return is_16_bit_float(dtype) ? DType::float32 : dtype;
   if (static_cast<size_t>(size_of(dtype)) >= word_size) return dtype;
   return word_size == 4 ? DType::int32 : DType::int64;
-}
-
-// Rows with the same functor share their code.
-template <int kRow, int kEarlier = 0>
-constexpr int first_row_like() {
-  if constexpr (std::is_same_v<FunctorOf<kRow>, FunctorOf<kEarlier>>) {
-    return kEarlier;
-  } else {
-    return first_row_like<kRow, kEarlier + 1>();
-  }
 }
 
 template <int kSignature>
@@ -78,22 +58,23 @@ struct TypesOf {
   using Right = Stored<kTypes.right>;
 
   template <class Word>
-  static constexpr bool kFit =
-      sizeof(Left) <= sizeof(Word) && computed_as(kTypes.left, sizeof(Word)) == kTypes.left;
+  static constexpr bool kFit = !kIsComplex<Left> && sizeof(Left) <= sizeof(Word) &&
+                               computed_as(kTypes.left, sizeof(Word)) == kTypes.left;
 
-  template <int kRow>
+  template <int kRow, int kInputs>
   static constexpr bool kHaveCase =
-      kRows[kRow].has_loop(kSignature) && first_row_like<kRow>() == kRow;
+      kRows[kRow].has_loop(kSignature) && FunctorOf<kRow>::kInputs == kInputs &&
+      first_row_like<kRow>() == kRow;
 };
 
 // One thread's part of one tile. A block constructs these, meets at a barrier, and finishes them.
-template <class Word, class Position>
+template <class Word, class Position, int kInputs>
 class StridedThread {
  public:
   static constexpr int kCount = kBytesPerThread / sizeof(Word);
 
   struct Shared {
-    Word left[kThreads * kCount + kWarp], right[kThreads * kCount + kWarp];
+    Word tiles[kInputs][kThreads * kCount + kWarp];
   };
 
   LANEWISE_THREAD StridedThread(const StridedLaunch& launch, uint64_t tile, unsigned thread,
@@ -102,27 +83,38 @@ class StridedThread {
     const Tile bounds = tile_at(static_cast<Position>(tile));
     along_ = cursor(bounds, launch.tiling.along, thread);
     const Cursor down = cursor(bounds, launch.tiling.down, thread);
-    fetch(launch.left, launch.left.transposed ? down : along_, left_);
-    fetch(launch.right, launch.right.transposed ? down : along_, right_);
-    if (launch.left.transposed) put(down, left_, shared.left);
-    if (launch.right.transposed) put(down, right_, shared.right);
+    LANEWISE_UNROLLED
+    for (int i = 0; i < kInputs; ++i) {
+      fetch(launch.in[i], Cells(launch.in[i].transposed ? down : along_).at, words_[i]);
+    }
+    LANEWISE_UNROLLED
+    for (int i = 0; i < kInputs; ++i) {
+      if (launch.in[i].transposed) put(down, words_[i], shared.tiles[i]);
+    }
   }
 
   // Returns whether the block may stop. See Note [The verdict].
   LANEWISE_THREAD bool finish(unsigned round, const Shared& shared) {
-    if (launch_.left.transposed) take(shared.left, left_);
-    if (launch_.right.transposed) take(shared.right, right_);
-    convert_along(launch_.left.path, left_);
-    convert_along(launch_.right.path, right_);
+    LANEWISE_UNROLLED
+    for (int i = 0; i < kInputs; ++i) {
+      if (launch_.in[i].transposed) take(shared.tiles[i], words_[i]);
+      convert_along(launch_.in[i].path, words_[i]);
+    }
     compute();
+    Word(&results)[kCount] = words_[0];
     if (!launch_.reduces) {
-      convert_along(launch_.out.path, left_);
-      deliver(launch_.out, left_);
+      convert_along(launch_.out.path, results);
+      LANEWISE_ROLLED
+      for (int part = 0; part < launch_.out.parts; ++part) {
+        deliver(launch_.out, Cells(along_).at, results, along_.last, part);
+        LANEWISE_UNROLLED
+        for (Word& word : results) word = 0;
+      }
       return false;
     }
     bool holds = true;
     LANEWISE_UNROLLED
-    for (int k = 0; k < kCount; ++k) holds &= left_[k] != 0 || k > along_.last;
+    for (int k = 0; k < kCount; ++k) holds &= results[k] != 0 || k > along_.last;
     if (!holds) refute(launch_.out.data);
     return !holds || (is_first_ && round % kChunksPerLook == 0 && is_refuted(launch_.out.data));
   }
@@ -168,15 +160,16 @@ class StridedThread {
   }
 
   // A cell past the plane's edge stands for one within it, so that loads need no guard.
-  LANEWISE_THREAD static void locate(const StridedTensor& tensor, Cursor cursor,
-                                     Position (&offsets)[kCount]) {
-    Position at[kCount];
-    LANEWISE_UNROLLED
-    for (int k = 0; k < kCount; ++k) {
-      at[k] = cursor.first + smaller<unsigned>(k, larger(cursor.last, 0)) * cursor.step;
+  struct Cells {
+    LANEWISE_THREAD explicit Cells(Cursor cursor) {
+      LANEWISE_UNROLLED
+      for (int k = 0; k < kCount; ++k) {
+        at[k] = cursor.first + smaller<unsigned>(k, larger(cursor.last, 0)) * cursor.step;
+      }
     }
-    tensor.locator.locate(at, offsets);
-  }
+
+    Position at[kCount];
+  };
 
   LANEWISE_THREAD static void put(Cursor down, const Word (&words)[kCount], Word* tile) {
     LANEWISE_UNROLLED
@@ -188,57 +181,7 @@ class StridedThread {
     for (int k = 0; k < kCount; ++k) words[k] = tile[along_.first_shared + k * along_.shared_step];
   }
 
-  // Calls `body` with an unsigned value of that size.
-  template <class Body>
-  LANEWISE_THREAD static void with_size(int size, const Body& body) {
-    if (size == sizeof(Word)) return body(Word{});
-    if (sizeof(Word) == 8 && size == 4) return body(uint32_t{});
-    if (size == 2) return body(uint16_t{});
-    body(uint8_t{});
-  }
-
-  LANEWISE_THREAD static void fetch(const StridedTensor& in, Cursor cursor, Word (&words)[kCount]) {
-    LANEWISE_UNROLLED
-    for (Word& word : words) word = static_cast<Word>(in.value);
-    if (in.data == nullptr) return;
-    Position offsets[kCount];
-    locate(in, cursor, offsets);
-    if (in.aligned) {
-      return with_size(in.size, [&](auto type) {
-        LANEWISE_UNROLLED
-        for (int k = 0; k < kCount; ++k) {
-          words[k] = read<decltype(type)>(element_at(in.data, offsets[k], sizeof(type)));
-        }
-      });
-    }
-    LANEWISE_ROLLED
-    for (int byte = in.size - 1; byte >= 0; --byte) {
-      LANEWISE_UNROLLED
-      for (int k = 0; k < kCount; ++k) {
-        words[k] = words[k] << 8 | read<uint8_t>(element_at(in.data + byte, offsets[k], in.size));
-      }
-    }
-  }
-
-  LANEWISE_THREAD void deliver(const StridedTensor& out, const Word (&words)[kCount]) const {
-    Position offsets[kCount];
-    locate(out, along_, offsets);
-    const auto write_all = [&](auto type, int byte, int size) {
-      LANEWISE_UNROLLED
-      for (int k = 0; k < kCount; ++k) {
-        if (k > along_.last) continue;
-        write(element_at(out.data + byte, offsets[k], size),
-              static_cast<decltype(type)>(words[k] >> 8 * byte));
-      }
-    };
-    if (out.aligned) {
-      return with_size(out.size, [&](auto type) { write_all(type, 0, sizeof(type)); });
-    }
-    LANEWISE_ROLLED
-    for (int byte = 0; byte < out.size; ++byte) write_all(uint8_t{}, byte, out.size);
-  }
-
-  // Leaves the results in left_.
+  // Leaves the results in place of the first input.
   LANEWISE_THREAD void compute() {
     with_index<kSignatureCount>(launch_.signature, [&](auto signature) {
       using Types = TypesOf<decltype(signature)::value>;
@@ -249,12 +192,14 @@ class StridedThread {
   template <class Types>
   LANEWISE_THREAD void compute_in() {
     with_index<kRowCount>(launch_.row, [&](auto row) {
-      if constexpr (Types::template kHaveCase<decltype(row)::value>) {
+      if constexpr (Types::template kHaveCase<decltype(row)::value, kInputs>) {
         const auto& f = launch_.functor.as<FunctorOf<decltype(row)::value>>();
         LANEWISE_UNROLLED
         for (int k = 0; k < kCount; ++k) {
-          left_[k] = bits_of(evaluate(f, from_word<typename Types::Left>(left_[k]),
-                                      from_word<typename Types::Right>(right_[k])));
+          words_[0][k] =
+              bits_of(evaluate_first(f, from_word<typename Types::Left>(words_[0][k]),
+                                     from_word<typename Types::Right>(words_[1][k]),
+                                     from_word<typename Types::Right>(words_[kInputs - 1][k])));
         }
       }
     });
@@ -263,20 +208,25 @@ class StridedThread {
   const StridedLaunch& launch_;
   bool is_first_;
   Cursor along_;
-  Word left_[kCount], right_[kCount];
+  Word words_[kInputs][kCount];
 };
 
-template <class Word, class Position>
+template <class Word, class Position, int kInputs>
 struct StridedKernel {
-  using Thread = StridedThread<Word, Position>;
+  using Thread = StridedThread<Word, Position, kInputs>;
 };
 
 // Calls `body` with a StridedKernel. Wide positions are too rare to have narrow words of their own.
 template <class Body>
 void with_strided_kernel(const StridedLaunch& launch, const Body& body) {
-  if (launch.wide_positions) return body(StridedKernel<uint64_t, uint64_t>());
-  if (launch.wide_words) return body(StridedKernel<uint64_t, uint32_t>());
-  body(StridedKernel<uint32_t, uint32_t>());
+  const auto with_inputs = [&](auto inputs) {
+    constexpr int kInputs = decltype(inputs)::value;
+    if (launch.wide_positions) return body(StridedKernel<uint64_t, uint64_t, kInputs>());
+    if (launch.wide_words) return body(StridedKernel<uint64_t, uint32_t, kInputs>());
+    body(StridedKernel<uint32_t, uint32_t, kInputs>());
+  };
+  if (kRows[launch.row].inputs == 3) return with_inputs(std::integral_constant<int, 3>());
+  with_inputs(std::integral_constant<int, 2>());
 }
 
 }  // namespace lanewise::detail::gpu

@@ -24,7 +24,7 @@ enum class Reach : uint8_t {
 
 struct VectorInput {
   const char* data;
-  uint64_t value;  // A constant's bits, repeated to fill it.
+  uint64_t value[2];  // A constant's bits, repeated to fill it.
   Reach reach;
   bool converts;
   DType dtype;  // No wider than the kernel's.
@@ -45,7 +45,7 @@ struct VectorLaunch {
   AnyFunctor functor;
   char* out;
   Locator out_locator;
-  VectorInput left, right;
+  VectorInput left, right, third;
 };
 
 // A thread's packs. One that lies past the end is moved back onto the last, so that loads need no
@@ -71,10 +71,14 @@ struct Share {
 template <class T>
 class Packs {
  public:
+  Packs() = default;
+
   // Only issues the loads.
   LANEWISE_THREAD Packs(const VectorInput& in, const Share& share) {
     if (in.reach == Reach::wide || in.reach == Reach::constant) {
-      Pack constant = Pack::filled_with(in.value);
+      Pack constant;
+      constant.set(0, in.value[0]);
+      constant.set(1, in.value[1]);
       if (kIs16BitFloat<T> && in.data != nullptr) constant.read_start<sizeof(float)>(in.data);
       LANEWISE_UNROLLED
       for (Pack& pack : packs_) pack = constant;
@@ -143,18 +147,20 @@ class Packs {
     Pack pack;
     LANEWISE_UNROLLED
     for (int lane = 0; lane < kLanes<T>; ++lane) {
-      pack.set(lane, read<Bits<T>>(element_at(in.data, offsets[lane], sizeof(T))));
+      using Moved = std::conditional_t<kIsComplex<T>, T, Bits<T>>;
+      pack.set(lane, read<Moved>(element_at(in.data, offsets[lane], sizeof(T))));
     }
     return pack;
   }
 
   template <class From>
   static constexpr bool kWidensFrom =
-      kIsFloat<Wide<From>> ? kIsFloat<Wide<T>> && sizeof(From) < sizeof(T)
-                           : sizeof(From) <= sizeof(T);
+      kIsComplex<T>          ? 2 * sizeof(From) <= sizeof(T)
+      : kIsFloat<Wide<From>> ? kIsFloat<Wide<T>> && sizeof(From) < sizeof(T)
+                             : sizeof(From) <= sizeof(T);
 
   LANEWISE_THREAD void convert(DType dtype) {
-    with_index<kDTypeCount>(static_cast<int>(dtype), [&](auto index) {
+    with_index<kRealDTypeCount>(static_cast<int>(dtype), [&](auto index) {
       using From = StoredAt<decltype(index)>;
       if constexpr (kWidensFrom<From>) {
         LANEWISE_UNROLLED
@@ -198,10 +204,12 @@ struct VectorKernel {
     const Share share(launch, chunk, thread);
     Packs<T> left(launch.left, share);
     Packs<T> right(launch.right, share);
+    Packs<T> third = F::kInputs == 3 ? Packs<T>(launch.third, share) : Packs<T>();
     [[maybe_unused]] uint32_t offsets[kPacks];
     if constexpr (!kReduces) launch.out_locator.locate(share.at, offsets);
     left.complete(launch.left, share);
     right.complete(launch.right, share);
+    if constexpr (F::kInputs == 3) third.complete(launch.third, share);
 
     const F& f = launch.functor.as<F>();
     bool holds = true;
@@ -210,7 +218,8 @@ struct VectorKernel {
       [[maybe_unused]] Pack results;
       LANEWISE_UNROLLED
       for (int lane = 0; lane < kLanes<T>; ++lane) {
-        const auto result = evaluate(f, left.get(p, lane), right.get(p, lane));
+        const auto result =
+            evaluate_first(f, left.get(p, lane), right.get(p, lane), third.get(p, lane));
         if constexpr (kReduces) {
           holds &= result;
         } else {
@@ -235,18 +244,22 @@ struct VectorKernel {
 
 // The 16-bit floats have a kernel wherever float32 has a loop, so that their loads stay wide.
 template <int kRow, int kDType>
-constexpr bool kHasVectorKernel = kRows[kRow].has_loop(
-    is_16_bit_float(static_cast<DType>(kDType)) ? static_cast<int>(DType::float32) : kDType);
+constexpr bool kHasVectorKernel =
+    !kRows[kRow].takes_norm() && kRows[kRow].has_loop(is_16_bit_float(static_cast<DType>(kDType))
+                                                          ? static_cast<int>(DType::float32)
+                                                          : kDType);
 
-// Calls `body` with a VectorKernel, if the launch's dtype has that size.
+// Calls `body` with a VectorKernel, if the launch's dtype has that size. The complex ones count
+// as 16.
 template <int kSize, class Body>
 void with_vector_kernel(const VectorLaunch& launch, const Body& body) {
   with_index<kRowCount>(launch.row, [&](auto row) {
-    with_index<kDTypeCount>(static_cast<int>(launch.dtype), [&](auto dtype) {
+    with_index<kLoopDTypeCount>(static_cast<int>(launch.dtype), [&](auto dtype) {
       constexpr int kRow = decltype(row)::value;
-      using F = FunctorOf<kRow>;
       using T = StoredAt<decltype(dtype)>;
-      if constexpr (sizeof(T) == kSize && kHasVectorKernel<kRow, decltype(dtype)::value>) {
+      using F = typename Equivalent<FunctorOf<kRow>, Wide<T>>::Type;
+      if constexpr ((kIsComplex<T> ? 16 : sizeof(T)) == kSize &&
+                    kHasVectorKernel<kRow, decltype(dtype)::value>) {
         using Same = std::conditional_t<F::kIgnoresSign && std::is_integral_v<T>, Bits<T>, T>;
         body(VectorKernel<F, Same, kRows[kRow].has(kReduces)>());
       }

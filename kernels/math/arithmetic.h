@@ -15,6 +15,11 @@ struct Add : Functor {
   LANEWISE_INLINE T operator()(T a, T b) const {
     return static_cast<T>(wrapping(a) + wrapping(b));
   }
+
+  template <class T>
+  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+    return {a.re + b.re, a.im + b.im};
+  }
 };
 
 struct Subtract : Functor {
@@ -24,6 +29,11 @@ struct Subtract : Functor {
   LANEWISE_INLINE T operator()(T a, T b) const {
     return static_cast<T>(wrapping(a) - wrapping(b));
   }
+
+  template <class T>
+  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+    return {a.re - b.re, a.im - b.im};
+  }
 };
 
 // a + alpha × b, rounded once. It stands in for Add and Subtract when alpha is not 1.
@@ -31,7 +41,7 @@ struct AddScaled : Functor {
   static constexpr bool kIgnoresSign = true;
 
   LANEWISE_INLINE explicit AddScaled(const Params& params)
-      : alpha(params.alpha), integer_alpha(params.integer_alpha) {}
+      : alpha(params.alpha), alpha_imag(params.alpha_imag), integer_alpha(params.integer_alpha) {}
 
   template <class T>
   LANEWISE_INLINE T operator()(T a, T b) const {
@@ -42,7 +52,16 @@ struct AddScaled : Functor {
     }
   }
 
-  double alpha;
+  // A real alpha leaves each part to itself, so that an infinite one does not spoil the other.
+  template <class T>
+  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+    const auto imag = static_cast<T>(alpha_imag);
+    const T re = fused(-imag, b.im, a.re);
+    const T im = fused(imag, b.re, a.im);
+    return {(*this)(imag == 0 ? a.re : re, b.re), (*this)(imag == 0 ? a.im : im, b.im)};
+  }
+
+  double alpha, alpha_imag;
   uint64_t integer_alpha;
 };
 
@@ -54,12 +73,34 @@ struct Multiply : Functor {
   LANEWISE_INLINE T operator()(T a, T b) const {
     return static_cast<T>(wrapping(a) * wrapping(b));
   }
+
+  // GCC 12 fuses the plain formula even with contraction off. It does not see through the sign bit.
+  template <class T>
+  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+    const T minus_im = bit_cast<T>(bits_of(a.im) ^ bits_of(T{-0.0}));
+    return {a.re * b.re + minus_im * b.im, a.re * b.im + a.im * b.re};
+  }
 };
 
 struct Divide : Functor {
   template <class T>
   LANEWISE_INLINE T operator()(T a, T b) const {
     return a / b;
+  }
+
+  // Smith's method, which scales by the larger part of b so that its square cannot overflow. Where
+  // that is the imaginary part, both numbers are first multiplied by −i.
+  template <class T>
+  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+    const bool turns = absolute(b.re) < absolute(b.im);
+    const T re = turns ? a.im : a.re;
+    const T im = turns ? -a.re : a.im;
+    const T large = turns ? b.im : b.re;
+    const T small = turns ? -b.re : b.im;
+    const T ratio = small / (large == 0 ? 1 : large);
+    const T size = large == 0 ? absolute(small) : fused(small, ratio, large);
+    return {fused(ratio == 0 ? 0 : im, ratio, re) / size,
+            fused(ratio == 0 ? 0 : -re, ratio, im) / size};
   }
 };
 
@@ -97,6 +138,18 @@ using Maximum = Extreme<Side::high, Nan::wins>;
 using Minimum = Extreme<Side::low, Nan::wins>;
 using MaximumNumber = Extreme<Side::high, Nan::loses>;
 using MinimumNumber = Extreme<Side::low, Nan::loses>;
+
+template <Side kSide, class T>
+struct Equivalent<Extreme<kSide, Nan::loses>, T> {
+  using Type = Extreme<kSide, std::is_integral_v<T> ? Nan::wins : Nan::loses>;
+};
+
+struct CopySign : Functor {
+  template <class T>
+  LANEWISE_INLINE T operator()(T a, T b) const {
+    return with_sign_of(a, b);
+  }
+};
 
 struct AbsoluteDifference : Functor {
   static constexpr bool kCommutes = true;

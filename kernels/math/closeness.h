@@ -8,6 +8,7 @@
 
 #include "kernels/math/functor.h"
 #include "kernels/math/numeric.h"
+#include "kernels/math/polar.h"
 
 namespace lanewise::detail {
 
@@ -16,7 +17,7 @@ class IsClose : public Functor {
   static constexpr bool kMixes = true;
 
   template <class A, class B>
-  static constexpr bool kHasShortcut = true;
+  static constexpr bool kHasShortcut = !kIsComplex<A>;
 
   // An infinite rtol becomes the largest finite one, so that it allows nothing extra beside 0.
   LANEWISE_INLINE explicit IsClose(const Params& params)
@@ -39,6 +40,25 @@ class IsClose : public Functor {
       // With an infinity or NaN, the gap is NaN and this is false.
       return (gap.head < 0 ? -gap.rest : gap.rest) <= bound(y.head) - size;
     }
+  }
+
+  // Everything is quartered where a difference or a modulus could overflow.
+  template <class T>
+  LANEWISE_INLINE bool operator()(Complex<T> a, Complex<T> b) const {
+    const double re = a.re;
+    const double im = a.im;
+    const double to_re = b.re;
+    const double to_im = b.im;
+    const double most =
+        larger(larger(absolute(re), absolute(im)), larger(absolute(to_re), absolute(to_im)));
+    const double scale = sizeof(T) == 4 ? 1 : choose(mask_if<double>(most < 0x1p1022), 1.0, 0.25);
+    const double gap = modulus<T>(re * scale - to_re * scale, im * scale - to_im * scale);
+    const double bound = atol_ * scale + rtol_ * modulus<T>(to_re * scale, to_im * scale);
+    const bool within = (gap <= bound) & (gap < kInfinity);
+    const bool a_is_nan = is_nan(absolute(re) + absolute(im));
+    const bool b_matches_nan =
+        is_nan(choose(mask_if<double>(equal_nan_), absolute(to_re) + absolute(to_im), 0.0));
+    return ((re == to_re) & (im == to_im)) | within | (a_is_nan & b_matches_nan);
   }
 
   // Brackets the bound in float, which leaves only NaN and values at its very edge in doubt.

@@ -27,6 +27,12 @@ struct Comparison : Functor {
       return kRelation == Relation::lt ? a < b : a <= b;
     }
   }
+
+  template <class T>
+  LANEWISE_INLINE bool operator()(Complex<T> a, Complex<T> b) const {
+    static_assert(kCommutes);
+    return ((a.re == b.re) & (a.im == b.im)) == (kRelation == Relation::eq);
+  }
 };
 
 using Equal = Comparison<Relation::eq>;

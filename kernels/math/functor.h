@@ -1,8 +1,9 @@
 // What every op's scalar definition has in common.
 //
-// A functor maps two computed values (see widen) to one. It has no branches, so that a plain loop
-// over it vectorizes: write & and | rather than && and ||. Both values have one type, except that
-// a functor with kMixes also sees the pairs of int64, uint64 and double that no one type holds.
+// A functor maps two or three computed values (see widen) to one. It has no branches, so that a
+// plain loop over it vectorizes: write & and | rather than && and ||. The values have one type,
+// except that a binary functor with kMixes also sees the pairs of int64, uint64 and double that no
+// one type holds.
 #pragma once
 
 #include "kernels/core/bits.h"
@@ -11,11 +12,14 @@ namespace lanewise::detail {
 
 // The arguments of a call other than its tensors.
 struct Params {
-  double alpha = 1;
+  double alpha = 1;  // Also the `value` of addcmul and addcdiv.
+  double alpha_imag = 0;
   uint64_t integer_alpha = 1;
   double rtol = 0;
   double atol = 0;
+  double p = 2;
   bool equal_nan = false;
+  bool is_signed[3] = {};  // Of each input, for ClampMixed.
 };
 
 // A shortcut's answer, which counts only where `doubt` is 0. Doubt, and a value that stands for a
@@ -28,7 +32,11 @@ struct Guess {
 
 // The defaults; a functor hides those that it changes.
 struct Functor {
+  static constexpr int kInputs = 2;
   static constexpr bool kCommutes = false;
+
+  // Whether its arithmetic takes longer than memory does, so that only one form of loop pays.
+  static constexpr bool kIsCostly = false;
 
   // Whether the result has the same bits for signed and unsigned integers.
   static constexpr bool kIgnoresSign = false;
@@ -46,6 +54,12 @@ struct Functor {
   LANEWISE_INLINE static B prepare(B b) {
     return b;
   }
+};
+
+// The functor whose code F can share for values of T.
+template <class F, class T>
+struct Equivalent {
+  using Type = F;
 };
 
 template <class F>

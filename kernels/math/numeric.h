@@ -1,7 +1,7 @@
 // Scalar building blocks: wrapping integers, float functions, and exact work on mixed types.
 #pragma once
 
-#include "kernels/core/bits.h"
+#include "kernels/core/element.h"
 
 namespace lanewise::detail {
 
@@ -33,6 +33,12 @@ LANEWISE_INLINE Bits<T> mask_if(bool condition) {
   return condition ? static_cast<Bits<T>>(-1) : Bits<T>{0};
 }
 
+// a under a mask of ones, and otherwise b. GCC would thread a long series of ?: into branches.
+template <class T>
+LANEWISE_INLINE T choose(Bits<T> mask, T a, T b) {
+  return bit_cast<T>((bits_of(a) & mask) | (bits_of(b) & ~mask));
+}
+
 // All ones where the top bit is set.
 template <class U>
 LANEWISE_INLINE U sign_mask(U bits) {
@@ -55,10 +61,20 @@ LANEWISE_INLINE float round_down(float x) { return __builtin_floorf(x); }
 LANEWISE_INLINE double round_down(double x) { return __builtin_floor(x); }
 LANEWISE_INLINE float round_to_zero(float x) { return __builtin_truncf(x); }
 LANEWISE_INLINE double round_to_zero(double x) { return __builtin_trunc(x); }
+LANEWISE_INLINE float square_root(float x) { return __builtin_sqrtf(x); }
+LANEWISE_INLINE double square_root(double x) { return __builtin_sqrt(x); }
 LANEWISE_INLINE float with_sign_of(float x, float sign) { return __builtin_copysignf(x, sign); }
 LANEWISE_INLINE double with_sign_of(double x, double sign) { return __builtin_copysign(x, sign); }
 LANEWISE_INLINE float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 LANEWISE_INLINE double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+// The coefficients go from the highest power to the constant.
+template <class T, class... Rest>
+LANEWISE_INLINE T polynomial([[maybe_unused]] T x, double highest, Rest... rest) {
+  auto sum = static_cast<T>(highest);
+  ((sum = fused(sum, x, static_cast<T>(rest))), ...);
+  return sum;
+}
 
 template <class T>
 LANEWISE_INLINE bool is_nan(T x) {
@@ -120,6 +136,12 @@ LANEWISE_INLINE Split split_sum(double a, double b) {
   const double head = a + b;
   const double from_b = head - a;
   return {head, (a - (head - from_b)) + (b - from_b)};
+}
+
+// Exact unless it overflows or underflows.
+LANEWISE_INLINE Split split_product(double a, double b) {
+  const double head = a * b;
+  return {head, fused(a, b, -head)};
 }
 
 template <class T>

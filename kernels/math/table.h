@@ -1,126 +1,142 @@
 // The op table as data, and which loops a backend has to supply for it.
 #pragma once
 
-#include <array>
 #include <tuple>
 #include <utility>
 
 #include "kernels/core/element.h"
 #include "kernels/math/arithmetic.h"
+#include "kernels/math/bitwise.h"
 #include "kernels/math/closeness.h"
 #include "kernels/math/comparison.h"
 #include "kernels/math/division.h"
 #include "kernels/math/op_list.h"
+#include "kernels/math/operands.h"
+#include "kernels/math/polar.h"
+#include "kernels/math/power.h"
+#include "kernels/math/signature.h"
+#include "kernels/math/ternary.h"
 
 namespace lanewise::detail {
 
 enum class Family : uint8_t {
-  arithmetic,     // The result has the promoted dtype.
-  true_division,  // The same, but integers give the default float.
-  comparison,     // Compares true values; the result is bool.
-  closeness,      // The same, with tolerances.
+  arithmetic,  // The result has the promoted dtype.
+  floating,    // The same, but integers give the default float.
+  assignment,  // The result has the dtype of self, to which the others are cast.
+  comparison,  // Compares true values; the result is bool.
+  closeness,   // The same, with tolerances.
+  logical,     // Takes each operand as a bool.
+};
+
+// A set of Category.
+enum Domain : uint8_t {
+  kBools = 1 << 0,
+  kIntegers = 1 << 1,
+  kFloats = 1 << 2,
+  kComplex = 1 << 3,
+  kFloat8 = 1 << 4,
+  kIntegral = kBools | kIntegers,
+  kNumbers = kIntegers | kFloats,
+  kReals = kBools | kNumbers,
+  kAll = kReals | kComplex | kFloat8,
 };
 
 enum Flag : uint8_t {
   kPlain = 0,
-  kSwaps = 1 << 0,      // The functor takes (other, self).
-  kAlpha = 1 << 1,      // Scales the functor's right operand.
+  kAlpha = 1 << 0,      // Scales the functor's right operand.
+  kValue = 1 << 1,      // The same, by the option `value`, and the functor does it.
   kSubtracts = 1 << 2,  // Refuses a bool operand, and negates alpha.
-  kDivides = 1 << 3,    // Refuses a bool result, and an integer divisor of 0.
-  kReduces = 1 << 4,    // The result is one bool: whether the functor holds everywhere.
+  kDivides = 1 << 3,    // Refuses an integer divisor of 0.
+  kReduces = 1 << 4,    // The result is one element: whether all are true, or else their norm.
   kSameShape = 1 << 5,  // Is false for different shapes instead of broadcasting.
+  kScatters = 1 << 6,   // Runs as a Scatter, and not through its functor.
 };
 
-// The dtypes that a loop reads: each dtype with itself, then the pairs that no one dtype holds.
-struct Signature {
-  DType left, right;
-};
-
-inline constexpr Signature kMixedSignatures[] = {
-    {DType::int64, DType::uint64},   {DType::uint64, DType::int64},
-    {DType::int64, DType::float64},  {DType::float64, DType::int64},
-    {DType::uint64, DType::float64}, {DType::float64, DType::uint64},
-};
-inline constexpr int kSignatureCount = kDTypeCount + std::size(kMixedSignatures);
-
-constexpr Signature signature_at(int index) {
-  const auto dtype = static_cast<DType>(index);
-  return index < kDTypeCount ? Signature{dtype, dtype} : kMixedSignatures[index - kDTypeCount];
-}
-
-constexpr int index_of(Signature signature) {
-  if (signature.left == signature.right) return static_cast<int>(signature.left);
-  int index = kDTypeCount;
-  while (signature_at(index).left != signature.left || signature_at(index).right != signature.right)
-    ++index;
-  return index;
-}
-
-constexpr bool gives_bool(Family family) {
-  return family == Family::comparison || family == Family::closeness;
-}
+constexpr bool gives_bool(Family family) { return family >= Family::comparison; }
 
 template <class F>
 constexpr bool kDividesIntegers = std::is_same_v<decltype(F::prepare(0)), Divisor<int>>;
 
-// The stored type that a functor gives for two stored types.
+template <class F>
+constexpr bool kGivesBool = std::is_same_v<F, IsClose>;
+template <Relation kRelation>
+inline constexpr bool kGivesBool<Comparison<kRelation>> = true;
+
+// The stored type that a functor gives for the stored types of its first two operands.
 template <class F, class A, class B>
-using OutOf =
-    std::conditional_t<std::is_same_v<std::invoke_result_t<F, Wide<A>, Wide<B>>, bool>, Bool, A>;
-
-// Operands of a dtype without a loop are converted to a wider one that has it.
-template <class F, int kSignature>
-constexpr bool has_loop(Family family, int flags) {
-  constexpr Signature kTypes = signature_at(kSignature);
-  constexpr DType kDType = kTypes.left;
-  if (kTypes.left != kTypes.right) {
-    return F::kMixes && (gives_bool(family) || !(is_float(kTypes.left) || is_float(kTypes.right)));
-  }
-  if (is_16_bit_float(kDType)) return !F::template kHasShortcut<float, float>;
-  if (is_float(kDType)) return true;
-  if (family == Family::closeness) return size_of(kDType) == 8;
-  if (kDType == DType::boolean && (flags & (kSubtracts | kDivides)) != 0) return false;
-  return family != Family::true_division;
-}
-
-template <class F, int... kSignatures>
-constexpr uint32_t loop_mask(Family family, int flags, std::integer_sequence<int, kSignatures...>) {
-  return ((uint32_t{has_loop<F, kSignatures>(family, flags)} << kSignatures) | ...);
-}
+using OutOf = std::conditional_t<kGivesBool<F>, Bool, std::conditional_t<F::kInputs == 3, B, A>>;
 
 struct Row {
   constexpr bool has(Flag flag) const { return (flags & flag) != 0; }
+  constexpr bool takes(DType dtype) const {
+    return (domain >> static_cast<int>(category(dtype)) & 1) != 0;
+  }
   constexpr bool has_loop(int signature) const { return (loops >> signature & 1) != 0; }
+  constexpr bool takes_norm() const { return has(kReduces) && !gives_bool(family); }
+
+  // Whether its loops only move elements, and so need no more of a dtype than its size.
+  constexpr bool selects() const { return operands.mask >= 0; }
 
   const char* name;
   Family family;
+  int domain;
   int flags;
+  OperandList operands;
+  int inputs;  // How many slots its loops read.
   bool mixes;
   uint32_t loops;
 };
 
-template <class F>
-constexpr Row make_row(const char* name, Family family, int flags) {
-  return {name, family, flags, F::kMixes,
-          loop_mask<F>(family, flags, std::make_integer_sequence<int, kSignatureCount>())};
+// Operands of a dtype without a loop are converted to a wider one that has it.
+template <class F, int kSignature>
+constexpr bool has_loop(const Row& row) {
+  constexpr Signature kTypes = signature_at(kSignature);
+  constexpr DType kDType = kTypes.left;
+  if (row.has(kScatters) || !row.takes(kDType)) return false;
+  if (std::is_same_v<F, ClampMixed>) return kSignature == static_cast<int>(DType::uint64);
+  if (kTypes.left != kTypes.right) {
+    const bool has_float = is_float(kTypes.left) || is_float(kTypes.right);
+    return F::kMixes && F::kInputs == 2 && (gives_bool(row.family) || !has_float);
+  }
+  if (is_16_bit_float(kDType)) return !F::template kHasShortcut<float, float> && !row.takes_norm();
+  return row.family != Family::closeness || !is_integral(kDType) || size_of(kDType) == 8;
 }
 
-// One row for each op, and a last one that add and sub run when alpha is not 1.
-#define LANEWISE_ROW(name, Functor, family, flags, ...) \
-  make_row<Functor>(#name, Family::family, flags),
-inline constexpr Row kRows[] = {LANEWISE_FOR_EACH_OP(LANEWISE_ROW)
-                                    make_row<AddScaled>("add", Family::arithmetic, kAlpha)};
+template <class F, int... kSignatures>
+constexpr Row with_loops(Row row, std::integer_sequence<int, kSignatures...>) {
+  row.loops = ((uint32_t{has_loop<F, kSignatures>(row)} << kSignatures) | ...);
+  return row;
+}
+
+template <class F>
+constexpr Row make_row(const char* name, Family family, int domain, int flags, OperandList list) {
+  int inputs = 0;
+  for (int i = 0; i < list.count(); ++i) inputs += list.slots[i] != kOut ? 1 : 0;
+  return with_loops<F>({name, family, domain, flags, list, inputs, F::kMixes, 0},
+                       std::make_integer_sequence<int, kSignatureCount>());
+}
+
+// After the ops come the rows that stand in for one.
+#define LANEWISE_FOR_EACH_ROW(X)                                 \
+  LANEWISE_FOR_EACH_OP(X)                                        \
+  X(add, AddScaled, arithmetic, kReals | kComplex, kAlpha, pair) \
+  X(clamp, ClampMixed, arithmetic, kIntegers, kPlain, clamp)
+
+#define LANEWISE_ROW(name, Functor, family, domain, flags, list) \
+  make_row<Functor>(#name, Family::family, domain, flags, operands::list),
+inline constexpr Row kRows[] = {LANEWISE_FOR_EACH_ROW(LANEWISE_ROW)};
 #undef LANEWISE_ROW
 
 #define LANEWISE_FUNCTOR(name, Functor, ...) Functor,
 template <int kRow>
 using FunctorOf =
-    std::tuple_element_t<kRow, std::tuple<LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTOR) AddScaled>>;
+    std::tuple_element_t<kRow, std::tuple<LANEWISE_FOR_EACH_ROW(LANEWISE_FUNCTOR) Functor>>;
 #undef LANEWISE_FUNCTOR
 
 inline constexpr int kRowCount = std::size(kRows);
-inline constexpr int kOpCount = kRowCount - 1;
+inline constexpr int kOpCount = kRowCount - 2;
 inline constexpr int kAddScaledRow = kOpCount;
+inline constexpr int kClampMixedRow = kOpCount + 1;
 
 constexpr const Row& row_of(Op op) { return kRows[static_cast<int>(op)]; }
 

@@ -21,17 +21,28 @@ struct Options {
 
   // The result of dividing integers, and of an integer tensor with a float scalar.
   DType default_float = DType::float32;
+
+  Scalar value = 1;  // addcmul and addcdiv
+  double p = 2;      // dist
 };
 
-// Computes `out = op(self, other)`. `out` has the broadcast shape, or for allclose and equal one
-// bool element. It may be an input exactly, but may not overlap one in part. After an error it is
+// Computes `out = op(self, other)`. `out` has the broadcast shape, or for allclose, equal and dist
+// one element. It may be an input exactly, but may not overlap one in part. After an error it is
 // untouched.
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              const Options& options = {}, const Context& context = {});
 
-// The dtype that the op computes. `out` may have any dtype of that category or a higher one.
+// The same for an op of three operands, which come in the order that torch has them in.
+Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
+                     const MutableView& out, const Options& options = {},
+                     const Context& context = {});
+
+// The dtype that the op computes. `out` may have any dtype of that category or a higher one, except
+// for the reductions, copy and the masked ops.
 Result<DType> result_type(Op op, const Operand& self, const Operand& other,
                           const Options& options = {});
+Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& second,
+                                  const Operand& third, const Options& options = {});
 
 // Writes the broadcast shape to `sizes`, which has room for `capacity` dimensions.
 Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity);

@@ -14,8 +14,10 @@ using Stream = CUstream_st*;  // cudaStream_t
 // and are not needed after the return. It never waits for the GPU, so a graph can capture it.
 //
 // Unlike on the CPU, integer division by zero gives 0, and the `out` of allclose and equal may not
-// lie within an input.
+// lie within an input. dist and masked_scatter borrow 8 KiB from the stream's memory pool.
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              Stream stream, const Options& options = {});
+Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
+                     const MutableView& out, Stream stream, const Options& options = {});
 
 }  // namespace lanewise::cuda

@@ -1,7 +1,5 @@
 """Loads the compiled library, once it is known to match the running torch."""
 
-import ctypes
-import itertools
 import json
 import shlex
 import sys
@@ -30,24 +28,15 @@ def _read_build() -> dict[str, str]:
     return build
 
 
-def _load() -> ctypes.CDLL:
-    library = ctypes.CDLL(str(_FOLDER / "liblanewise_torch.so"))
-    library.lanewise_cpu_error.restype = ctypes.c_char_p
-    library.lanewise_chosen_cpu_path.restype = ctypes.c_char_p
-    library.lanewise_available_cpu_path.restype = ctypes.c_char_p
-    if error := library.lanewise_cpu_error():
-        raise ImportError(error.decode(errors="replace"))
-    return library
-
-
 BUILD = _read_build()
-_LIBRARY = _load()
+from lanewise import _C as native  # noqa: E402
 
 HAS_CUDA = not BUILD["cuda"].startswith("none")
-CPU_PATH: str = _LIBRARY.lanewise_chosen_cpu_path().decode()
-CPU_PATHS: list[str] = [
-    name.decode()
-    for name in itertools.takewhile(
-        bool, map(_LIBRARY.lanewise_available_cpu_path, itertools.count())
-    )
-]
+CPU_PATHS, CPU_PATH, _error = native.cpu_paths()
+if _error:
+    raise ImportError(_error.decode(errors="replace"))
+
+cmake_prefix_path = str(_FOLDER / "share" / "cmake")
+"""Where `find_package(lanewise)` finds the library, for a program that uses LibTorch."""
+
+__all__ = ["BUILD", "CPU_PATH", "CPU_PATHS", "HAS_CUDA", "cmake_prefix_path", "native"]

@@ -1,102 +1,90 @@
 #include "registration/torch/invoke.h"
 
 #include <ATen/MemoryOverlap.h>
-#include <c10/core/DefaultDtype.h>
 #include <c10/core/GradMode.h>
 
 #include "ops/call.h"
-#include "ops/promotion.h"
+#include "registration/torch/dispatch.h"
+#include "registration/torch/layout.h"
 #include "registration/torch/output.h"
 #include "registration/torch/placement.h"
-#include "registration/torch/tensors.h"
+#include "registration/torch/policy.h"
 
 namespace lanewise::torch_adapter {
 namespace {
 
-Operand operand_of(Argument argument, Input input) {
-  if (input.tensor != nullptr) return to_operand(argument, *input.tensor);
-  return to_scalar(argument, *input.scalar);
-}
-
 // A call whose inputs have passed their checks.
 class Invocation {
  public:
-  Invocation(Request& request, Input self, Input other, const at::Tensor* out)
-      : name_(request.name),
-        row_(detail::row_of(request.op)),
-        inputs_{self, other},
-        operands_{operand_of({name_, kNames[0]}, self), operand_of({name_, kNames[1]}, other)},
-        placement_(name_, self, other, out),
-        call_(request.op, operands_[0], operands_[1], placement_.device(), placement_.on_host()) {
-    request.options.default_float = default_float_;
-    check(call_.check_inputs(request.options));
-    if (row_.has(detail::kReduces)) return;
-    const Shape a = operands_[0].shape();
-    const Shape b = operands_[1].shape();
-    for (int back = std::max(a.rank, b.rank) - 1; back >= 0; --back) {
-      shape_.push_back(detail::broadcast_size(a, b, back));
+  explicit Invocation(const Request& request)
+      : request_(request),
+        operands_{operand(0), operand(1), request.count() == 3 ? operand(2) : Operand(false)},
+        placement_(request),
+        call_(request.op, {&operands_[0], &operands_[1], &operands_[2]}, placement_.device(),
+              placement_.on_host()) {
+    check(call_.check_inputs(request.options()));
+    if (!request.row().has(detail::kReduces)) shape_ = sizes_of(call_.broadcast());
+    const DType result = call_.result_dtype();
+    if (request.op == Op::copy && detail::is_complex(operands_[1].dtype()) &&
+        !detail::is_complex(result) && result != DType::boolean) {
+      TORCH_WARN_ONCE("lanewise::copy: Casting complex values to real discards the imaginary part");
     }
   }
 
   at::Tensor into_new() {
-    at::Tensor out = new_output(layout_inputs(), shape_, to_scalar_type(call_.result_dtype()),
-                                placement_.where());
-    check(call_.run_into_new(to_mutable_view(out, call_.result_dtype())));
+    const DType dtype = call_.result_dtype();
+    at::Tensor out = new_output(shape_, result_strides(request_, shape_, dtype),
+                                to_scalar_type(dtype), placement_.where());
+    check(call_.run_into_new(to_mutable_view(out, dtype)));
     return out;
   }
 
   void into(const at::Tensor& out) {
-    const DType dtype = to_dtype({name_, "out"}, out.scalar_type());
-    check(call_.check_out_dtype(dtype));
-    const bool reduces = row_.has(detail::kReduces);
-    const bool resizes = reduces ? out.numel() == 0 : out.sizes() != at::IntArrayRef(shape_);
-    bool shares[2];
-    for (const int i : {0, 1}) {
-      shares[i] = inputs_[i].tensor != nullptr && inputs_[i].tensor->is_alias_of(out);
+    const DType dtype = to_dtype({request_.name(), "out"}, out.scalar_type());
+    check(detail::check_out_dtype(request_.op, call_.result_dtype(), dtype));
+    const bool resizes =
+        gives_verdict(request_.row()) ? out.numel() == 0 : out.sizes() != at::IntArrayRef(shape_);
+    bool shares[detail::kMaxOperands] = {};
+    for (int i = 0; i < request_.count(); ++i) {
+      shares[i] = request_.tensor(i) != nullptr && request_.tensor(i)->is_alias_of(out);
       if (shares[i]) check_like_aten(i, out, resizes);
     }
-    out.unsafeGetTensorImpl()->bump_version();
-    if (resizes) resize_output(layout_inputs(), shape_, out);
+    if (resizes) resize_output(shape_, result_strides(request_, shape_, call_.result_dtype()), out);
     const MutableView view = to_mutable_view(out, dtype);
     // A resize, or the first write to a lazy clone, moves a storage's data.
-    for (const int i : {0, 1}) {
-      if (shares[i]) operands_[i] = operand_of({name_, kNames[i]}, inputs_[i]);
+    for (int i = 0; i < request_.count(); ++i) {
+      if (shares[i]) operands_[i] = operand(i);
     }
 
-    at::Tensor copies[2];
+    at::Tensor copies[detail::kMaxOperands];
     while (true) {
       const Status status = call_.run(view);
-      const Operand* overlapping = call_.overlapping_input();
-      if (overlapping == nullptr) return check(status);
-      const auto i = overlapping - operands_;
-      copies[i] = copy_of(*inputs_[i].tensor);
-      operands_[i] = to_operand({name_, kNames[i]}, copies[i]);
+      const int i = call_.overlapping_operand();
+      if (i < 0) return check(status);
+      copies[i] = copy_of(*request_.tensor(i));
+      operands_[i] = to_operand(request_.argument(i), copies[i]);
     }
   }
 
  private:
-  static constexpr const char* kNames[] = {"self", "other"};
-
-  void check(const Status& status) const { raise_if_error(name_, status); }
-
-  // ATen computes rsub as sub(other, self), but gt and ge as they are written.
-  Inputs layout_inputs() const {
-    const bool swaps = row_.has(detail::kSwaps) && row_.has(detail::kSubtracts);
-    DType common = call_.result_dtype();
-    if (detail::gives_bool(row_.family)) {
-      common = detail::promote(operands_[0], operands_[1], default_float_).value_or(common);
-    }
-    return {inputs_[swaps ? 1 : 0].tensor, inputs_[swaps ? 0 : 1].tensor, to_scalar_type(common)};
+  Operand operand(int i) const {
+    const at::Tensor* tensor = request_.tensor(i);
+    return tensor != nullptr ? to_operand(request_.argument(i), *tensor)
+                             : to_scalar(*request_.operands[i]);
   }
 
+  void check(const Status& status) const { raise_if_error(request_.name(), status); }
+
   void check_like_aten(int i, const at::Tensor& out, bool resizes) const {
-    const at::Tensor& input = *inputs_[i].tensor;
-    TORCH_CHECK(!(resizes && input.is_same(out)), "lanewise::", name_, ": out is also ", kNames[i],
+    const at::Tensor& input = *request_.tensor(i);
+    const auto [op, name] = request_.argument(i);
+    TORCH_CHECK(!(resizes && input.is_same(out)), "lanewise::", op, ": out is also ", name,
                 ", and its shape ", out.sizes(), " doesn't match the result's shape ",
                 at::IntArrayRef(shape_));
-    if (row_.has(detail::kReduces)) return;  // Its `out` may lie within an input.
+    const detail::Row& row = request_.row();
+    if (row.has(detail::kReduces) || row.operands.slots[i] == detail::kOut) return;
     TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial,
-                "lanewise::", name_, ": out ", out.sizes(), " partly overlaps ", kNames[i], " ",
+                "lanewise::", op, ": out ", out.sizes(), " partly overlaps ", name, " ",
                 input.sizes(),
                 ": some elements refer to a single memory location; clone() the input first");
   }
@@ -111,11 +99,8 @@ class Invocation {
     return tensor.as_strided(sizes, tensor.strides()).clone().expand(tensor.sizes());
   }
 
-  const char* name_;
-  const detail::Row& row_;
-  DType default_float_ = to_dtype({name_, "the default"}, c10::get_default_dtype_as_scalartype());
-  Input inputs_[2];
-  Operand operands_[2];
+  const Request& request_;
+  Operand operands_[detail::kMaxOperands];
   Placement placement_;
   detail::Call call_;
   at::DimVector shape_;
@@ -123,13 +108,17 @@ class Invocation {
 
 }  // namespace
 
-at::Tensor invoke(Request request, Input self, Input other) {
-  return Invocation(request, self, other, nullptr).into_new();
+at::Tensor invoke(const Request& request) {
+  if (request.out == nullptr) return Invocation(request).into_new();
+  check_tensor({request.name(), request.overload.form == Form::out ? "out" : "self"}, *request.out);
+  Invocation(request).into(*request.out);
+  return *request.out;
 }
 
-void invoke_out(Request request, Input self, Input other, const at::Tensor& out) {
-  check_tensor({request.name, "out"}, out);
-  Invocation(request, self, other, &out).into(out);
+void run_on_backend(const Overload& overload, c10::DispatchKeySet /*keys*/, c10::Stack& stack) {
+  const Request request(overload, stack);
+  check_policy(request);
+  give(overload, stack, invoke(request));
 }
 
 }  // namespace lanewise::torch_adapter

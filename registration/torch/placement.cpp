@@ -3,7 +3,6 @@
 #include <torch/csrc/stable/c/shim.h>
 
 #include "kernels/cpu/select.h"
-#include "registration/torch/tensors.h"
 
 namespace lanewise::torch_adapter {
 namespace {
@@ -16,11 +15,31 @@ void run_on_torch_pool(void* /*pool*/, int64_t count, int64_t grain, Task task, 
 
 constexpr Context kTorchPool{run_on_torch_pool};
 
+// torch's allocator orders its memory by the current stream, which is the call's.
+[[maybe_unused]] constexpr detail::ScratchPool kTorchScratch{
+    [](size_t bytes, CUstream_st* /*stream*/) {
+      return c10::GetAllocator(at::kCUDA)->raw_allocate(bytes);
+    },
+    [](void* scratch, CUstream_st* /*stream*/) {
+      c10::GetAllocator(at::kCUDA)->raw_deallocate(scratch);
+    }};
+
 }  // namespace
 
-Placement::Placement(const char* op, Input self, Input other, const at::Tensor* out) {
-  const std::pair<const char*, const at::Tensor*> tensors[] = {
-      {"self", self.tensor}, {"other", other.tensor}, {"out", out}};
+CpuPaths cpu_paths() {
+  const auto& chosen = detail::chosen_backend();
+  CpuPaths paths{{}, chosen.ok() ? chosen.value()->name : "", chosen.status().message()};
+  while (const auto* next = detail::available_backend(static_cast<int>(paths.available.size()))) {
+    paths.available.emplace_back(next->name);
+  }
+  return paths;
+}
+
+Placement::Placement(const Request& request) {
+  const char* op = request.name();
+  std::pair<const char*, const at::Tensor*> tensors[] = {{}, {}, {}, {"out", request.out}};
+  for (int i = 0; i < request.count(); ++i)
+    tensors[i] = {request.argument(i).name, request.tensor(i)};
   const char* leader = nullptr;
   for (const auto& [name, tensor] : tensors) {
     if (leader != nullptr || tensor == nullptr || tensor->is_cpu()) continue;
@@ -37,18 +56,18 @@ Placement::Placement(const char* op, Input self, Input other, const at::Tensor* 
   for (const auto& entry : tensors) {
     const auto& [name, tensor] = entry;
     if (tensor == nullptr) continue;
-    const bool is_scalar = &entry != &tensors[2] && tensor->is_cpu() && tensor->dim() == 0;
+    const bool is_scalar = &entry != &tensors[3] && tensor->is_cpu() && tensor->dim() == 0;
     TORCH_CHECK(is_scalar || tensor->device() == where_, "lanewise::", op,
                 ": Expected all tensors to be on the same device, but ", leader, " is on ", where_,
                 " and ", name, " ", tensor->sizes(), " is on ", tensor->device());
   }
-  on_host_ = {self.tensor != nullptr && self.tensor->is_cpu(),
-              other.tensor != nullptr && other.tensor->is_cpu()};
+  for (int i = 0; i < request.count(); ++i)
+    on_host_[i] = tensors[i].second != nullptr && tensors[i].second->is_cpu();
 #ifdef LANEWISE_WITH_CUDA
   guard_.reset_device(where_);
   const c10::Stream stream = c10::impl::getDeviceGuardImpl(at::kCUDA)->getStream(where_);
-  device_ =
-      &devices_.emplace<detail::CudaDevice>(static_cast<CUstream_st*>(stream.native_handle()));
+  device_ = &devices_.emplace<detail::CudaDevice>(static_cast<CUstream_st*>(stream.native_handle()),
+                                                  kTorchScratch);
 #else
   TORCH_CHECK_NOT_IMPLEMENTED(
       false, "lanewise::", op, ": ", leader, " is on ", where_,

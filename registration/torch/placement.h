@@ -8,15 +8,24 @@
 #include "kernels/cpu/run.h"
 #include "kernels/cuda/device.h"
 #include "ops/call.h"
-#include "registration/torch/invoke.h"
+#include "registration/torch/request.h"
 
 namespace lanewise::torch_adapter {
+
+// The CPU paths that this machine runs, and the one in use. That is empty, and there is an error,
+// if LANEWISE_CPU names one that it lacks.
+struct CpuPaths {
+  std::vector<std::string> available;
+  std::string chosen, error;
+};
+
+LANEWISE_SHARED CpuPaths cpu_paths();
 
 // While it lives, the call's GPU is the current one.
 class Placement {
  public:
   // Raises unless the tensors are on one device. Beside a GPU, a 0-dim input may be on the CPU.
-  Placement(const char* op, Input self, Input other, const at::Tensor* out);
+  explicit Placement(const Request& request);
 
   at::Device where() const { return where_; }
   detail::OnHost on_host() const { return on_host_; }
@@ -26,7 +35,7 @@ class Placement {
 
  private:
   at::Device where_ = at::kCPU;
-  detail::OnHost on_host_;
+  detail::OnHost on_host_{};
   c10::OptionalDeviceGuard guard_;
   std::variant<std::monostate, detail::CpuDevice, detail::CudaDevice> devices_;
   const detail::Device* device_ = nullptr;

@@ -4,13 +4,17 @@
 
 #include <array>
 
+#include "ops/promotion.h"
+
 namespace lanewise::torch_adapter {
 namespace {
 
 // By DType.
 constexpr std::array<at::ScalarType, detail::kDTypeCount> kScalarTypes = {
-    at::kBool,   at::kByte, at::kChar, at::kUInt16,   at::kShort, at::kUInt32, at::kInt,
-    at::kUInt64, at::kLong, at::kHalf, at::kBFloat16, at::kFloat, at::kDouble};
+    at::kBool,          at::kByte,       at::kChar,   at::kUInt16,       at::kShort,
+    at::kUInt32,        at::kInt,        at::kUInt64, at::kLong,         at::kHalf,
+    at::kBFloat16,      at::kFloat,      at::kDouble, at::kComplexFloat, at::kComplexDouble,
+    at::kFloat8_e4m3fn, at::kFloat8_e5m2};
 
 // By ScalarType; -1 where the core has none.
 constexpr auto kDTypeIndices = [] {
@@ -38,6 +42,8 @@ void raise(const char* op, const Status& status) {
   TORCH_CHECK(false, "lanewise::", op, ": ", status.message());
 }
 
+bool has_dtype(at::ScalarType type) { return kDTypeIndices[static_cast<size_t>(type)] >= 0; }
+
 DType to_dtype(Argument argument, at::ScalarType type) {
   const int8_t index = kDTypeIndices[static_cast<size_t>(type)];
   TORCH_CHECK_NOT_IMPLEMENTED(index >= 0, "lanewise::", argument.op, ": ", argument.name,
@@ -48,26 +54,35 @@ DType to_dtype(Argument argument, at::ScalarType type) {
 
 at::ScalarType to_scalar_type(DType dtype) { return kScalarTypes[static_cast<size_t>(dtype)]; }
 
-Scalar to_scalar(Argument argument, const at::Scalar& scalar) {
-  switch (to_dtype(argument, scalar.type())) {
-    case DType::boolean:
-      return scalar.toBool();
-    case DType::int64:
-      return scalar.toLong();
-    case DType::uint64:
+Scalar to_scalar(const c10::IValue& number) {
+  if (number.isDouble()) return number.toDouble();
+  if (number.isInt()) return number.toInt();
+  const at::Scalar scalar = number.toScalar();
+  const bool is_known = !scalar.isSymbolic();
+  switch (scalar.type()) {
+    case at::kBool:
+      return !is_known || scalar.toBool();
+    case at::kLong:
+      return is_known ? scalar.toLong() : 1;
+    case at::kUInt64:
       return scalar.toUInt64();
+    case at::kComplexDouble:
+      return Scalar::complex(scalar.toComplexDouble().real(), scalar.toComplexDouble().imag());
     default:
-      return scalar.toDouble();
+      return is_known ? scalar.toDouble() : 1.0;
   }
+}
+
+bool is_dense(const at::Tensor& tensor) {
+  return tensor.defined() && (tensor.is_cpu() || tensor.is_cuda()) &&
+         tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested();
 }
 
 void check_tensor(Argument argument, const at::Tensor& tensor) {
   TORCH_CHECK(tensor.defined(), "lanewise::", argument.op, ": ", argument.name, " is undefined");
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      (tensor.is_cpu() || tensor.is_cuda()) && tensor.layout() == at::kStrided &&
-          !tensor.is_quantized() && !tensor.is_nested(),
-      "lanewise::", argument.op, ": ", argument.name, " is ", kind_of(tensor),
-      ", but only dense CPU and CUDA tensors are supported");
+  TORCH_CHECK_NOT_IMPLEMENTED(is_dense(tensor), "lanewise::", argument.op, ": ", argument.name,
+                              " is ", kind_of(tensor),
+                              ", but only dense CPU and CUDA tensors are supported");
   if (tensor.numel() == 0) return;
   const size_t needed =
       tensor.is_contiguous()
@@ -80,9 +95,24 @@ void check_tensor(Argument argument, const at::Tensor& tensor) {
 
 Operand to_operand(Argument argument, const at::Tensor& tensor) {
   check_tensor(argument, tensor);
-  if (tensor.unsafeGetTensorImpl()->is_wrapped_number()) return to_scalar(argument, tensor.item());
-  return View{tensor.const_data_ptr(), to_dtype(argument, tensor.scalar_type()),
-              to_shape(tensor.sizes()), tensor.strides().data()};
+  const View view{tensor.const_data_ptr(), to_dtype(argument, tensor.scalar_type()),
+                  to_shape(tensor.sizes()), tensor.strides().data()};
+  if (tensor.unsafeGetTensorImpl()->is_wrapped_number() && tensor.is_cpu())
+    return detail::value_of(view);
+  return view;
+}
+
+Operand stand_in(Argument argument, const c10::IValue& value) {
+  if (!value.isTensor()) return to_scalar(value);
+  const at::Tensor& x = value.toTensor();
+  if (x.unsafeGetTensorImpl()->is_wrapped_number() && x.is_cpu()) return to_operand(argument, x);
+  return View{nullptr, to_dtype(argument, x.scalar_type()), {nullptr, static_cast<int>(x.dim())}};
+}
+
+at::DimVector sizes_of(const detail::Broadcast& broadcast) {
+  at::DimVector sizes;
+  for (int back = broadcast.rank() - 1; back >= 0; --back) sizes.push_back(broadcast.size(back));
+  return sizes;
 }
 
 MutableView to_mutable_view(const at::Tensor& tensor, DType dtype) {

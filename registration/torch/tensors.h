@@ -2,10 +2,18 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
 
+#include "kernels/math/table.h"
 #include "lanewise.h"
 
 namespace lanewise::torch_adapter {
+
+#ifdef LANEWISE_WITH_CUDA
+constexpr bool kHasCuda = true;
+#else
+constexpr bool kHasCuda = false;
+#endif
 
 // Names an argument in an error message.
 struct Argument {
@@ -20,16 +28,32 @@ inline void raise_if_error(const char* op, const Status& status) {
   if (!status.ok()) raise(op, status);
 }
 
+bool has_dtype(at::ScalarType type);
 DType to_dtype(Argument argument, at::ScalarType type);
 at::ScalarType to_scalar_type(DType dtype);
-Scalar to_scalar(Argument argument, const at::Scalar& scalar);
 
-// Raises unless it is an ordinary strided CPU or CUDA tensor whose storage holds all its elements.
+// A symbolic number becomes a 1 of its type.
+Scalar to_scalar(const c10::IValue& number);
+
+// Whether it is an ordinary strided CPU or CUDA tensor.
+bool is_dense(const at::Tensor& tensor);
+
+// Raises unless it is dense and its storage holds all its elements.
 void check_tensor(Argument argument, const at::Tensor& tensor);
 
 // These refer to the tensor's data and metadata.
 Operand to_operand(Argument argument, const at::Tensor& tensor);
 MutableView to_mutable_view(const at::Tensor& tensor, DType dtype);
+
+// What promotion sees of a tensor or a number: a tensor has its rank, but no sizes and no data.
+Operand stand_in(Argument argument, const c10::IValue& value);
+
+at::DimVector sizes_of(const detail::Broadcast& broadcast);
+
+// allclose and equal, whose `out` is any tensor of one element.
+inline bool gives_verdict(const detail::Row& row) {
+  return row.has(detail::kReduces) && !row.takes_norm();
+}
 
 inline Shape to_shape(at::IntArrayRef sizes) {
   return {sizes.data(), static_cast<int>(sizes.size())};

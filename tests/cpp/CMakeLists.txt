@@ -8,7 +8,8 @@ else()
 endif()
 find_package(Threads REQUIRED)
 
-add_executable(core_tests api_test.cpp layout_test.cpp overlap_test.cpp values_test.cpp)
+add_executable(core_tests
+  api_test.cpp layout_test.cpp math_test.cpp overlap_test.cpp ternary_test.cpp values_test.cpp)
 target_link_libraries(core_tests PRIVATE lanewise::core GTest::gtest_main Threads::Threads)
 
 # Each run covers every CPU path that its machine has.

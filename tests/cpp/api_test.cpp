@@ -38,6 +38,34 @@ TEST_F(Api, TakesANumberOnEitherSide) {
   EXPECT_EQ(results_, (std::vector<int32_t>{-1, -1, -2, -2, -3, 0}));
 }
 
+TEST_F(Api, TakesThreeOperands) {
+  ASSERT_TRUE(apply_ternary(Op::affine, a_, b_, 100, out_).ok());
+  EXPECT_EQ(results_, (std::vector<int32_t>{101, 104, 109, 104, 110, 100}));
+  EXPECT_EQ(result_type_ternary(Op::clamp, a_, 0, 0.5).value(), DType::float32);
+}
+
+TEST_F(Api, CountsItsOperands) {
+  expect_error(apply(Op::where, a_, b_, out_), Code::invalid_argument,
+               "where: takes 3 operands, but was given 2");
+  expect_error(apply_ternary(Op::add, a_, b_, 1, out_), Code::invalid_argument, "takes 2 operands");
+}
+
+TEST_F(Api, ComplexNumbers) {
+  const float parts[] = {1, 2};
+  float product[2] = {};
+  ASSERT_TRUE(apply(Op::mul, View{parts, DType::complex64}, Scalar::complex(3, 4),
+                    {product, DType::complex64})
+                  .ok());
+  EXPECT_EQ(product[0], -5);
+  EXPECT_EQ(product[1], 10);
+}
+
+TEST_F(Api, AShortSourceIsFoundBeforeAnythingIsWritten) {
+  const bool mask[] = {true, true, false};
+  expect_error(apply_ternary(Op::masked_scatter, a_, View{mask, DType::boolean, row_}, b_, out_),
+               Code::invalid_argument, "mask is true in 4 places, but source [3] has only 3");
+}
+
 TEST_F(Api, AScalarKeepsItsTrueValue) {
   ASSERT_TRUE(apply(Op::remainder, UINT64_MAX, b_, {results_.data(), DType::int32, row_}).ok());
   EXPECT_EQ(results_, (std::vector<int32_t>{0, 1, 0, -1, -1, -1}));

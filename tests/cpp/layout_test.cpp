@@ -28,28 +28,16 @@ class Layouts : public RandomLayouts {
     return copy;
   }
 
-  void check_one(Sizes shape, const Context& context) {
-    const Op op = op_at(random_());
-    if (detail::row_of(op).has(detail::kReduces)) return;
-    Tensor a = random_layout(dtype_at(random_()), shape, true);
-    Tensor b = random_layout(below(3) > 0 ? a.dtype() : dtype_at(random_()),
-                             below(9) > 0 ? shape : Sizes{}, true);
-    const Result<DType> result = result_type(op, a.view(), b.view());
-    if (!result.ok()) return;
-    const auto both = broadcast_shapes(a.view().shape, b.view().shape, shape.data(),
-                                       static_cast<int>(shape.size()));
-    shape.resize(both.value().rank);
-    a.fill(random_, false);
-    b.fill(random_, true);
-    const DType wanted = dtype_at(random_());
-    const bool casts =
-        below(4) == 0 && detail::category(wanted) >= detail::category(result.value());
-    const Tensor blank = random_layout(casts ? wanted : result.value(), shape, false);
-
-    Tensor dense(blank.dtype(), shape);
-    ASSERT_TRUE(apply_on(*backends()[0], op, dense_copy(a, shape).view(),
-                         dense_copy(b, shape).view(), dense.view())
-                    .ok());
+  void check_one(const Sizes& most, const Context& context) {
+    RandomCall call = random_call(most);
+    const Tensor blank = random_out(call);
+    std::vector<Tensor> copies;
+    for (Tensor& x : call.in) {
+      const bool is_source = call.op == Op::masked_scatter && copies.size() == 2;
+      copies.push_back(dense_copy(x, is_source ? most : call.shape));
+    }
+    Tensor dense(blank.dtype(), call.shape);
+    ASSERT_TRUE(apply_all_on(*backends()[0], call.op, views_of(copies), dense.view()).ok());
     Tensor expected = blank;
     for (int64_t i = 0; i < dense.count(); ++i)
       std::memcpy(expected.at(i), dense.at(i), size_of(dense.dtype()));
@@ -58,24 +46,24 @@ class Layouts : public RandomLayouts {
       Backend backend = *path;
       if (below(2) == 0) backend.streaming_bytes = 0;
       Tensor out = blank;
-      const Status status = apply_on(backend, op, a.view(), b.view(), out.view(), {}, context);
+      const Status status =
+          apply_all_on(backend, call.op, views_of(call.in), out.view(), {}, context);
       ASSERT_TRUE(status.ok()) << status.message();
       ASSERT_TRUE(has_same_memory(out, expected))
-          << backend.name << " " << detail::row_of(op).name << " of " << name_of(a.dtype())
-          << " and " << name_of(b.dtype());
+          << backend.name << " " << described(call.op, views_of(call.in));
     }
   }
 };
 
 TEST_F(Layouts, SmallTensors) {
-  for (int round = 0; round < 4000 && !HasFailure(); ++round) {
+  for (int round = 0; round < 6000 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     check_one(random_shape(3000), {});
   }
 }
 
 TEST_F(Layouts, ManyTilesOnThreads) {
-  for (int round = 0; round < 250 && !HasFailure(); ++round) {
+  for (int round = 0; round < 350 && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     check_one(random_shape(120000), {on_three_threads});
   }

@@ -45,6 +45,55 @@ class RandomLayouts : public testing::Test {
     return {dtype, sizes, strides, below(4) == 0 ? static_cast<int>(below(8)) : 0};
   }
 
+  struct RandomCall {
+    Op op;
+    std::vector<Tensor> in;
+    Sizes shape;
+    DType result;
+  };
+
+  // Of any op that does not reduce, on dtypes that it takes, with at most this shape.
+  RandomCall random_call(const Sizes& most) {
+    RandomCall call{};
+    do call.op = any_op_at(random_());
+    while (detail::row_of(call.op).has(detail::kReduces));
+    const detail::OperandList& list = detail::row_of(call.op).operands;
+    for (bool is_valid = false; !is_valid;) {
+      call.in.clear();
+      const DType usual = any_dtype_at(random_());
+      for (int i = 0; i < list.count(); ++i) {
+        const DType dtype = i == list.mask ? DType::boolean
+                            : below(3) > 0 ? usual
+                                           : any_dtype_at(random_());
+        const bool is_whole = list.slots[i] == detail::kOut;
+        const bool is_single =
+            !is_whole && (below(9) == 0 || (call.op == Op::masked_fill && i == 2));
+        call.in.push_back(random_layout(dtype, is_single ? Sizes{} : most, !is_whole));
+      }
+      const Result<DType> result = result_of(call.op, views_of(call.in));
+      call.result = result.value();
+      is_valid = result.ok();
+    }
+    detail::Broadcast all{};
+    for (int i = 0; i < list.count(); ++i) {
+      call.in[i].fill(random_, i == 1 && detail::row_of(call.op).has(detail::kDivides));
+      if (i < 2 || call.op != Op::masked_scatter) all.shapes[i] = call.in[i].view().shape;
+    }
+    // A value to be stored has to fit.
+    if (call.op == Op::masked_fill) {
+      EXPECT_TRUE(apply(Op::copy, call.in[2].view(), 2.5, call.in[2].view()).ok());
+    }
+    for (int back = all.rank() - 1; back >= 0; --back) call.shape.push_back(all.size(back));
+    return call;
+  }
+
+  // Sometimes of a dtype to which the result is cast.
+  Tensor random_out(const RandomCall& call) {
+    const DType wanted = any_dtype_at(random_());
+    const bool casts = below(4) == 0 && detail::check_out_dtype(call.op, call.result, wanted).ok();
+    return random_layout(casts ? wanted : call.result, call.shape, false);
+  }
+
   // Writing over either input gives what writing elsewhere does.
   void check_in_place(const detail::Device& device, Op op, const Sizes& shape) {
     Tensor x = random_layout(dtype_at(random_()), shape, false);

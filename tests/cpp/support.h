@@ -30,13 +30,31 @@ inline std::vector<const Backend*> backends() {
   return all;
 }
 
-inline DType dtype_at(uint64_t index) { return static_cast<DType>(index % detail::kDTypeCount); }
-inline Op op_at(uint64_t index) { return static_cast<Op>(index % detail::kOpCount); }
+inline DType dtype_at(uint64_t index) {
+  return static_cast<DType>(index % detail::kRealDTypeCount);
+}
+inline DType any_dtype_at(uint64_t index) {
+  return static_cast<DType>(index % detail::kDTypeCount);
+}
+inline Op any_op_at(uint64_t index) { return static_cast<Op>(index % detail::kOpCount); }
 
-// Calls `body` with a value of the dtype's stored type.
+// The ops that treat two operands alike, and give the same bits everywhere.
+inline const std::vector<Op> kBinaryOps = [] {
+  std::vector<Op> ops;
+  for (int index = 0; index < detail::kOpCount; ++index) {
+    const detail::Row& row = detail::kRows[index];
+    if (row.inputs == 2 && row.operands.count() == 2 && !row.takes_norm())
+      ops.push_back(any_op_at(index));
+  }
+  return ops;
+}();
+
+inline Op op_at(uint64_t index) { return kBinaryOps[index % kBinaryOps.size()]; }
+
+// Calls `body` with a value of a real dtype's stored type.
 template <int kIndex = 0, class Body>
 void with_stored_type(DType dtype, const Body& body) {
-  if constexpr (kIndex < detail::kDTypeCount) {
+  if constexpr (kIndex < detail::kRealDTypeCount) {
     if (static_cast<int>(dtype) == kIndex)
       return body(detail::Stored<static_cast<DType>(kIndex)>{});
     with_stored_type<kIndex + 1>(dtype, body);
@@ -106,14 +124,18 @@ class Tensor {
   char* at(int64_t position) { return at(position, sizes_); }
 
   void fill(Random& random, bool without_zeros) {
-    with_stored_type(dtype_, [&](auto type) {
-      using T = decltype(type);
-      for (int64_t i = 0; i < count_; ++i) {
-        T value = edge_heavy<T>(random);
-        while (without_zeros && detail::widen(value) == 0) value = edge_heavy<T>(random);
-        detail::store(at(i), value);
-      }
-    });
+    with_stored_type(detail::is_float8(dtype_) ? DType::uint8 : detail::part_of(dtype_),
+                     [&](auto type) {
+                       using T = decltype(type);
+                       for (int64_t i = 0; i < count_; ++i) {
+                         for (int part = 0; part < size_of(dtype_); part += sizeof(T)) {
+                           T value = edge_heavy<T>(random);
+                           while (without_zeros && detail::widen(value) == 0)
+                             value = edge_heavy<T>(random);
+                           detail::store(at(i) + part, value);
+                         }
+                       }
+                     });
   }
 
  private:
@@ -124,8 +146,12 @@ class Tensor {
   std::vector<char> bytes_;
 };
 
-// An element's bits, with every NaN made the same.
+// An element's bits, with every NaN made the same. Those of a complex number are hashed.
 inline uint64_t canonical_bits(DType dtype, const char* element) {
+  if (const DType part = detail::part_of(dtype); part != dtype) {
+    return canonical_bits(part, element) * 0x9e3779b97f4a7c15 +
+           canonical_bits(part, element + size_of(part));
+  }
   uint64_t bits = 0;
   with_stored_type(dtype, [&](auto type) {
     const auto value = detail::load<decltype(type)>(element);
@@ -150,12 +176,50 @@ inline testing::AssertionResult has_same_memory(Tensor out, Tensor& expected) {
   return testing::AssertionFailure() << "it wrote between the elements";
 }
 
+inline long double value_of(DType dtype, const char* element) {
+  long double value = 0;
+  with_stored_type(
+      dtype, [&](auto type) { value = detail::widen(detail::load<decltype(type)>(element)); });
+  return value;
+}
+
+inline Status apply_all_on(const detail::Device& device, Op op, const std::vector<Operand>& in,
+                           const MutableView& out, const Options& options = {},
+                           detail::OnHost on_host = {}) {
+  detail::Call call(op, {&in[0], &in[1], in.size() > 2 ? &in[2] : nullptr}, device, on_host);
+  LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
+  return call.run(out);
+}
+
+inline Status apply_all_on(const Backend& backend, Op op, const std::vector<Operand>& in,
+                           const MutableView& out, const Options& options = {},
+                           const Context& context = {}) {
+  return apply_all_on(detail::CpuDevice(backend, context), op, in, out, options);
+}
+
+inline Result<DType> result_of(Op op, const std::vector<Operand>& in) {
+  return in.size() > 2 ? result_type_ternary(op, in[0], in[1], in[2])
+                       : result_type(op, in[0], in[1]);
+}
+
+inline std::vector<Operand> views_of(std::vector<Tensor>& tensors) {
+  std::vector<Operand> views;
+  views.reserve(tensors.size());
+  for (Tensor& tensor : tensors) views.emplace_back(tensor.view());
+  return views;
+}
+
+inline std::string described(Op op, const std::vector<Operand>& in) {
+  std::string text = detail::row_of(op).name;
+  for (const Operand& x : in)
+    text += std::string(" ") + name_of(x.dtype()) + "/" + std::to_string(x.shape().rank);
+  return text;
+}
+
 inline Status apply_on(const detail::Device& device, Op op, const Operand& self,
                        const Operand& other, const MutableView& out, const Options& options = {},
                        detail::OnHost on_host = {}) {
-  detail::Call call(op, self, other, device, on_host);
-  LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
-  return call.run(out);
+  return apply_all_on(device, op, {self, other}, out, options, on_host);
 }
 
 inline Status apply_on(const Backend& backend, Op op, const Operand& self, const Operand& other,

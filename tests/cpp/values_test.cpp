@@ -4,7 +4,6 @@
 namespace lanewise::test {
 namespace {
 
-using detail::load;
 using detail::narrow;
 using detail::widen;
 __extension__ using Int128 = __int128;
@@ -15,6 +14,12 @@ static_assert(std::numeric_limits<long double>::digits >= 64, "it must hold any 
 constexpr int kAlpha = 3;
 constexpr double kRtol = 0.25;
 constexpr double kAtol = 1;
+
+Int128 wrapped_power(Int128 base, Int128 exponent) {
+  if (exponent == 0) return 1;
+  const auto root = static_cast<UInt128>(wrapped_power(base, exponent / 2));
+  return static_cast<Int128>(root * root * static_cast<UInt128>(exponent % 2 == 0 ? 1 : base));
+}
 
 Int128 integer_oracle(Op op, Int128 a, Int128 b, int alpha) {
   const auto floored = [&] { return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0); };
@@ -37,12 +42,27 @@ Int128 integer_oracle(Op op, Int128 a, Int128 b, int alpha) {
       return a % b;
     case Op::maximum:
     case Op::fmax:
+    case Op::clamp_min:
       return std::max(a, b);
     case Op::minimum:
     case Op::fmin:
+    case Op::clamp_max:
       return std::min(a, b);
     case Op::absdiff:
       return std::max(a, b) - std::min(a, b);
+    case Op::pow:
+      if (b < 0) return a == 1 || a == -1 ? wrapped_power(a, -b) : 0;
+      return wrapped_power(a, b);
+    case Op::bitwise_and:
+      return a & b;
+    case Op::bitwise_or:
+      return a | b;
+    case Op::bitwise_xor:
+      return a ^ b;
+    case Op::bitwise_left_shift:
+      return b < 0 || b > 64 ? 0 : static_cast<Int128>(static_cast<UInt128>(a) << b);
+    case Op::bitwise_right_shift:
+      return a >> (b < 0 || b > 64 ? 64 : b);
     default:
       ADD_FAILURE() << "no integer oracle";
       return 0;
@@ -89,6 +109,12 @@ T float_oracle(Op op, T a, T b, T alpha) {
       return has_nan ? (std::isnan(a) ? b : a) : a_is_lower ? a : b;
     case Op::absdiff:
       return std::fabs(a - b);
+    case Op::copysign:
+      return std::copysign(a, b);
+    case Op::clamp_min:
+      return has_nan ? NAN : std::max(a, b);
+    case Op::clamp_max:
+      return has_nan ? NAN : std::min(a, b);
     default:
       ADD_FAILURE() << "no float oracle";
       return 0;
@@ -109,6 +135,12 @@ bool bool_oracle(Op op, long double a, long double b, bool in_double) {
       return a > b;
     case Op::ge:
       return a >= b;
+    case Op::logical_and:
+      return a != 0 && b != 0;
+    case Op::logical_or:
+      return a != 0 || b != 0;
+    case Op::logical_xor:
+      return (a != 0) != (b != 0);
     case Op::isclose: {
       if (!std::isfinite(a) || !std::isfinite(b)) return a == b;
       const double bound = kAtol + kRtol * std::fabs(static_cast<double>(b));
@@ -119,12 +151,6 @@ bool bool_oracle(Op op, long double a, long double b, bool in_double) {
       ADD_FAILURE() << "no bool oracle";
       return false;
   }
-}
-
-long double value_of(DType dtype, const char* element) {
-  long double value = 0;
-  with_stored_type(dtype, [&](auto type) { value = widen(load<decltype(type)>(element)); });
-  return value;
 }
 
 bool fits_double(DType dtype) { return dtype != DType::int64 && dtype != DType::uint64; }
@@ -153,7 +179,7 @@ void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, T
 
 void expect_right_on_every_path(Op op, Tensor& a, Tensor& b, const Sizes& shape, int alpha = 1) {
   const Result<DType> dtype = result_type(op, a.view(), b.view());
-  if (!dtype.ok()) return;
+  if (!dtype.ok() || (op == Op::pow && detail::is_float(dtype.value()))) return;
   Tensor expected(dtype.value(), shape);
   fill_expected(op, a, b, alpha, shape, expected);
   for (const Backend* backend : backends()) {
@@ -193,7 +219,7 @@ class Values : public testing::TestWithParam<Op> {
 TEST_P(Values, EachDTypeWithEachKindOfRow) {
   constexpr int64_t kRows = 24;
   constexpr int64_t kCols = 147;  // Some vectors and a tail, on every path.
-  for (int index = 0; index < detail::kDTypeCount; ++index) {
+  for (int index = 0; index < detail::kRealDTypeCount; ++index) {
     const DType dtype = dtype_at(index);
     for (const int alpha : {1, kAlpha}) {
       if (alpha != 1 && !detail::row_of(GetParam()).has(detail::kAlpha)) continue;
@@ -205,8 +231,8 @@ TEST_P(Values, EachDTypeWithEachKindOfRow) {
 }
 
 TEST_P(Values, EveryPairOfDTypes) {
-  for (int left = 0; left < detail::kDTypeCount; ++left) {
-    for (int right = 0; right < detail::kDTypeCount; ++right) {
+  for (int left = 0; left < detail::kRealDTypeCount; ++left) {
+    for (int right = 0; right < detail::kRealDTypeCount; ++right) {
       check(dtype_at(left), dtype_at(right), {211}, {211}, {211});
       check(dtype_at(left), dtype_at(right), {2, 67}, {2, 1}, {2, 67});
       check(dtype_at(left), dtype_at(right), {2, 1}, {2, 67}, {2, 67});
@@ -249,10 +275,12 @@ TEST_P(Values, AllPairsOfBytes) {
   }
 }
 
+// math_test.cpp has those that are not exact, and pow of floats.
 std::vector<Op> elementwise_ops() {
   std::vector<Op> ops;
-  for (int index = 0; index < detail::kOpCount; ++index) {
-    if (!detail::row_of(op_at(index)).has(detail::kReduces)) ops.push_back(op_at(index));
+  for (const Op op : kBinaryOps) {
+    if (!detail::row_of(op).has(detail::kReduces) && op != Op::atan2 && op != Op::hypot)
+      ops.push_back(op);
   }
   return ops;
 }

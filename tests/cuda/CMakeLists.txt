@@ -4,6 +4,7 @@ find_package(GTest REQUIRED)
 add_library(cuda_stepping STATIC
   stepping.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/locator.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/cuda/queue.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/select.cpp)
 target_link_libraries(cuda_stepping PUBLIC lanewise::core)
 # Unrolling hundreds of kernels would take longer than running them.

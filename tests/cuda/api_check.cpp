@@ -25,6 +25,7 @@ void expect_error(const Status& status, Code code, const char* text) {
 struct Data {
   float mean[3] = {1.5F, 2.5F, 3.5F};
   uint8_t pixels[6] = {10, 20, 30, 40, 50, 60};
+  float distance = 0;
   bool same = true;
   alignas(16) float centred[6] = {};
 };
@@ -74,9 +75,15 @@ int main() {
   expect(status.ok(), "queues sub", status);
   status = cuda::apply(Op::allclose, centred, pixels, {&data->same, DType::boolean}, stream);
   expect(status.ok(), "queues allclose", status);
+  const MutableView distance{&data->distance, DType::float32};
+  status = cuda::apply(Op::dist, mean, 1.5, distance, stream);
+  expect(status.ok(), "queues dist", status);
+  status = cuda::apply_ternary(Op::affine, distance, distance, 1, distance, stream);
+  expect(status.ok(), "queues affine", status);
   cudaMemcpyAsync(&host, data, sizeof(Data), cudaMemcpyDeviceToHost, stream);
   expect(cudaStreamSynchronize(stream) == cudaSuccess, "the kernels ran");
   expect(host.centred[0] == 8.5F && host.centred[5] == 56.5F && !host.same, "the results");
+  expect(host.distance > 5.999F && host.distance < 6.001F, "the distance");
   cudaFree(memory);
   return failures == 0 ? 0 : 1;
 }

@@ -10,6 +10,9 @@ import sys
 # With more, a multiprocessor holds under three blocks, and too few loads are in flight.
 MOST_REGISTERS = 80
 
+TERNARY = "Select|Clamp|Interpolate|Affine|AddProduct"
+DIVIDING = "Divi|Power|Arctangent|AddProduct<true>"
+
 
 def run(*command, text=None):
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
@@ -20,20 +23,25 @@ def faults_of(name, code):
         yield "uses local memory"
     if "BPT" in code:
         yield "can trap"
+    if "phased_kernel" in name:
+        return
     if "strided_kernel" in name:
         if not ("STS" in code and "LDS" in code):
             yield "has no tile in shared memory"
         return
-    if len(re.findall(r"LDG\.E\.128", code)) < 4:
+    inputs = 1 if "Identity" in name else 3 if re.search(TERNARY, name) else 2
+    if len(re.findall(r"LDG\.E\.128", code)) < 2 * inputs:
         yield "lacks a 128-bit load for each input's two packs"
     gives_bool = re.search(r"VectorKernel<(Comparison|IsClose)", name)
     if not gives_bool and "STG.E.128" not in code:
         yield "has no 128-bit store"
     # isclose's bound in double is a product and a sum, each rounded.
-    if "IsClose" in name and "DFMA" in code:
+    if "IsClose" in name and "Complex" not in name and "DFMA" in code:
         yield "has a contracted multiply-add"
-    # The steps of a correctly rounded division may flush.
-    if re.search(r"\bF(ADD|MUL)\.FTZ", code) and "Division" not in name and "Divide" not in name:
+    if "Multiply" in name and re.search(r"\b[FD]FMA\b", code):
+        yield "has a contracted multiply-add"
+    # The steps of a correctly rounded division or square root may flush.
+    if re.search(r"\bF(ADD|MUL)\.FTZ", code) and not re.search(DIVIDING, name):
         yield "flushes subnormals"
 
 
@@ -55,7 +63,7 @@ def main(cuobjdump, library):
         for name, registers, stack, local in usage
         if int(registers) > MOST_REGISTERS or (stack, local) != ("0", "0")
     ]
-    if not 200 < len(kernels) == len(usage):
+    if not 300 < len(kernels) == len(usage):
         failures.append(f"{len(kernels)} kernels and {len(usage)} usage lines were recognized")
     print(*failures, f"{len(kernels)} kernels, {len(failures)} failures", sep="\n")
     return 1 if failures else 0

@@ -17,12 +17,12 @@ class CudaLayouts : public RandomLayouts {
   void check(Op op, Tensor a, Tensor b, const Tensor& out) {
     a.fill(random_, false);
     b.fill(random_, true);
-    ASSERT_TRUE(agrees_with_cpu(device_, op, a.view(), b.view(), out));
-    if (const auto* vector = std::get_if<VectorLaunch>(&device_.launch)) {
+    ASSERT_TRUE(agrees_with_cpu(device_, op, {a.view(), b.view()}, out));
+    if (const auto* vector = std::get_if<VectorLaunch>(&device_.last)) {
       ++seen_["reach " + std::to_string(static_cast<int>(vector->right.reach))];
       ++seen_[vector->right.converts ? "converted" : "as it is"];
     } else {
-      ++seen_[std::get<StridedLaunch>(device_.launch).right.transposed ? "tiled" : "strided"];
+      ++seen_[std::get<StridedLaunch>(device_.last).in[1].transposed ? "tiled" : "strided"];
     }
   }
 
@@ -57,6 +57,61 @@ TEST_F(CudaLayouts, SmallTensors) {
   }
   for (const char* way : {"reach 0", "reach 1", "reach 2", "converted", "tiled", "strided"}) {
     EXPECT_GT(seen_[way], 20) << way;
+  }
+}
+
+TEST_F(CudaLayouts, EveryOpAndDType) {
+  for (int round = 0; round < 12000; ++round) {
+    RandomCall call = random_call(random_shape(round % 40 == 0 ? 120000 : 3000));
+    const Tensor out = below(2) == 0 ? Tensor(call.result, call.shape) : random_out(call);
+    ASSERT_TRUE(agrees_with_cpu(device_, call.op, views_of(call.in), out)) << "round " << round;
+    ++seen_[std::to_string(device_.last.index()) + std::to_string(call.in.size())];
+  }
+  for (const char* kernel_and_operands : {"02", "03", "12", "13", "22", "23"}) {
+    EXPECT_GT(seen_[kernel_and_operands], 50) << kernel_and_operands;
+  }
+}
+
+// More chunks than blocks, so that a block carries its count from one to the next.
+TEST_F(CudaLayouts, ALongScatterAndItsShortSource) {
+  const Sizes shape{1100, 1001};
+  std::vector<Tensor> in{{DType::int16, shape}, {DType::boolean, shape}, {DType::int16, shape}};
+  for (Tensor& x : in) x.fill(random_, false);
+  ASSERT_TRUE(agrees_with_cpu(device_, Op::masked_scatter, views_of(in), in[0]));
+
+  Tensor out = in[0];
+  const int64_t length[] = {5000};
+  const View source{in[2].at(0), DType::int16, length};
+  ASSERT_TRUE(
+      apply_all_on(device_, Op::masked_scatter, {in[0].view(), in[1].view(), source}, out.view())
+          .ok());
+  for (int64_t i = 0, taken = 0; i < out.count(); ++i) {
+    const char* expected = *in[1].at(i) != 0 && taken < length[0] ? in[2].at(taken++) : in[0].at(i);
+    ASSERT_EQ(std::memcmp(out.at(i), expected, 2), 0) << i;
+  }
+}
+
+TEST_F(CudaLayouts, DistIsTheCpusToTheLastFewBits) {
+  const double orders[] = {2, 1, 0, INFINITY, -INFINITY, 3, 0.5, -1};
+  for (int round = 0; round < 240; ++round) {
+    const Sizes shape = round < 2 ? Sizes{1100, 1001} : random_shape(9000);
+    std::vector<Tensor> in{random_layout(dtype_at(9 + below(4)), shape, round >= 2),
+                           random_layout(dtype_at(1 + below(12)), shape, true)};
+    for (Tensor& x : in) {
+      for (int64_t i = 0; i < x.count(); ++i) {
+        const MutableView element{x.at(i), x.dtype()};
+        ASSERT_TRUE(apply(Op::copy, element, static_cast<double>(below(9000)) / 900, element).ok());
+      }
+    }
+    Options options;
+    options.p = orders[round % std::size(orders)];
+    Tensor expected(result_of(Op::dist, views_of(in)).value(), {}, {}, round % 3);
+    Tensor out = expected;
+    ASSERT_TRUE(apply(Op::dist, in[0].view(), in[1].view(), expected.view(), options).ok());
+    ASSERT_TRUE(apply_all_on(device_, Op::dist, views_of(in), out.view(), options).ok());
+    const auto gap = static_cast<int64_t>(canonical_bits(out.dtype(), out.at(0)) -
+                                          canonical_bits(out.dtype(), expected.at(0)));
+    ASSERT_LE(std::abs(gap), out.dtype() == DType::float64 ? 1000 : 1) << "round " << round;
   }
 }
 
@@ -163,7 +218,7 @@ TEST_F(CudaLayouts, OneDifferenceStopsEveryBlock) {
     Tensor row(DType::int64, {columns});
     std::memset(column.at(0), 0, 8192);
     EXPECT_FALSE(holds(Op::allclose, column, row));
-    EXPECT_EQ(std::holds_alternative<VectorLaunch>(device_.launch), columns < 1 << 20);
+    EXPECT_EQ(std::holds_alternative<VectorLaunch>(device_.last), columns < 1 << 20);
   }
 }
 

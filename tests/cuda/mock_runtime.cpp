@@ -97,9 +97,12 @@ cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** 
   if (kernel == state().kernels.end()) return fail(cudaErrorNotSupported);
   if (state().next_launch != cudaSuccess) return fail(std::exchange(state().next_launch, {}));
   record("launch", stream);
-  return kernel->second.find("vector_kernel") != std::string_view::npos
-             ? step<gpu::VectorLaunch>(arguments[0], grid, block)
-             : step<gpu::StridedLaunch>(arguments[0], grid, block);
+  const auto is = [&](const char* kind) {
+    return kernel->second.find(kind) != std::string_view::npos;
+  };
+  if (is("vector_kernel")) return step<gpu::VectorLaunch>(arguments[0], grid, block);
+  if (is("phased_kernel")) return step<gpu::PhasedLaunch>(arguments[0], grid, block);
+  return step<gpu::StridedLaunch>(arguments[0], grid, block);
 }
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }
@@ -119,6 +122,11 @@ cudaError_t cudaFree(void* data) {
   std::free(data);
   return cudaSuccess;
 }
+
+cudaError_t cudaMallocAsync(void** data, size_t size, cudaStream_t /*stream*/) {
+  return cudaMalloc(data, size);
+}
+cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) { return cudaFree(data); }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
   const std::lock_guard lock(state().mutex);

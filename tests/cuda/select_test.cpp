@@ -50,14 +50,15 @@ class Selection : public testing::Test {
     Tensor out(result_type(op, a.view(), b).value(), shape);
     EXPECT_TRUE(apply_on(device_, op, a.view(), b, out.view()).ok());
     const auto both = [op](const std::string& left, const std::string& right) {
-      return detail::row_of(op).has(detail::kSwaps) ? right + " " + left : left + " " + right;
+      return detail::row_of(op).operands.slots[0] == detail::kRight ? right + " " + left
+                                                                    : left + " " + right;
     };
-    if (const auto* strided = std::get_if<StridedLaunch>(&device_.launch)) {
-      return both(strided->left.transposed ? "tiled" : "strided",
-                  strided->right.transposed ? "tiled" : "strided");
+    if (const auto* strided = std::get_if<StridedLaunch>(&device_.last)) {
+      return both(strided->in[0].transposed ? "tiled" : "strided",
+                  strided->in[1].transposed ? "tiled" : "strided");
     }
     const char* names[] = {"packed", "repeated", "gathered", "wide", "constant"};
-    const auto& vector = std::get<VectorLaunch>(device_.launch);
+    const auto& vector = std::get<VectorLaunch>(device_.last);
     return both(names[static_cast<int>(vector.left.reach)],
                 names[static_cast<int>(vector.right.reach)]);
   }
@@ -67,12 +68,17 @@ class Selection : public testing::Test {
 
 TEST_F(Selection, ContiguousRowsAndColumnsAreVectorizedForEveryOpAndDType) {
   const Sizes shape{6, 64, 48};
-  for (int index = 0; index < detail::kOpCount * detail::kDTypeCount; ++index) {
-    const Op op = op_at(index / detail::kDTypeCount);
+  for (int index = 0; index < static_cast<int>(kBinaryOps.size()) * detail::kRealDTypeCount;
+       ++index) {
+    const Op op = op_at(index / detail::kRealDTypeCount);
     Tensor a(dtype_at(index), shape);
     const Result<DType> result = result_type(op, a.view(), a.view());
     if (!result.ok() || detail::row_of(op).has(detail::kReduces)) continue;
-    if (op == Op::div && !detail::is_float(a.dtype()) && size_of(a.dtype()) == 8) continue;
+    // A vector kernel does not narrow its inputs.
+    const detail::Family family = detail::row_of(op).family;
+    if (family == detail::Family::floating && size_of(result.value()) < size_of(a.dtype()))
+      continue;
+    if (family == detail::Family::logical && a.dtype() != DType::boolean) continue;
     SCOPED_TRACE(std::string(detail::row_of(op).name) + " " + name_of(a.dtype()));
     EXPECT_EQ(ways(op, a, a.view(), shape), "packed packed");
     EXPECT_EQ(ways(op, a, Tensor(a.dtype(), {48}).view(), shape), "packed packed");
@@ -118,12 +124,12 @@ TEST_F(Selection, MoreThan2To32Elements) {
     uint8_t* out = memory.data() + misalignment;
     ASSERT_TRUE(
         apply_on(device_, Op::sub, column.view(), row.view(), {out, DType::uint8, shape}).ok());
-    ASSERT_EQ(std::holds_alternative<VectorLaunch>(device_.launch), misalignment == 0);
+    ASSERT_EQ(std::holds_alternative<VectorLaunch>(device_.last), misalignment == 0);
     const int64_t per_block = misalignment == 0 ? 8192 : 1024;
     for (const int64_t at :
          {int64_t{0}, int64_t{INT32_MAX}, int64_t{1} << 31, int64_t{1} << 32, count - 1}) {
       const int64_t block = at / per_block;
-      std::visit([=](const auto& launch) { step_block(launch, block); }, device_.launch);
+      std::visit([=](const auto& launch) { step_block(launch, block); }, device_.last);
       for (int64_t i = block * per_block; i < std::min((block + 1) * per_block, count); ++i) {
         ASSERT_EQ(out[i], static_cast<uint8_t>(*column.at(i / width) - *row.at(i % width))) << i;
       }
@@ -137,7 +143,7 @@ TEST_F(Selection, VectorKernelsEndAt2To31Packs) {
   const Tensor at(DType::float32, {int64_t{1} << 16, 1});
   EXPECT_EQ(ways(Op::allclose, row, Tensor(below).view(), {}), "packed repeated");
   EXPECT_EQ(ways(Op::allclose, row, Tensor(at).view(), {}), "strided strided");
-  EXPECT_TRUE(std::get<StridedLaunch>(device_.launch).wide_positions);
+  EXPECT_TRUE(std::get<StridedLaunch>(device_.last).wide_positions);
 }
 
 // Two rows far apart, whose offsets are counted in packs (16 columns) or in elements (17).

@@ -1,5 +1,6 @@
 #include "tests/cuda/stepping.h"
 
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -14,6 +15,7 @@ void step_block(const VectorLaunch& launch, unsigned block) {
   with_vector_kernel<2>(launch, take);
   with_vector_kernel<4>(launch, take);
   with_vector_kernel<8>(launch, take);
+  with_vector_kernel<16>(launch, take);
   for (unsigned thread = kThreads; thread-- > 0;) run(launch, block, thread);
 }
 
@@ -34,6 +36,26 @@ void step_block(const StridedLaunch& launch, unsigned block) {
       }
       for (Thread& thread : threads) stops |= thread.finish(round, shared);
       ++round;
+    }
+  });
+}
+
+// The loop of phased.cu. Threads that disagreed on a barrier would hang a GPU.
+void step_block(const PhasedLaunch& launch, unsigned block) {
+  with_phased_kernel(launch, [&](auto kernel) {
+    using Thread = typename decltype(kernel)::Thread;
+    typename Thread::Shared shared;
+    std::memset(&shared, 0xa5, sizeof(shared));
+    std::vector<Thread> threads;
+    threads.reserve(kThreads);
+    for (unsigned thread = 0; thread < kThreads; ++thread)
+      threads.emplace_back(launch, block, thread);
+    for (uint64_t phase = 0, waiting = kThreads; waiting > 0; ++phase) {
+      waiting = 0;
+      for (unsigned i = 0; i < kThreads; ++i) {
+        waiting += threads[block % 2 == 0 ? i : kThreads - 1 - i].step(phase, shared) ? 1 : 0;
+      }
+      if (waiting % kThreads != 0) std::abort();
     }
   });
 }

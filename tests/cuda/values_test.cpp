@@ -22,8 +22,8 @@ class CudaValues : public testing::TestWithParam<int> {
     if (!result.ok()) return;
     const Sizes sizes = row_of(op_).has(detail::kReduces) ? Sizes{} : shape;
     for (const Tensor& out : {Tensor(result.value(), sizes), Tensor(result.value(), sizes, {}, 1),
-                              Tensor(dtype_at(random_()), sizes)}) {
-      ASSERT_TRUE(agrees_with_cpu(device_, op_, a, b, out, options, on_host));
+                              Tensor(any_dtype_at(random_()), sizes)}) {
+      ASSERT_TRUE(agrees_with_cpu(device_, op_, {a, b}, out, options, on_host));
     }
   }
 
@@ -35,16 +35,17 @@ class CudaValues : public testing::TestWithParam<int> {
 TEST_P(CudaValues, EveryPairOfDTypes) {
   const Sizes shape{1003};
   for (int pair = 0; pair < kDTypeCount * kDTypeCount && !HasFailure(); ++pair) {
-    check(filled(dtype_at(pair / kDTypeCount), shape).view(), filled(dtype_at(pair), shape).view(),
-          shape, {pair % 2 == 0 ? 1 : -3, 0.25, 1, pair % 3 == 0});
+    check(filled(any_dtype_at(pair / kDTypeCount), shape).view(),
+          filled(any_dtype_at(pair), shape).view(), shape,
+          {pair % 2 == 0 ? 1 : -3, 0.25, 1, pair % 3 == 0});
   }
 }
 
 TEST_P(CudaValues, ManyValuesOfOneDType) {
   const Sizes shape{30011};
   for (int dtype = 0; dtype < kDTypeCount && !HasFailure(); ++dtype) {
-    Tensor a = filled(dtype_at(dtype), shape);
-    Tensor b = filled(dtype_at(dtype), shape);
+    Tensor a = filled(any_dtype_at(dtype), shape);
+    Tensor b = filled(any_dtype_at(dtype), shape);
     check(a.view(), b.view(), shape);
     if (row_of(op_).has(detail::kAlpha)) check(a.view(), b.view(), shape, {3});
   }
@@ -55,9 +56,9 @@ TEST_P(CudaValues, ZeroDimTensorsOnTheDeviceAndOnTheHost) {
   const Sizes shape{67};
   const Options options{1, 0, 5};
   for (int pair = 0; pair < kDTypeCount * kDTypeCount && !HasFailure(); ++pair) {
-    Tensor many = filled(dtype_at(pair / kDTypeCount), shape);
+    Tensor many = filled(any_dtype_at(pair / kDTypeCount), shape);
     for (const bool on_host : {false, true}) {
-      Tensor single = filled(dtype_at(pair), {});
+      Tensor single = filled(any_dtype_at(pair), {});
       check(many.view(), single.view(), shape, options, {false, on_host});
       check(single.view(), many.view(), shape, options, {on_host, false});
       check(filled(many.dtype(), {}).view(), single.view(), {}, options, {false, on_host});
@@ -67,10 +68,26 @@ TEST_P(CudaValues, ZeroDimTensorsOnTheDeviceAndOnTheHost) {
 
 TEST_P(CudaValues, Scalars) {
   const Sizes shape{67};
-  const Scalar scalars[] = {true,       3,   -1,  200,     -129,  70000,    INT64_MIN,
-                            UINT64_MAX, 0.1, 0.0, 70000.0, 1e300, INFINITY, NAN};
+  const Scalar scalars[] = {true,
+                            3,
+                            -1,
+                            200,
+                            -129,
+                            70000,
+                            INT64_MIN,
+                            UINT64_MAX,
+                            0.1,
+                            0.0,
+                            70000.0,
+                            1e300,
+                            INFINITY,
+                            NAN,
+                            2,
+                            0.5,
+                            Scalar::complex(1, 0),
+                            Scalar::complex(0.1, -3)};
   for (int dtype = 0; dtype < kDTypeCount && !HasFailure(); ++dtype) {
-    Tensor many = filled(dtype_at(dtype), shape);
+    Tensor many = filled(any_dtype_at(dtype), shape);
     for (const Scalar scalar : scalars) {
       check(many.view(), scalar, shape);
       check(scalar, many.view(), shape);
@@ -79,20 +96,50 @@ TEST_P(CudaValues, Scalars) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Each, CudaValues, testing::Range(0, detail::kOpCount),
+INSTANTIATE_TEST_SUITE_P(Each, CudaValues, testing::Range(0, static_cast<int>(kBinaryOps.size())),
                          [](const auto& info) { return row_of(op_at(info.param)).name; });
+
+TEST(CudaTernary, NumbersAndZeroDimTensorsInEachPlace) {
+  const SteppedDevice device;
+  Random random(5);
+  const Scalar scalars[] = {true,       3,   -1,      200, -70000,
+                            UINT64_MAX, 0.1, 70000.0, NAN, Scalar::complex(1, 2)};
+  for (int round = 0; round < 30000; ++round) {
+    const Op ops[] = {Op::where, Op::clamp, Op::lerp, Op::addcmul, Op::addcdiv, Op::affine};
+    const Op op = ops[round % std::size(ops)];
+    const DType usual = any_dtype_at(random());
+    const int whole = static_cast<int>(random() % 3);
+    std::vector<Tensor> tensors;
+    tensors.reserve(3);
+    std::vector<Operand> in;
+    detail::OnHost on_host{};
+    for (int i = 0; i < 3; ++i) {
+      const uint64_t kind = i == whole ? 0 : random() % 4;
+      const DType dtype = op == Op::where && i == 0 ? DType::boolean
+                          : kind == 0               ? usual
+                                                    : any_dtype_at(random());
+      tensors.emplace_back(dtype, kind == 0 ? Sizes{67} : Sizes{}).fill(random, false);
+      in.push_back(kind == 1 ? Operand(scalars[random() % std::size(scalars)]) : tensors[i].view());
+      on_host[i] = kind == 2;
+    }
+    Options options;
+    options.value = round % 5 - 2;
+    const Tensor out(result_of(op, in).value(), {67}, {}, random() % 4 == 0 ? 1 : 0);
+    ASSERT_TRUE(agrees_with_cpu(device, op, in, out, options, on_host)) << "round " << round;
+  }
+}
 
 TEST(CudaDivision, AnIntegerDivisorOfZeroGivesZero) {
   const SteppedDevice device;
   for (const Op op : {Op::trunc_divide, Op::floor_divide, Op::remainder, Op::fmod}) {
     for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
-      Tensor a(dtype_at(pair / kDTypeCount), {67});  // Every byte is 0x5a.
-      Tensor zeros(dtype_at(pair), {67});
+      Tensor a(any_dtype_at(pair / kDTypeCount), {67});  // Every byte is 0x5a.
+      Tensor zeros(any_dtype_at(pair), {67});
       std::memset(zeros.at(0), 0, zeros.bytes().size());
       for (const Operand& b :
            {Operand(zeros.view()), Operand(View{zeros.at(0), zeros.dtype()}), Operand(0)}) {
         const Result<DType> result = result_type(op, a.view(), b);
-        if (!result.ok() || detail::is_float(result.value())) continue;
+        if (!result.ok() || !detail::is_integral(result.value())) continue;
         for (const int misalignment : {0, 1}) {
           Tensor out(result.value(), {67}, {}, misalignment);
           ASSERT_TRUE(apply_on(device, op, a.view(), b, out.view()).ok());

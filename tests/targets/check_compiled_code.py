@@ -23,14 +23,20 @@ FLOAT_WORK = {
     "Multiply": ("vmulp", "fmul"),
     "Divide": ("vdivp", "fdiv"),
     "RoundedDivision": ("vdivp", "fdiv"),
+    "Power": (r"vfmadd\d+p", "fml[as]"),
+    "Arctangent": ("vdivp", "fdiv"),
+    "Hypotenuse": ("vsqrtp", "fsqrt"),
+    "Interpolate": (r"vfmadd\d+p", "fmla"),
+    "Affine": (r"vfmadd\d+p", "fmla"),
     "IsClose": (r"vcmp\w*p", "f[ac]+[m]?[gl][te]"),
     "Comparison": (r"vcmp\w*p", r"fcm\w+"),
 }
 LOOP = re.compile(
     r"^\w+ <void \w+::\(anonymous namespace\)::"
-    r"loop<(\w+)(?:<.*>)?, ([\w ]+), ([\w ]+), \(Access\)([012])>\("
+    r"loop<(\w+)(?:<.*?>)?, ([\w <>]+), ([\w <>]+), \(Access\)([01245])>\("
 )
 WIDE_INTEGERS = {"long", "unsigned long"}
+MULTIPLYING = {"Multiply", "AddScaled", "Affine", "AddProduct", "Power", "SimplePower"}
 FLOATS = {"float", "double", "Half", "BFloat16"}
 
 
@@ -42,7 +48,7 @@ def is_scalar_by_design(path, functor, left, right):
     if functor == "RoundedDivision" and left != right:
         return True  # A scalar past the range of the tensor's 64-bit type.
     # NEON has no 64-bit multiply.
-    return path == "neon" and functor in ("Multiply", "AddScaled") and left in WIDE_INTEGERS
+    return path == "neon" and functor in MULTIPLYING and left in WIDE_INTEGERS
 
 
 def check_loops(path, listing):
@@ -52,6 +58,8 @@ def check_loops(path, listing):
         match = LOOP.search(title)
         if not match or ".cold" in title or is_scalar_by_design(path, *match.groups()[:3]):
             continue
+        if "SimplePower<2>" in title:
+            continue  # It only moves its operand.
         functor, left = match.groups()[:2]
         pattern = VECTOR_WORK[path]
         if functor in FLOAT_WORK and left in FLOATS:
@@ -78,7 +86,7 @@ def main(objdump, nm, build):
                 continue
             listing = run(objdump, "-dC", "--no-show-raw-insn", file)
             loops = dict(check_loops(path, listing))
-            if len(loops) < 400:
+            if len(loops) < 800:
                 failures.append(f"{path}: only {len(loops)} loops were recognized")
             failures += [
                 f"{path} is not vectorized: {name}" for name, ok in loops.items() if not ok

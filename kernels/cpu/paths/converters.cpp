@@ -19,7 +19,7 @@ void convert(char* to, const char* from, Index count) {
         for (Index j = 0; j < kBlock; ++j) write<To>(to, i + j, x[j]);
       } else {
 #pragma GCC unroll 1
-        for (Index j = 0; j < kBlock; ++j) x[j] = static_cast<float>(read<From>(from, i + j));
+        for (Index j = 0; j < kBlock; ++j) x[j] = narrow<float>(read<From>(from, i + j));
         for (Index j = 0; j < kBlock; j += kHalfLanes) store_halves(to + 2 * (i + j), x + j);
       }
     }
@@ -28,14 +28,23 @@ void convert(char* to, const char* from, Index count) {
   for (; i < count; ++i) write<To>(to, i, read<From>(from, i));
 }
 
+template <size_t kSize>
+void move(char* to, const char* from, Index count) {
+  __builtin_memmove(to, from, count * kSize);
+}
+
 template <DType kFrom, DType kTo>
 constexpr Convert table_entry() {
-  if constexpr (kFrom == kTo || category(kTo) < category(kFrom)) {
+  constexpr bool kWraps = category(kTo) == Category::integer && is_integral(kFrom);
+  constexpr bool kKeepsBits = kFrom == kTo || (kWraps && size_of(kFrom) == size_of(kTo));
+  if constexpr (is_float8(kTo) || (is_float8(kFrom) && kTo != DType::float32)) {
     return nullptr;
-  } else if constexpr (is_float(kTo)) {
-    return convert<Stored<kFrom>, Stored<kTo>>;
-  } else {
+  } else if constexpr (kKeepsBits && kFrom != DType::boolean) {
+    return move<sizeof(Stored<kTo>)>;
+  } else if constexpr (kWraps) {
     return convert<Stored<kFrom>, Bits<Stored<kTo>>>;  // The target's sign changes no bit.
+  } else {
+    return convert<Stored<kFrom>, Stored<kTo>>;
   }
 }
 

@@ -9,20 +9,30 @@ namespace {
     place.data += row * place.step + begin * place.stride;
     return place;
   };
-  return {moved(t.out), moved(t.left), moved(t.right), end - begin, 1, false};
+  return {moved(t.out), moved(t.left), moved(t.right), moved(t.third), end - begin, 1, false};
 }
 
-// Calls `body` with the two operands of a row.
+template <class F, class T, Access kAccess, Slot kSlot>
+LANEWISE_INLINE auto operand(Place place, Index row) {
+  const char* data = place.data + row * place.step;
+  if constexpr (!is_constant_in(kAccess, kSlot)) {
+    return Along<T>{data};
+  } else if constexpr (kSlot == kRight) {
+    return Fixed{F::prepare(read_constant<T>(data))};
+  } else {
+    return Fixed{read_constant<T>(data)};
+  }
+}
+
+// Calls `body` with the operands of a row.
 template <class F, class A, class B, Access kAccess, class Body>
 LANEWISE_INLINE void with_operands(const Rows& t, Index row, const Body& body) {
-  const char* a = t.left.data + row * t.left.step;
-  const char* b = t.right.data + row * t.right.step;
-  if constexpr (kAccess == Access::left_constant) {
-    body(Fixed{read_constant<A>(a)}, Along<B>{b});
-  } else if constexpr (kAccess == Access::right_constant) {
-    body(Along<A>{a}, Fixed{F::prepare(read_constant<B>(b))});
+  const auto a = operand<F, A, kAccess, kLeft>(t.left, row);
+  const auto b = operand<F, B, kAccess, kRight>(t.right, row);
+  if constexpr (F::kInputs == 3) {
+    body(a, b, operand<F, B, kAccess, kThird>(t.third, row));
   } else {
-    body(Along<A>{a}, Along<B>{b});
+    body(a, b);
   }
 }
 
@@ -44,10 +54,10 @@ template <class F, class A, class B, Access kAccess>
     const Index begin = smaller(to_line / kSize, t.cols);
     const Index end = t.cols - (t.cols - begin) % kPiece;
     if (begin > 0) loop<F, A, B, kAccess>(part_of_row(t, row, 0, begin), params);
-    with_operands<F, A, B, kAccess>(t, row, [&](auto a, auto b) __attribute__((always_inline)) {
+    with_operands<F, A, B, kAccess>(t, row, [&](auto... in) __attribute__((always_inline)) {
       for (Index i = begin; i < end; i += kPiece) {
         alignas(kCacheLine) char piece[kPieceBytes];
-        run_row<A, B>(f, piece, a.from(i), b.from(i), kPiece);
+        run_row<A, B>(f, piece, kPiece, in.from(i)...);
         for (Index at = 0; at < kPieceBytes; at += kCacheLine) {
           stream_line(out + i * kSize + at, piece + at);
         }
@@ -60,18 +70,30 @@ template <class F, class A, class B, Access kAccess>
 template <class F, class A, class B, Access kAccess>
 [[gnu::noinline]] void loop(const Rows& tile, const Params& params) {
   // A loop that is bound by arithmetic or by its reads would gain little for the extra code.
-  if constexpr (kCanStream && !F::template kHasShortcut<Wide<A>, Wide<B>> && std::is_same_v<A, B> &&
-                sizeof(OutOf<F, A, B>) == sizeof(A)) {
+  constexpr bool kIsCheap = !F::kIsCostly && !F::template kHasShortcut<Wide<A>, Wide<B>> &&
+                            (std::is_same_v<A, B> || F::kInputs == 3);
+  if constexpr (kCanStream && kIsCheap && sizeof(OutOf<F, A, B>) == sizeof(B) && !kIsComplex<B>) {
     // The ends of shorter rows would share too many cache lines with streamed ones.
-    if (tile.streams && tile.cols * kSizeOf<A> >= 2048)
+    if (tile.streams && tile.cols * kSizeOf<B> >= 2048)
       return stream<F, A, B, kAccess>(tile, params);
   }
   const F f = make_functor<F>(params);
   const Rows t = tile;  // A copy, which no store to the output can change.
   for (Index row = 0; row < t.rows; ++row) {
-    with_operands<F, A, B, kAccess>(t, row, [&](auto a, auto b) __attribute__((always_inline)) {
-      run_row<A, B>(f, t.out.data + row * t.out.step, a, b, t.cols);
+    with_operands<F, A, B, kAccess>(t, row, [&](auto... in) __attribute__((always_inline)) {
+      run_row<A, B>(f, t.out.data + row * t.out.step, t.cols, in...);
     });
+  }
+}
+
+// Gives each row with a common exponent to the loop that needs no logarithm.
+template <class T>
+void power_loop(const Rows& tile, const Params& params) {
+  const bool has_one_exponent = tile.right.step == 0;
+  for (Index row = 0; row < (has_one_exponent ? 1 : tile.rows); ++row) {
+    const Rows part = has_one_exponent ? tile : part_of_row(tile, row, 0, tile.cols);
+    const auto run = [&](auto f) { loop<decltype(f), T, T, Access::right_constant>(part, params); };
+    if (!Power::simplify(read_constant<T>(part.right.data), run)) run(Power{});
   }
 }
 
@@ -85,7 +107,7 @@ void strided_loop(const Rows& tile, const Params& params) {
     const Strided<T> a{t.left.data + row * t.left.step, t.left.stride};
     const Strided<T> b{t.right.data + row * t.right.step, t.right.stride};
     if (sizeof(T) >= 4 && t.out.stride == kSizeOf<Out>) {
-      plain_row<Out>(f, out, a, b, 0, t.cols);
+      plain_row<Out>(f, out, 0, t.cols, a, b);
       continue;
     }
 #pragma GCC unroll 2
@@ -98,13 +120,13 @@ void strided_loop(const Rows& tile, const Params& params) {
 
 template <Loop kLoop>
 void swapped(const Rows& tile, const Params& params) {
-  kLoop({tile.out, tile.right, tile.left, tile.cols, tile.rows, tile.streams}, params);
+  kLoop({tile.out, tile.right, tile.left, tile.third, tile.cols, tile.rows, tile.streams}, params);
 }
 
 // Staging is faster for bytes, and wherever one element takes many scalar instructions.
 template <class F, class A, class B>
 constexpr Loop strided_loop_of() {
-  constexpr bool kIsCostly = F::template kHasShortcut<A, B> ||
+  constexpr bool kIsCostly = F::kIsCostly || kIsComplex<A> || F::template kHasShortcut<A, B> ||
                              (kDividesIntegers<F> && std::is_integral_v<A>) ||
                              std::is_same_v<OutOf<F, A, B>, BFloat16>;
   if constexpr (std::is_same_v<A, B> && sizeof(A) > 1 && !kIsCostly) {
@@ -119,6 +141,12 @@ constexpr LoopsOfSignature loops_of() {
   if constexpr (F::kIgnoresSign && std::is_same_v<A, B> && std::is_integral_v<A> &&
                 std::is_signed_v<A>) {
     return loops_of<F, Bits<A>, Bits<A>>();
+  } else if constexpr (F::kInputs == 3) {
+    return {loop<F, A, B, Access::contiguous>,     nullptr,
+            loop<F, A, B, Access::right_constant>, nullptr,
+            loop<F, A, B, Access::third_constant>, loop<F, A, B, Access::last_two_constant>};
+  } else if constexpr (std::is_same_v<F, Power> && std::is_same_v<A, B>) {
+    return {loop<F, A, B, Access::contiguous>, loop<F, A, B, Access::left_constant>, power_loop<A>};
   } else if constexpr (F::kCommutes) {
     return {loop<F, A, B, Access::contiguous>, swapped<loop<F, B, A, Access::right_constant>>,
             loop<F, A, B, Access::right_constant>, strided_loop_of<F, A, B>()};
@@ -130,11 +158,16 @@ constexpr LoopsOfSignature loops_of() {
 
 template <int kRow, int kSignature>
 constexpr LoopsOfSignature table_entry() {
-  if constexpr (kRows[kRow].has_loop(kSignature)) {
-    constexpr Signature kTypes = signature_at(kSignature);
-    return loops_of<FunctorOf<kRow>, Stored<kTypes.left>, Stored<kTypes.right>>();
-  } else {
+  using A = Stored<signature_at(kSignature).left>;
+  using B = Stored<signature_at(kSignature).right>;
+  if constexpr (!kRows[kRow].has_loop(kSignature) || kRows[kRow].inputs == 1) {
     return {};
+  } else if constexpr (kRows[kRow].selects()) {
+    // The mask's byte is only held against 0, and a bool among the values still becomes 0 or 1.
+    using Moved = std::conditional_t<std::is_same_v<B, Bool> || (sizeof(B) > 8), B, Bits<B>>;
+    return loops_of<Select, uint8_t, Moved>();
+  } else {
+    return loops_of<typename Equivalent<FunctorOf<kRow>, Wide<A>>::Type, A, B>();
   }
 }
 

@@ -184,15 +184,10 @@ void copy(const Block& b) {
 
 void fence() { stream_fence(); }
 
-bool all_true(const char* bools, Index count) {
-  uint8_t all = 1;
-  for (Index i = 0; i < count; ++i) all &= read<uint8_t>(bools, i);
-  return all != 0;
-}
-
 }  // namespace
 
 constexpr Movers kMovers = {
-    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>}, fence, all_true};
+    {copy<uint8_t>, copy<uint16_t>, copy<uint32_t>, copy<uint64_t>, one_by_one<Complex<double>>},
+    fence};
 
 }  // namespace lanewise::detail::LANEWISE_PATH

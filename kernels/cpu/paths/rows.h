@@ -2,84 +2,9 @@
 // vectorizes; the others exist where it does that badly. All give the functor's own bits.
 #pragma once
 
-#include "kernels/cpu/paths/simd.h"
+#include "kernels/cpu/paths/operands.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
-
-// One vector of 16-bit floats, converted in a register.
-struct Floats {
-  LANEWISE_INLINE float operator[](Index i) const { return values[i]; }
-
-  float values[larger<Index>(kHalfLanes, 1)];
-};
-
-// An operand that runs along the row.
-template <class T>
-struct Along {
-  LANEWISE_INLINE Wide<T> operator[](Index i) const { return read<T>(data, i); }
-  LANEWISE_INLINE Along from(Index i) const { return {data + i * kSizeOf<T>}; }
-  LANEWISE_INLINE bool is_at(const char* address) const { return data == address; }
-
-  // Like from(), for a loop over one vector.
-  LANEWISE_INLINE auto vector(Index i) const {
-    if constexpr (std::is_same_v<T, Half>) {
-      Floats floats;
-      load_halves(floats.values, from(i).data);
-      return floats;
-    } else if constexpr (std::is_same_v<T, BFloat16>) {
-      Floats floats;
-      load_bfloat16s(floats.values, from(i).data);
-      return floats;
-    } else {
-      return from(i);
-    }
-  }
-
-  // The bfloat16 values 2i and 2i + 1, which widen in place with no shuffle.
-  LANEWISE_INLINE float even(Index i) const {
-    return bit_cast<float>(read<uint32_t>(data, i) << 16);
-  }
-  LANEWISE_INLINE float odd(Index i) const {
-    return bit_cast<float>(read<uint32_t>(data, i) & 0xffff0000);
-  }
-
-  const char* data;
-};
-
-// An operand with any stride.
-template <class T>
-struct Strided {
-  LANEWISE_INLINE Wide<T> operator[](Index i) const { return read<T>(data + i * stride, 0); }
-
-  const char* data;
-  Index stride;
-};
-
-// An operand with one value for the row.
-template <class Value>
-struct Fixed {
-  LANEWISE_INLINE Value operator[](Index /*i*/) const { return value; }
-  LANEWISE_INLINE Fixed from(Index /*i*/) const { return *this; }
-  LANEWISE_INLINE bool is_at(const char* /*address*/) const { return false; }
-  LANEWISE_INLINE Fixed vector(Index /*i*/) const { return *this; }
-  LANEWISE_INLINE float even(Index /*i*/) const { return value; }
-  LANEWISE_INLINE float odd(Index /*i*/) const { return value; }
-
-  Value value;
-};
-
-template <class Value>
-Fixed(Value) -> Fixed<Value>;
-
-template <class T>
-LANEWISE_INLINE Wide<T> read_constant(const char* from) {
-  if constexpr (kIs16BitFloat<T>) {
-    const auto value = load<float>(from);
-    return is_nan(value) ? __builtin_nanf("") : value;  // See bfloat16_pairs.
-  } else {
-    return read<T>(from, 0);
-  }
-}
 
 // A functor's own answer, in the form of a shortcut's.
 template <class F, class Lane>
@@ -92,38 +17,39 @@ struct Certain {
   const F& f;
 };
 
-template <class Out, class F, class Left, class Right>
-LANEWISE_INLINE void plain_row(const F& f, char* out, Left a, Right b, Index begin, Index end) {
+template <class Out, class F, class... In>
+LANEWISE_INLINE void plain_row(const F& f, char* out, Index begin, Index end, In... in) {
   LANEWISE_INDEPENDENT
-  for (Index i = begin; i < end; ++i) write<Out>(out, i, f(a[i], b[i]));
+  for (Index i = begin; i < end; ++i) write<Out>(out, i, f(in[i]...));
+}
+
+template <class F, class... In>
+LANEWISE_INLINE void half_vector(const F& f, char* out, const In&... in) {
+  Floats results;
+  LANEWISE_ONE_VECTOR
+  for (Index j = 0; j < kHalfLanes; ++j) results.values[j] = f(in[j]...);
+  store_halves(out, results.values);
 }
 
 // The functions that return an Index do whole vectors, and say how far they got.
 
-template <class F, class Left, class Right>
-LANEWISE_INLINE Index half_vectors(const F& f, char* out, Left a, Right b, Index count) {
-  Index i = 0;
+template <class F, class... In>
+LANEWISE_INLINE Index half_vectors(const F& f, char* out, Index count, In... in) {
+  const Index whole = count & -kHalfLanes;
 #pragma GCC unroll 2
-  for (; i + kHalfLanes <= count; i += kHalfLanes) {
-    const auto x = a.vector(i);
-    const auto y = b.vector(i);
-    Floats results;
-    LANEWISE_ONE_VECTOR
-    for (Index j = 0; j < kHalfLanes; ++j) results.values[j] = f(x[j], y[j]);
-    store_halves(out + 2 * i, results.values);
-  }
-  return i;
+  for (Index i = 0; i < whole; i += kHalfLanes) half_vector(f, out + 2 * i, in.vector(i)...);
+  return whole;
 }
 
 // Rounding needs no test for NaN here. A CPU passes on an operand's NaN or makes the default one,
 // and none of those has low bits that could carry into the exponent.
-template <class F, class Left, class Right>
-LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Left a, Right b, Index count) {
+template <class F, class... In>
+LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Index count, In... in) {
   const Index pairs = count / 2;
   LANEWISE_INDEPENDENT
   for (Index i = 0; i < pairs; ++i) {
-    const uint32_t even = round_off<16>(bits_of(f(a.even(i), b.even(i))));
-    const uint32_t odd = round_off<16>(bits_of(f(a.odd(i), b.odd(i))));
+    const uint32_t even = round_off<16>(bits_of(f(in.even(i)...)));
+    const uint32_t odd = round_off<16>(bits_of(f(in.odd(i)...)));
     write<uint32_t>(out, i, even | odd << 16);
   }
   return 2 * pairs;
@@ -172,6 +98,34 @@ LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int
       const FirstEstimate first{reciprocals[j], quotients[j], remainders[j]};
       write<int32_t>(out, i + j, f.finish(a[i + j], b[i + j], first));
     }
+  }
+}
+
+// The functor's square and multiply, with each bit of the exponent done for a whole block.
+template <class T, class Left, class Right>
+LANEWISE_INLINE void integer_power_row(char* out, Left a, Right b, Index count) {
+  using U = Bits<T>;
+  constexpr Index kBlock = 1024 / sizeof(U);
+  alignas(kCacheLine) U products[kBlock];
+  alignas(kCacheLine) U bases[kBlock];
+  alignas(kCacheLine) U exponents[kBlock];
+  for (Index i = 0; i < count; i += kBlock) {
+    const Index size = smaller(kBlock, count - i);
+    U bits_left = 0;
+    const auto keep = [&](Index j, Powering<U> state) __attribute__((always_inline)) {
+      products[j] = state.product;
+      bases[j] = state.base;
+      exponents[j] = state.exponent;
+    };
+    for (Index j = 0; j < size; ++j) {
+      keep(j, Power::start(a[i + j], b[i + j]));
+      bits_left |= exponents[j];
+    }
+    for (; bits_left != 0; bits_left >>= 1) {
+      for (Index j = 0; j < size; ++j)
+        keep(j, Powering<U>{products[j], bases[j], exponents[j]}.step());
+    }
+    __builtin_memcpy(out + i * kSizeOf<U>, products, size * sizeof(U));
   }
 }
 
@@ -271,7 +225,7 @@ LANEWISE_INLINE void row_with_shortcut(const F& f, char* out, Left a, Right b, I
     if constexpr (kIsFloat<Out>) {
       long_division_block<Out>(f, block, a.from(i), b.from(i), size);
     } else {
-      plain_row<Out>(f, block, a.from(i), b.from(i), 0, size);
+      plain_row<Out>(f, block, 0, size, a.from(i), b.from(i));
     }
   }
 }
@@ -293,30 +247,52 @@ LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, I
   return i;
 }
 
+// A row of results of type T that needs nothing but its conversions.
+template <class T, class F, class... In>
+LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
+  Index done = 0;
+  if constexpr (std::is_same_v<T, Half> && kHalfLanes > 0) {
+    done = half_vectors(f, out, count, in...);
+  } else if constexpr (std::is_same_v<T, BFloat16> && !F::kIsCostly) {
+    done = bfloat16_pairs(f, out, count, in...);
+  }
+  if constexpr (F::kIsCostly && std::is_same_v<T, Half> && kHalfLanes > 0) {
+    for (Index i = done; i < count; ++i) {
+      write<T>(out, i, f(in[i]...));
+      asm("");  // Vector code for so few elements would only take room.
+    }
+  } else {
+    plain_row<T>(f, out, done, count, in...);
+  }
+}
+
+template <class A, class B, class F, class Left, class Right, class Third>
+LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b, Third c) {
+  common_row<B>(f, out, count, a, b, c);
+}
+
 template <class A, class B, class F, class Left, class Right>
-LANEWISE_INLINE void run_row(const F& f, char* out, Left a, Right b, Index count) {
+LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b) {
   using Out = OutOf<F, A, B>;
-  constexpr bool kGivesBool = std::is_same_v<Out, Bool>;
-  constexpr bool kConvertsHalves = std::is_same_v<A, Half> && kHalfLanes > 0;
   using Lane = Wide<A>;
   if constexpr (F::template kHasShortcut<Wide<A>, Wide<B>>) {
     row_with_shortcut<Out, Lane>(f, out, a, b, count);
   } else if constexpr (kDividesIntegers<F> && std::is_same_v<Right, Along<int32_t>>) {
     int32_division_row(f, out, a, b, count);
-  } else {
+  } else if constexpr (std::is_same_v<Right, Fixed<Divisor<B>>>) {
+    plain_row<Out>(f, out, divisor_vectors(f, out, a, b.value, count), count, a, b);
+  } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {
+    integer_power_row<A>(out, a, b, count);
+  } else if constexpr (kGivesBool<F> && !kIsComplex<A>) {
     Index done = 0;
-    if constexpr (kGivesBool && kPacksMasks && sizeof(Lane) >= 4) {
+    if constexpr (kPacksMasks && sizeof(Lane) >= 4) {
       if (!guess_row<Out, Lane>(Certain<F, Lane>{f}, out, a, b, count)) return;
-    } else if constexpr (kConvertsHalves && kGivesBool) {
+    } else if constexpr (std::is_same_v<A, Half> && kHalfLanes > 0) {
       done = half_comparisons(f, out, a, b, count);
-    } else if constexpr (kConvertsHalves) {
-      done = half_vectors(f, out, a, b, count);
-    } else if constexpr (std::is_same_v<Out, BFloat16>) {
-      done = bfloat16_pairs(f, out, a, b, count);
-    } else if constexpr (std::is_same_v<Right, Fixed<Divisor<B>>>) {
-      done = divisor_vectors(f, out, a, b.value, count);
     }
-    plain_row<Out>(f, out, a, b, done, count);
+    plain_row<Out>(f, out, done, count, a, b);
+  } else {
+    common_row<Out>(f, out, count, a, b);
   }
 }
 

@@ -86,6 +86,9 @@ void store_halves(char* to, const float* from);
 // Element `i` of a row, as a computed value.
 template <class T>
 LANEWISE_INLINE Wide<T> read(const char* row, Index i) {
+  if constexpr (kIsComplex<T>) {
+    return {read<typename T::Part>(row, 2 * i), read<typename T::Part>(row, 2 * i + 1)};
+  }
   const T value = load<T>(row + i * kSizeOf<T>);
 #if defined(__F16C__)
   if constexpr (std::is_same_v<T, Half>) return _cvtsh_ss(static_cast<uint16_t>(value));
@@ -98,13 +101,18 @@ LANEWISE_INLINE Wide<T> read(const char* row, Index i) {
 template <class T, class Value>
 LANEWISE_INLINE void write(char* row, Index i, Value value) {
   char* to = row + i * kSizeOf<T>;
+  if constexpr (kIsComplex<T>) {
+    const T parts = narrow<T>(value);  // The vectorizer does not look inside a struct.
+    store(to, parts.re);
+    return store(to + sizeof(parts.re), parts.im);
+  }
 #if defined(__F16C__)
   if constexpr (std::is_same_v<T, Half>) {
-    return store<uint16_t>(to, _cvtss_sh(static_cast<float>(value), _MM_FROUND_TO_NEAREST_INT));
+    return store<uint16_t>(to, _cvtss_sh(narrow<float>(value), _MM_FROUND_TO_NEAREST_INT));
   }
 #elif defined(LANEWISE_PATH_neon)
   if constexpr (std::is_same_v<T, Half>) {
-    return store(to, static_cast<float16_t>(static_cast<float>(value)));
+    return store(to, static_cast<float16_t>(narrow<float>(value)));
   }
 #endif
   store(to, narrow<T>(value));
@@ -214,6 +222,19 @@ LANEWISE_INLINE V load_lanes(const char* from, [[maybe_unused]] Index step) {
 #else
   return load<V>(from);
 #endif
+}
+
+// Each byte in a lane of its own. GCC would take them one at a time.
+template <class V, class Bytes>
+LANEWISE_INLINE V widened(Bytes bytes) {
+#if defined(__AVX2__)
+  constexpr size_t kLane = sizeof(V) / sizeof(Bytes);
+  const __m128i low = _mm_cvtsi64_si128(static_cast<int64_t>(bits_of(bytes)));
+  if constexpr (kLane == 2) return bit_cast<V>(_mm_cvtepu8_epi16(low));
+  if constexpr (kLane == 4) return bit_cast<V>(_mm256_cvtepu8_epi32(low));
+  if constexpr (kLane == 8) return bit_cast<V>(_mm256_cvtepu8_epi64(low));
+#endif
+  return __builtin_convertvector(bytes, V);
 }
 
 // Interleaves the lower or upper half of each 16-byte lane of a with that of b.

@@ -1,5 +1,6 @@
 """One call to be timed, and the ways in which Lanewise and its peers make it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
+
+import lanewise
 
 Call = Callable[[], Any]
 
@@ -21,8 +24,14 @@ _NUMPY: dict[str, Callable[..., Any]] = {
     "isclose": np.isclose,
     "allclose": np.allclose,
     "equal": np.array_equal,
+    "pow": np.power,
+    "atan2": np.arctan2,
 }
-_WITHOUT_ATEN_OUT = {"isclose", "allclose", "equal"}
+# ATen's out form of masked_fill computes into a temporary and copies it.
+_WITHOUT_ATEN_OUT = {"isclose", "allclose", "equal", "masked_fill", "masked_scatter", "dist"}
+_APPROXIMATE = {"pow", "atan2", "hypot", "dist"}
+
+Operand = torch.Tensor | float
 
 
 def random_tensor(shape: tuple[int, ...], dtype: torch.dtype, limit: int = 2**50) -> torch.Tensor:
@@ -37,16 +46,13 @@ def random_tensor(shape: tuple[int, ...], dtype: torch.dtype, limit: int = 2**50
     return values.to(dtype)
 
 
-def _overload(packet: Any, scalar: bool, out: bool, mode: bool) -> Any:
+def _overload(packet: Any, kinds: list[str], out: bool, mode: bool) -> Any:
     """The overload itself, since a packet tries each in turn at a cost of microseconds."""
     for name in packet.overloads():
         overload = getattr(packet, name)
         types = {argument.name: str(argument.type) for argument in overload._schema.arguments}
-        if (
-            types.get("self") == "Tensor"
-            and types.get("other") == ("number" if scalar else "Tensor")
-            and ("out" in types, "rounding_mode" in types) == (out, mode)
-        ):
+        leading = [text.removeprefix("Optional[").rstrip("]") for text in types.values()]
+        if leading[: len(kinds)] == kinds and ("out" in types, "rounding_mode" in types) == (out, mode):
             return overload
     raise LookupError(f"{packet} has no such overload")
 
@@ -55,10 +61,15 @@ def _overload(packet: Any, scalar: bool, out: bool, mode: bool) -> Any:
 class Case:
     op: str
     a: torch.Tensor
-    b: torch.Tensor | float
+    b: Operand
     allocates: bool = False
     rounding_mode: str | None = None
     out: torch.Tensor | None = None  # By default, a dense one that all sides share.
+    c: Operand | None = None
+
+    @property
+    def operands(self) -> list[Operand]:
+        return [self.a, self.b] if self.c is None else [self.a, self.b, self.c]
 
     def __post_init__(self) -> None:
         self.allocates |= self.op in _WITHOUT_ATEN_OUT
@@ -71,11 +82,11 @@ class Case:
             options["rounding_mode"] = self.rounding_mode
         overload = _overload(
             getattr(namespace, self.op),
-            scalar=scalar_overload and not isinstance(self.b, torch.Tensor),
+            ["number" if scalar_overload and not torch.is_tensor(x) else "Tensor" for x in self.operands],
             out=self.out is not None,
             mode=self.rounding_mode is not None,
         )
-        return partial(overload, self.a, self.b, **options)
+        return partial(overload, *self.operands, **options)
 
     def lanewise(self) -> Call:
         return self._bind(torch.ops.lanewise)
@@ -86,8 +97,16 @@ class Case:
         takes_numbers = self.op in ("add", "sub", "mul", "div", "floor_divide")
         return self._bind(torch.ops.aten, scalar_overload=not takes_numbers)
 
+    def functions(self) -> dict[str, Call]:
+        """`lanewise.add` and `torch.add`, as a user calls them."""
+        options = {} if self.out is None else {"out": self.out}
+        return {
+            side: partial(getattr(module, self.op), *self.operands, **options)
+            for side, module in (("lanewise", lanewise), ("aten", torch))
+        }
+
     def numpy(self) -> Call | None:
-        if self.a.dtype == torch.bfloat16 or self.a.is_cuda:
+        if self.op not in _NUMPY or self.a.dtype == torch.bfloat16 or self.a.is_cuda:
             return None
         b = self.b.numpy() if isinstance(self.b, torch.Tensor) else self.b
         options = {} if self.out is None else {"out": self.out.numpy()}
@@ -95,7 +114,7 @@ class Case:
 
     def memory_copy(self) -> Call:
         """A copy whose reads and writes add up to the bytes that the op must move."""
-        tensors = [t for t in (self.a, self.b, self.lanewise()()) if isinstance(t, torch.Tensor)]
+        tensors = [t for t in (*self.operands, self.lanewise()()) if isinstance(t, torch.Tensor)]
         half = sum(t.nbytes for t in tensors) // 2
         if self.a.is_cuda:
             noise = torch.randint(256, (half,), dtype=torch.uint8, device=self.a.device)
@@ -105,20 +124,23 @@ class Case:
 
     def _reference(self) -> torch.Tensor:
         """ATen's result on the CPU, from wider floats where its own would round too early."""
-        a, b = self.a.cpu(), self.b.cpu() if isinstance(self.b, torch.Tensor) else self.b
+        operands = [x.cpu() if isinstance(x, torch.Tensor) else x for x in self.operands]
 
-        def aten(a: torch.Tensor, b: torch.Tensor | float) -> torch.Tensor:
-            case = Case(self.op, a, b, allocates=True, rounding_mode=self.rounding_mode)
+        def aten(a: Any, b: Operand, c: Operand | None = None) -> torch.Tensor:
+            case = Case(self.op, a, b, allocates=True, rounding_mode=self.rounding_mode, c=c)
             return torch.as_tensor(case.aten()())
 
-        result = aten(a, b)
-        is_closeness = self.op in ("isclose", "allclose")
-        if not (a.is_floating_point() and (a.itemsize == 2 or is_closeness)):
+        result = aten(*operands)
+        in_double = self.op in ("isclose", "allclose", *_APPROXIMATE)
+        if not (self.a.is_floating_point() and (self.a.itemsize == 2 or in_double)):
             return result
-        wide = torch.float64 if is_closeness else torch.float32
-        if isinstance(b, torch.Tensor):
-            b = b.to(torch.result_type(a, b)).to(wide)
-        return aten(a.to(wide), b).to(result.dtype)
+        common = torch.result_type(self.a, self.b)
+        wide = torch.float64 if in_double else torch.float32
+        operands = [
+            x.to(common).to(wide) if isinstance(x, torch.Tensor) and (self.c is None or x.is_floating_point()) else x
+            for x in operands
+        ]
+        return aten(*operands).to(result.dtype)
 
     def is_right(self) -> bool:
         expected = self._reference()
@@ -126,4 +148,7 @@ class Case:
             self.out.copy_(expected.logical_not())  # So that a call that writes nothing fails.
         actual = self.lanewise()().cpu()
         same = (actual == expected) | (actual.isnan() & expected.isnan())
+        if self.op in _APPROXIMATE and expected.is_floating_point():
+            spacing = torch.nextafter(expected.abs(), torch.tensor(math.inf, dtype=expected.dtype)) - expected.abs()
+            same |= (actual - expected).abs() <= 2 * spacing
         return actual.dtype == expected.dtype and bool(same.all())

@@ -46,7 +46,9 @@ def measure(workload: Workload, seconds: float, all_peers: bool, device: str = "
     with torch.device(device):
         case = workload.build()
     calls = {"lanewise": case.lanewise(), "aten": case.aten()}
-    if all_peers:
+    if workload.as_function:
+        calls = case.functions()
+    elif all_peers:
         calls["copy"] = case.memory_copy()
         if numpy := case.numpy():
             calls["numpy"] = numpy

@@ -20,6 +20,7 @@ class Workload:
     build: Callable[[], Case]
     target: float  # ATen's time over ours.
     copy_limit: float | None = None  # Our time over a memory copy's.
+    as_function: bool = False  # Through `lanewise.add` and `torch.add`, and not `torch.ops`.
 
 
 def _floats(*shape: int) -> torch.Tensor:
@@ -61,6 +62,22 @@ def _image(n: int) -> Case:
     return Case("sub", _floats(side, side, 3), _floats(3))
 
 
+def _mask(n: int) -> torch.Tensor:
+    return random_tensor((n,), torch.bool)
+
+
+def _where(n: int) -> Case:
+    return Case("where", _mask(n), _floats(n), c=_floats(n))
+
+
+def _masked_fill(n: int) -> Case:
+    return Case("masked_fill", _floats(n), _mask(n), c=-1.0)
+
+
+def _pow(n: int) -> Case:
+    return Case("pow", _floats(n).abs(), _floats(n))
+
+
 # Name, builder of n elements, the small and large targets, and the limit against a copy.
 _TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None]] = [
     ("float32 add", partial(_flat, "add", float32, float32), 1, 1, 1.5),
@@ -94,6 +111,10 @@ _TABLE: list[tuple[str, Callable[[int], Case], float | None, float, float | None
     ("isclose", partial(_alike, "isclose", noise=1e-5), 20, 20, None),
     ("allclose", partial(_alike, "allclose"), 20, 20, None),
     ("equal", partial(_alike, "equal", noise=0), 4.5, 2, None),
+    ("where", _where, 15, 6, 1.5),
+    ("masked_fill", _masked_fill, 15, 6, None),
+    ("float32 pow", _pow, 1.5, 1.5, None),
+    ("float32 atan2", partial(_flat, "atan2", float32, float32), 2.5, 2.5, None),
 ]
 
 EARLY_EXIT = "allclose, first differs"
@@ -113,6 +134,9 @@ def workloads() -> Iterator[Workload]:
         "float32 add, allocating", "tiny", partial(_flat, "add", float32, float32, n, True), 1
     )
     yield Workload("int32 // scalar", "tiny", partial(_flat, "floor_divide", int32, 7, n), 1)
+    for name, other, allocates in (("(a, b)", float32, True), ("(a, 2.0)", 2.0, True), ("(a, b, out=c)", float32, False)):
+        build = partial(_flat, "add", float32, other, n, allocates)
+        yield Workload(f"lanewise.add{name}", "tiny", build, 1, as_function=True)
 
 
 _GPU_BYTES = 256 * 2**20
@@ -145,6 +169,10 @@ _GPU_TABLE: list[tuple[str, Callable[[int], Case], int, float, float | None]] = 
     ("isclose", partial(_alike, "isclose", noise=1e-5), 4, 5, None),
     ("allclose", partial(_alike, "allclose"), 4, 5, None),
     ("equal", partial(_alike, "equal", noise=0), 4, 1, None),
+    ("where", _where, 4, 1, _AT_BANDWIDTH),
+    ("masked_fill", _masked_fill, 4, 1, None),
+    ("float32 pow", _pow, 4, 1, None),
+    ("float32 atan2", partial(_flat, "atan2", float32, float32), 4, 1, None),
     (EARLY_EXIT, partial(_alike, "allclose", first=1), 4, 1, None),
 ]
 

@@ -1,0 +1,95 @@
+// Loops that carry a value along a row: reductions, and the running count of masked_scatter.
+#include "kernels/cpu/paths/simd.h"
+#include "kernels/math/norm.h"
+
+namespace lanewise::detail::LANEWISE_PATH {
+namespace {
+
+bool all_true(const char* bools, Index count) {
+  uint8_t all = 1;
+  for (Index i = 0; i < count; ++i) all &= read<uint8_t>(bools, i);
+  return all != 0;
+}
+
+Index count_true(const char* bools, Index count) {
+  constexpr Index kBlock = 192;  // Whole vectors, whose count fits in a byte.
+  Index total = 0;
+  for (Index i = 0; i < count; i += kBlock) {
+    uint8_t some = 0;
+    for (Index j = 0; j < smaller(kBlock, count - i); ++j) some += read<Bool>(bools, i + j);
+    total += some;
+  }
+  return total;
+}
+
+// The lanes are the same on every path, and so is the order of the additions.
+template <class T>
+double join_terms(double total, const char* distances, Index count, double p) {
+  return with_norm(p, [&](auto norm) __attribute__((always_inline)) {
+    constexpr Index kLanes = 32;
+    Index i = 0;
+    if (count >= kLanes) {
+      double lanes[kLanes];
+      for (double& lane : lanes) lane = norm.kEmpty;
+      for (; i + kLanes <= count; i += kLanes) {
+        for (Index j = 0; j < kLanes; ++j) {
+          lanes[j] = norm.join(lanes[j], norm.term(read<T>(distances, i + j)));
+        }
+      }
+      for (const double lane : lanes) total = norm.join(total, lane);
+    }
+    for (; i < count; ++i) total = norm.join(total, norm.term(read<T>(distances, i)));
+    return total;
+  });
+}
+
+// Lane j becomes lane `places[j]` of the values.
+template <class V>
+LANEWISE_INLINE V permuted(V values, V places) {
+#if defined(__clang__)
+  V result{};
+  for (size_t j = 0; j < sizeof(V) / sizeof(values[0]); ++j) result[j] = values[places[j]];
+  return result;
+#else
+  return __builtin_shuffle(values, places);
+#endif
+}
+
+// A vector's worth of mask bytes at a time. Multiplying them by 0x0101... sums them up, so that
+// each byte says which of the source's next elements its lane would take.
+template <class T>
+Index spread(const Spread& row) {
+  constexpr int kLanes = smaller<int>(8, kMoveBytes / sizeof(T));
+  using V = Vector<T, kLanes * sizeof(T)>;
+  using Word = UnsignedOfSize<kLanes>;
+  using Bytes = Vector<uint8_t, kLanes>;
+  constexpr auto kOnes = static_cast<Word>(0x0101010101010101);
+  const Spread r = row;
+  Index i = 0;
+  Index taken = 0;
+  for (; i + kLanes <= r.count && taken + kLanes <= r.available; i += kLanes) {
+    const auto raw = load<Word>(r.mask + i);
+    const auto flags =
+        static_cast<Word>((((raw & 0x7f * kOnes) + 0x7f * kOnes) | raw) >> 7 & kOnes);
+    const auto sums = static_cast<Word>(flags * kOnes);
+    const V places = widened<V>(bit_cast<Bytes>(static_cast<Word>(sums - flags)));
+    const V keeps = widened<V>(bit_cast<Bytes>(flags)) - 1;
+    const V fresh = permuted(load<V>(r.source + taken * kSizeOf<T>), places);
+    store(r.out + i * kSizeOf<T>, (load<V>(r.self + i * kSizeOf<T>) & keeps) | (fresh & ~keeps));
+    taken += sums >> 8 * (kLanes - 1);
+  }
+  for (; i < r.count; ++i) {
+    const bool takes = read<uint8_t>(r.mask, i) != 0;
+    write<T>(r.out, i, takes ? read<T>(r.source, taken++) : read<T>(r.self, i));
+  }
+  return taken;
+}
+
+}  // namespace
+
+constexpr Scans kScans = {all_true,
+                          count_true,
+                          {join_terms<float>, join_terms<double>},
+                          {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>}};
+
+}  // namespace lanewise::detail::LANEWISE_PATH

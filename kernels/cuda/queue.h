@@ -1,0 +1,26 @@
+// The launches that make up a call, apart from the runtime that takes them.
+#pragma once
+
+#include "kernels/cuda/select.h"
+
+namespace lanewise::detail::gpu {
+
+class Queue {
+ public:
+  Status run(const Recipe& recipe, const Views& views, const Plan& plan) const;
+  Status scatter(const Scatter& job) const;
+
+  virtual Status launch(Launch& chosen) const = 0;
+
+  // kScratchBytes, which what is launched before give_back() may use.
+  virtual Status take_scratch(void*& scratch) const = 0;
+  virtual void give_back(void* scratch) const = 0;
+
+ protected:
+  ~Queue() = default;
+
+ private:
+  Status launch_twice(Launch first, Job second) const;
+};
+
+}  // namespace lanewise::detail::gpu

@@ -1,0 +1,95 @@
+"""How the package's functions reach the dispatcher.
+
+Plain tensors and numbers take a direct binding. Whatever may trace or override an op, such as a
+tensor subclass, a mode or torch.compile, goes the long way through `torch.ops`.
+"""
+
+from collections.abc import Callable
+from itertools import product
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+from torch.jit._builtins import _register_builtin
+
+from lanewise._library import native
+
+Number: TypeAlias = bool | int | float | complex | torch.SymInt | torch.SymFloat | torch.SymBool
+Operand: TypeAlias = Tensor | Number
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_NUMBERS = (bool, int, float, complex, torch.SymInt, torch.SymFloat, torch.SymBool)
+
+# By the kinds of the operands (Tensor, Scalar or None), the number of options, and whether there is
+# an `out`: the overload's name.
+_Choices = dict[tuple[str, int, bool], str]
+
+
+def _tabulate() -> tuple[dict[str, _Choices], dict[str, int]]:
+    choices: dict[str, _Choices] = {}
+    operand_counts = {}
+    for name, overload, kinds, option_count, has_out in native.OVERLOADS:
+        operand_counts[name] = len(kinds)
+        for given in product(*(kind if kind.isupper() else kind.upper() + "N" for kind in kinds)):
+            key = ("".join(given), option_count, has_out)
+            choices.setdefault(name, {}).setdefault(key, overload or "default")
+    return choices, operand_counts
+
+
+_CHOICES, _OPERAND_COUNTS = _tabulate()
+_KEYWORDS = {"add": "alpha", "sub": "alpha", "rsub": "alpha", "div": "rounding_mode"}
+_KEYWORDS |= {"addcmul": "value", "addcdiv": "value"}
+
+
+def _kind(operand: object) -> str:
+    if isinstance(operand, _NUMBERS):
+        return "S"
+    if isinstance(operand, Tensor) or hasattr(operand, "__torch_function__"):
+        return "T"
+    return "N" if operand is None else "?"
+
+
+def _through_torch_ops(name: str, out: Tensor | None, *arguments: Any) -> Tensor:
+    values = [x.item() if isinstance(x, np.generic) else x for x in arguments]
+    count = _OPERAND_COUNTS[name]
+    kinds = "".join([_kind(x) for x in values[:count]])
+    if kinds == "SS" and not name.endswith("_"):
+        values[0], kinds = torch.tensor(values[0]), "TS"
+    overload = _CHOICES[name].get((kinds, len(values) - count, out is not None))
+    if overload is None:
+        types = ", ".join([type(x).__name__ for x in values[:count]])
+        raise TypeError(f"lanewise.{name}() does not take operands of the types ({types})")
+
+    keywords: dict[str, Any] = {} if out is None else {"out": out}
+    if len(values) > count and name.rstrip("_") in _KEYWORDS:
+        keywords[_KEYWORDS[name.rstrip("_")]] = values.pop()
+    op = getattr(torch.ops.lanewise, name)
+    # A proxy of torch.fx may turn out to be a tensor or a number, so that choice has to wait.
+    if not any([isinstance(x, torch.fx.Proxy) for x in values]):  # noqa: C419
+        op = getattr(op, overload)
+    result: Tensor = op(*values, **keywords)
+    return result
+
+
+native.set_long_way(_through_torch_ops)
+_direct = native.call
+
+
+def caller() -> Callable[..., Tensor]:
+    """What to call with an op's name, its `out` or None, and then all its other arguments."""
+    return _through_torch_ops if is_dynamo_compiling() else _direct
+
+
+def script_as_its_op(function: _Function) -> _Function:
+    _register_builtin(function, f"lanewise::{function.__name__}")  # type: ignore[no-untyped-call]
+    return function
+
+
+def script_as(twin: Callable[..., Any]) -> Callable[[_Function], _Function]:
+    def decorate(function: _Function) -> _Function:
+        vars(function)["__prepare_scriptable__"] = lambda: twin
+        return function
+
+    return decorate

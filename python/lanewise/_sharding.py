@@ -1,0 +1,101 @@
+"""Sharding rules, by which DTensor runs the ops on each rank's part."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
+from torch.distributed.tensor._dtensor_spec import DTensorSpec
+from torch.distributed.tensor.experimental import register_sharding
+
+from lanewise._functions import absdiff
+from lanewise._library import native
+
+_Rule = tuple[list[Placement], list[Placement | None]]
+_Handler = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
+
+
+def _replicated(*arguments: Any, **options: Any) -> list[_Rule]:
+    return [([Replicate()], [Replicate() if isinstance(x, DTensorSpec) else None for x in arguments])]
+
+
+def _elementwise(*arguments: Any, **options: Any) -> list[_Rule]:
+    """The result may be sharded along any dimension. An operand that is stretched there is whole."""
+    shape = torch.broadcast_shapes(*(x.shape for x in arguments if isinstance(x, DTensorSpec)))  # type: ignore[no-untyped-call]
+
+    def placement(x: Any, dim: int) -> Placement | None:
+        if not isinstance(x, DTensorSpec):
+            return None
+        own = dim - (len(shape) - x.ndim)
+        return Shard(own) if own >= 0 and x.shape[own] == shape[dim] else Replicate()
+
+    sharded: list[_Rule] = [([Shard(dim)], [placement(x, dim) for x in arguments]) for dim in range(len(shape))]
+    return _replicated(*arguments) + sharded
+
+
+def _on_every_rank(x: Any) -> Any:
+    return x.redistribute(placements=[Replicate()] * x.device_mesh.ndim)
+
+
+def _verdict(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
+    """Each rank judges its own part, and one byte is reduced."""
+    operands = list(arguments[:2])
+    spread = [x for x in operands if isinstance(x, DTensor)]
+    mesh = spread[0].device_mesh
+    for name, x in zip(("self", "other"), operands, strict=True):
+        if x.device_mesh != mesh if isinstance(x, DTensor) else isinstance(x, Tensor) and x.dim():
+            raise RuntimeError(f"{op.name()}: {name} {list(x.shape)} is not a DTensor on {mesh}")
+    shapes = [getattr(x, "shape", ()) for x in operands]
+    if op.overloadpacket is torch.ops.lanewise.equal and shapes[0] != shapes[1]:
+        return DTensor.from_local(torch.tensor(False, device=mesh.device_type), mesh)
+
+    shape = torch.broadcast_shapes(*shapes)  # type: ignore[no-untyped-call]
+    whole: list[Any] = [x.expand(shape) if isinstance(x, DTensor) else x for x in operands]
+    layouts = zip(*(x.placements for x in whole if isinstance(x, DTensor)), strict=True)
+    placements = [next((p for p in ours if p.is_shard()), Replicate()) for ours in layouts]
+    parts = [x.redistribute(mesh, placements).to_local() if isinstance(x, DTensor) else x for x in whole]
+    holds = op(*parts, *arguments[2:], **options).to(torch.uint8)
+    pending = [Partial("min") if p.is_shard() else p for p in placements]
+    verdict: Tensor = _on_every_rank(DTensor.from_local(holds, mesh, pending)).bool()
+    return verdict
+
+
+def _dist(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
+    p = arguments[2] if len(arguments) > 2 else options.get("p", 2)
+    norm: Tensor = _on_every_rank(torch.linalg.vector_norm(absdiff(*arguments[:2]), p))
+    return norm
+
+
+def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
+    options = dict(options)
+    out: Tensor = options.pop("out", arguments[0])
+    result = twin(*arguments, **options)
+    is_verdict = twin.overloadpacket in (torch.ops.lanewise.allclose, torch.ops.lanewise.equal)
+    fits = out.numel() == 1 if is_verdict else out.shape == result.shape
+    if not (isinstance(out, DTensor) and fits and torch.can_cast(result.dtype, out.dtype)):
+        raise RuntimeError(
+            f"{op.name()}: out must be a DTensor that holds {result.dtype} {list(result.shape)}, "
+            f"but is a {type(out).__name__} of {out.dtype} {list(out.shape)}"
+        )
+    return out.copy_(result)
+
+
+def _register() -> None:
+    handlers: dict[Any, _Handler] = DTensor._op_dispatcher._custom_op_handlers
+    reductions: dict[str, _Handler] = {"allclose": _verdict, "equal": _verdict, "dist": _dist}
+    twin = None  # Each out and in-place form follows its functional overload.
+    for name, overload, _, _, has_out in native.OVERLOADS:
+        op = getattr(getattr(torch.ops.lanewise, name), overload or "default")
+        if not (has_out or name.endswith("_")):
+            twin = op
+        if has_out or name == "masked_scatter_":
+            handlers[op] = partial(_through_copy, twin)
+        elif name in reductions:
+            handlers[op] = reductions[name]
+        else:
+            register_sharding(op)(_replicated if name == "masked_scatter" else _elementwise)  # type: ignore[no-untyped-call]
+
+
+_register()

@@ -1,0 +1,179 @@
+#include "registration/torch/overloads.h"
+
+namespace lanewise::torch_adapter {
+namespace {
+
+// The overload names for one mix of tensors and scalars. Null stands for no such form.
+struct Variant {
+  const char* kinds;
+  const char* functional;
+  const char* out;
+  const char* in_place = nullptr;
+};
+
+// Called without an overload, torch tries them in this order. A tensor that meets a Scalar argument
+// is printed into an error that nobody sees, so those with more tensors go first.
+std::vector<Variant> variants_of(Op op) {
+  const Variant right{"TS", "Scalar", "Scalar_out", "Scalar"};
+  const Variant left{"ST", "Scalar_Tensor", "Scalar_Tensor_out"};
+  const Variant only_right{"TS", "Scalar", "Scalar_out"};
+  const Variant tensor_out{"TT", "Tensor", "Tensor_out", "Tensor"};
+  switch (op) {
+    case Op::trunc_divide:
+    case Op::clamp_min:
+    case Op::clamp_max:
+      return {};
+    case Op::rsub:
+      return {{"TT", "Tensor", "Tensor_out"}, only_right, left};
+    case Op::floor_divide:
+      return {{"TT", "", "out", "Tensor"}, right, left};
+    case Op::maximum:
+    case Op::minimum:
+    case Op::fmax:
+    case Op::fmin:
+    case Op::isclose:
+    case Op::dist:
+      return {{"TT", "", "out"}, only_right, left};
+    case Op::allclose:
+    case Op::equal:
+      return {{"TT", "Tensor", "out"}, only_right, left};
+    case Op::atan2:
+    case Op::hypot:
+    case Op::logical_and:
+    case Op::logical_or:
+    case Op::logical_xor:
+      return {{"TT", "", "out", ""}, right, left};
+    case Op::remainder:
+    case Op::fmod:
+    case Op::bitwise_and:
+    case Op::bitwise_or:
+    case Op::bitwise_xor:
+      return {tensor_out, right, left};
+    case Op::bitwise_left_shift:
+    case Op::bitwise_right_shift:
+      return {tensor_out, {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"}, left};
+    case Op::pow:
+      return {{"TT", "Tensor_Tensor", "Tensor_Tensor_out", "Tensor"},
+              {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Scalar"},
+              {"ST", "Scalar", "Scalar_out"}};
+    case Op::copy:
+      return {{"TT", "", "out", ""}, right};
+    case Op::where:
+      return {{"TTT", "self", "self_out"},
+              {"TTS", "ScalarOther", "ScalarOther_out"},
+              {"TST", "ScalarSelf", "ScalarSelf_out"},
+              {"TSS", "Scalar", "Scalar_out"}};
+    case Op::masked_fill:
+    case Op::lerp:
+      return {{"TTT", "Tensor", "Tensor_out", "Tensor"}, {"TTS", "Scalar", "Scalar_out", "Scalar"}};
+    case Op::clamp:
+      return {{"Ttt", "Tensor", "Tensor_out", "Tensor"}, {"Tss", "", "out", ""}};
+    case Op::affine:
+      return {{"TTT", "Tensor", "out", "Tensor"},
+              {"TTS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"},
+              {"TST", "Scalar_Tensor", "Scalar_Tensor_out", "Scalar_Tensor"},
+              {"TSS", "Scalar", "Scalar_out", "Scalar"}};
+    default:
+      break;
+  }
+  const detail::Row& row = detail::row_of(op);
+  if (row.operands.count() == 3) return {{"TTT", "", "out", ""}};
+  if (row.family == detail::Family::comparison) return {tensor_out, right, left};
+  return {{"TT", "Tensor", "out", "Tensor"}, right, left};
+}
+
+struct OptionList {
+  std::string text;
+  int count;
+};
+
+OptionList options_of(Op op, std::string_view kinds) {
+  const detail::Row& row = detail::row_of(op);
+  if (row.has(detail::kAlpha))
+    return {kinds == "TT" ? ", *, Scalar alpha=1" : ", Scalar alpha=1", 1};
+  if (row.has(detail::kValue)) return {", *, Scalar value=1", 1};
+  if (row.family == detail::Family::closeness) {
+    return {", float rtol=1e-05, float atol=1e-08, bool equal_nan=False", 3};
+  }
+  if (op == Op::dist) return {", Scalar p=2", 1};
+  if (op == Op::copy) return {", bool non_blocking=False", 1};
+  return {"", 0};
+}
+
+std::string signature_of(Op op, const char* kinds, const std::string& options, Form form) {
+  std::string text = "(";
+  for (int i = 0; kinds[i] != '\0'; ++i) {
+    const bool is_optional = std::islower(kinds[i]) != 0;
+    text += c10::str(i > 0 ? ", " : "", std::toupper(kinds[i]) == 'T' ? "Tensor" : "Scalar",
+                     form == Form::in_place && i == 0 ? "(a!)" : "", is_optional ? "? " : " ",
+                     detail::row_of(op).operands.names[i], is_optional ? "=None" : "");
+  }
+  text += options;
+  if (form == Form::out)
+    text += c10::str(options.find('*') == std::string::npos ? ", *" : "", ", Tensor(a!) out");
+  return text + (form == Form::functional ? ") -> Tensor" : ") -> Tensor(a!)");
+}
+
+std::vector<Overload> overloads_of(Op op) {
+  std::vector<Overload> all;
+  const auto add = [&](const Variant& variant, const OptionList& options) {
+    for (const auto& [form, name] : {std::pair{Form::functional, variant.functional},
+                                     {Form::out, variant.out},
+                                     {Form::in_place, variant.in_place}}) {
+      if (name == nullptr) continue;
+      all.push_back({op, form, c10::str(detail::row_of(op).name, form == Form::in_place ? "_" : ""),
+                     name, signature_of(op, variant.kinds, options.text, form), variant.kinds,
+                     options.count, std::nullopt});
+    }
+  };
+  const Variant with_modes[] = {{"TT", "Tensor_mode", "out_mode", "Tensor_mode"},
+                                {"TS", "Scalar_mode", "Scalar_mode_out", "Scalar_mode"},
+                                {"ST", "Scalar_Tensor_mode", "Scalar_Tensor_mode_out"}};
+  const std::vector<Variant> variants = variants_of(op);
+  for (size_t i = 0; i < variants.size(); ++i) {
+    add(variants[i], options_of(op, variants[i].kinds));
+    if (op == Op::div) add(with_modes[i], {", *, str? rounding_mode", 1});
+  }
+  return all;
+}
+
+bool is_of_kind(const c10::IValue& argument, char kind) {
+  if (argument.isNone()) return kind == 't' || kind == 's';
+  return kind == 'T' || kind == 't' ? argument.isTensor() : argument.isScalar();
+}
+
+}  // namespace
+
+OverloadTable& overloads() {
+  // Never destroyed, since another thread may still be in a call when the process ends.
+  static OverloadTable& table = *[] {
+    auto* all = new OverloadTable;
+    for (int op = 0; op < detail::kOpCount; ++op) (*all)[op] = overloads_of(static_cast<Op>(op));
+    return all;
+  }();
+  return table;
+}
+
+const Overload* find_overload(Op op, Form form, c10::ArrayRef<c10::IValue> arguments) {
+  const size_t count = detail::row_of(op).operands.count();
+  if (arguments.size() < count) return nullptr;
+  for (const Overload& overload : overloads()[static_cast<int>(op)]) {
+    bool fits = overload.form == form && arguments.size() <= count + overload.option_count;
+    for (size_t i = 0; fits && i < count; ++i) fits = is_of_kind(arguments[i], overload.kinds[i]);
+    if (fits) return &overload;
+  }
+  return nullptr;
+}
+
+at::Tensor call(Op op, c10::Stack arguments) {
+  const Overload* overload = find_overload(op, Form::functional, arguments);
+  TORCH_INTERNAL_ASSERT(overload != nullptr && overload->handle);
+  const auto& declared = overload->handle->schema().arguments();
+  while (arguments.size() < declared.size()) {
+    arguments.push_back(declared[arguments.size()].default_value().value_or(c10::IValue()));
+  }
+  overload->handle->callBoxed(arguments);
+  return std::move(arguments.back()).toTensor();
+}
+
+}  // namespace lanewise::torch_adapter

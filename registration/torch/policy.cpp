@@ -1,0 +1,59 @@
+#include "registration/torch/policy.h"
+
+#include <torch/csrc/autograd/function.h>
+#include <torch/csrc/autograd/graph_task.h>
+
+#include "registration/torch/layout.h"
+
+namespace lanewise::torch_adapter {
+namespace {
+
+thread_local Policy current_policy = Policy::allow;
+
+std::atomic<void (*)(const std::string&)> warn =
+    +[](const std::string& message) { TORCH_WARN(message); };
+
+bool is_stretched(Shape shape, const detail::Broadcast& all) {
+  for (int back = 0; back < all.rank(); ++back) {
+    if (detail::size_from_back(shape, back) != all.size(back)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Policy exchange_policy(Policy policy) { return std::exchange(current_policy, policy); }
+
+void set_broadcast_warning_handler(void (*handler)(const std::string&)) { warn = handler; }
+
+void check_policy(const Request& request) {
+  if (current_policy == Policy::allow || request.op == Op::equal) return;
+  // A backward pass broadcasts only what its forward pass did, or what a sum took away.
+  if (torch::autograd::get_current_graph_task_id() != -1) return;
+  const auto all = concrete_shapes(request);
+  const char* const* names = request.row().operands.names;
+  if (!all || !all->check(names).ok()) return;
+
+  const bool is_strict = current_policy == Policy::strict;
+  std::string culprits;
+  const Shape* first = nullptr;
+  int count = 0;
+  bool differ = false;
+  for (int i = 0; i < request.count(); ++i) {
+    const Shape& shape = all->shapes[i];
+    if (shape.rank == 0 || !(is_strict || is_stretched(shape, *all))) continue;
+    if (first == nullptr) first = &shape;
+    differ |= shape != *first;
+    culprits += c10::str(count++ > 0 ? " and " : "", names[i], " ",
+                         at::IntArrayRef(shape.sizes, shape.rank));
+  }
+  if (is_strict) {
+    TORCH_CHECK(!differ, "lanewise::", request.name(), ": ", culprits,
+                " have different shapes, and broadcasting is \"strict\"");
+  } else if (count >= 2) {
+    warn.load()(c10::str("lanewise::", request.name(), ": ", culprits, " are each stretched, to ",
+                         at::IntArrayRef(sizes_of(*all))));
+  }
+}
+
+}  // namespace lanewise::torch_adapter

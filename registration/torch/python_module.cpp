@@ -1,0 +1,142 @@
+// lanewise._C: a short way from Python to the dispatcher, and the settings. The ops themselves are
+// in a library that needs no Python.
+#include <ATen/PythonTorchFunctionTLS.h>
+#include <pybind11/stl.h>
+#include <torch/csrc/Exceptions.h>
+#include <torch/csrc/autograd/python_variable.h>
+
+#include "registration/torch/placement.h"
+#include "registration/torch/policy.h"
+#include "registration/torch/takeover.h"
+
+namespace lanewise::torch_adapter {
+namespace {
+
+// These live as long as the process.
+PyObject* ops_by_name = nullptr;  // To the Op times two, plus one for its in-place form.
+PyObject* long_way = nullptr;
+PyObject* warn_at_users_line = nullptr;
+
+// Takes only what cannot override an op or be traced.
+bool push(PyObject* object, c10::Stack& stack) {
+  if (THPVariable_CheckExact(object)) {
+    stack.emplace_back(THPVariable_Unpack(object));
+  } else if (PyFloat_CheckExact(object)) {
+    stack.emplace_back(PyFloat_AS_DOUBLE(object));
+  } else if (PyLong_CheckExact(object)) {
+    int overflows = 0;
+    stack.emplace_back(static_cast<int64_t>(PyLong_AsLongLongAndOverflow(object, &overflows)));
+    return overflows == 0;
+  } else if (PyBool_Check(object)) {
+    stack.emplace_back(object == Py_True);
+  } else if (object == Py_None) {
+    stack.emplace_back();
+  } else if (PyUnicode_CheckExact(object) && PyUnicode_IS_ASCII(object)) {
+    stack.emplace_back(PyUnicode_AsUTF8(object));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool suits(const c10::Argument& declared, c10::IValue& option) {
+  switch (declared.type()->kind()) {
+    case c10::TypeKind::FloatType:
+      if (option.isInt()) option = static_cast<double>(option.toInt());
+      return option.isDouble();
+    case c10::TypeKind::BoolType:
+      return option.isBool();
+    case c10::TypeKind::NumberType:
+      return option.isScalar();
+    default:
+      return option.isString();
+  }
+}
+
+// The overload and its arguments, or null if the call has to go the long way.
+const Overload* prepare(PyObject* const* arguments, Py_ssize_t count, c10::Stack& stack) {
+  PyObject* entry = count >= 2 ? PyDict_GetItem(ops_by_name, arguments[0]) : nullptr;
+  if (entry == nullptr || at::impl::torch_function_mode_enabled()) return nullptr;
+  const auto code = PyLong_AsLong(entry);
+  PyObject* out = arguments[1];
+  stack.reserve(count - 1);
+  for (Py_ssize_t i = 2; i < count; ++i) {
+    if (!push(arguments[i], stack)) return nullptr;
+  }
+  const Form form = code % 2 == 1 ? Form::in_place : out == Py_None ? Form::functional : Form::out;
+  const Overload* overload = find_overload(static_cast<Op>(code / 2), form, stack);
+  if (overload == nullptr) return nullptr;
+  for (size_t i = overload->operand_count(); i < stack.size(); ++i) {
+    if (!suits(overload->handle->schema().arguments()[i], stack[i])) return nullptr;
+  }
+  if (form == Form::out && !(THPVariable_CheckExact(out) && push(out, stack))) return nullptr;
+  return stack.size() == overload->argument_count() ? overload : nullptr;
+}
+
+// call(name, out, *operands_and_options)
+PyObject* call_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  c10::Stack stack;
+  const Overload* overload = prepare(arguments, count, stack);
+  if (overload == nullptr) return PyObject_Vectorcall(long_way, arguments, count, nullptr);
+  {
+    const py::gil_scoped_release unlocked;
+    overload->handle->callBoxed(stack);
+  }
+  return THPVariable_Wrap(std::move(stack.back()).toTensor());
+  END_HANDLE_TH_ERRORS
+}
+
+// The warnings filter may turn it into an exception.
+void warn_through_python(const std::string& message) {
+  const py::gil_scoped_acquire locked;
+  py::handle{warn_at_users_line}(message);
+}
+
+}  // namespace
+
+PYBIND11_MODULE(_C, module) {
+  py::dict names;
+  py::list descriptions;
+  for (const auto& of_op : overloads()) {
+    for (const Overload& overload : of_op) {
+      names[PyUnicode_InternFromString(overload.name.c_str())] =
+          2 * static_cast<int>(overload.op) + (overload.form == Form::in_place ? 1 : 0);
+      descriptions.append(py::make_tuple(overload.name, overload.overload_name, overload.kinds,
+                                         overload.option_count, overload.form == Form::out));
+    }
+  }
+  ops_by_name = names.release().ptr();
+  module.attr("OVERLOADS") = descriptions;
+
+  static PyMethodDef methods[] = {
+      {"call", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_from_python)),
+       METH_FASTCALL, nullptr},
+      {}};
+  if (PyModule_AddFunctions(module.ptr(), methods) != 0) throw py::error_already_set();
+  long_way = py::none().release().ptr();
+  module.def("set_long_way", [](py::function function) { long_way = function.release().ptr(); });
+
+  module.def("cpu_paths", [] {
+    const CpuPaths paths = cpu_paths();
+    return py::make_tuple(paths.available, paths.chosen, py::bytes(paths.error));
+  });
+
+  module.def("exchange_policy", [](uint8_t policy) {
+    return static_cast<int>(exchange_policy(static_cast<Policy>(policy)));
+  });
+  module.def("set_broadcast_warner", [](py::function function) {
+    warn_at_users_line = function.release().ptr();
+    set_broadcast_warning_handler(warn_through_python);
+  });
+
+  module.def("set_takeover", set_takeover);
+  module.def("takeover_tallies", [] {
+    py::list rows;
+    for (const Tally& tally : takeover_tallies())
+      rows.append(py::make_tuple(tally.op, tally.taken, tally.left));
+    return rows;
+  });
+}
+
+}  // namespace lanewise::torch_adapter

@@ -1,0 +1,73 @@
+#include "registration/torch/request.h"
+
+#include <c10/core/DefaultDtype.h>
+
+#include "ops/rules.h"
+
+namespace lanewise::torch_adapter {
+namespace {
+
+bool is_absent(const c10::IValue& bound) {
+  return bound.isNone() || (bound.isTensor() && !bound.toTensor().defined());
+}
+
+}  // namespace
+
+Request::Request(const Overload& called, c10::ArrayRef<c10::IValue> arguments)
+    : overload(called),
+      op(called.op),
+      option_values(arguments.slice(called.operand_count(), called.option_count)) {
+  for (int i = 0; i < count(); ++i) operands[i] = &arguments[i];
+  if (called.form != Form::functional) {
+    out = &(called.form == Form::out ? arguments.back() : arguments.front()).toTensor();
+  }
+  if (op == Op::div && !option_values.empty() && !option_values[0].isNone()) {
+    const std::string_view mode = option_values[0].toStringView();
+    TORCH_CHECK(mode == "trunc" || mode == "floor", "lanewise::", name(),
+                ": expected rounding_mode to be one of None, 'trunc' or 'floor', but found '", mode,
+                "'");
+    op = mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
+  } else if (op == Op::clamp && is_absent(arguments[1])) {
+    TORCH_CHECK(!is_absent(arguments[2]), "lanewise::", name(),
+                ": At least one of 'min' or 'max' must not be None");
+    op = Op::clamp_max;
+    operands[1] = std::exchange(operands[2], nullptr);
+  } else if (op == Op::clamp && is_absent(arguments[2])) {
+    op = Op::clamp_min;
+    operands[2] = nullptr;
+  }
+}
+
+Options Request::options() const {
+  Options options;
+  options.default_float = to_dtype({name(), "the default"}, c10::get_default_dtype_as_scalartype());
+  if (row().has(detail::kAlpha)) {
+    options.alpha = to_scalar(option_values[0]);
+  } else if (row().has(detail::kValue)) {
+    options.value = to_scalar(option_values[0]);
+  } else if (op == Op::dist) {
+    const Scalar p = to_scalar(option_values[0]);
+    TORCH_CHECK(!detail::is_complex(p.dtype()), "lanewise::dist: p must be real, but is ",
+                option_values[0]);
+    options.p = p.to<double>();
+  } else if (row().family == detail::Family::closeness) {
+    options.rtol = option_values[0].toDouble();
+    options.atol = option_values[1].toDouble();
+    options.equal_nan = option_values[2].toBool();
+  }
+  return options;
+}
+
+Result<DType> Request::result_dtype() const {
+  Operand stand_ins[] = {false, false, false};
+  for (int i = 0; i < count(); ++i) stand_ins[i] = stand_in(argument(i), *operands[i]);
+  const detail::Operands all{&stand_ins[0], &stand_ins[1], &stand_ins[2]};
+  const Options given = options();
+  DType result{};
+  detail::Recipe unused{};
+  LANEWISE_RETURN_IF_ERROR(detail::check_dtypes(op, all, given.default_float, result));
+  LANEWISE_RETURN_IF_ERROR(detail::check_options(op, all, given, result, unused));
+  return result;
+}
+
+}  // namespace lanewise::torch_adapter

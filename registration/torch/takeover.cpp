@@ -1,0 +1,167 @@
+// The kernels sit on the BackendSelect key, just above ATen's backends. So autograd, autocast and
+// every transform have already done their part for the ATen op, ATen's kernels stay registered, and
+// a call that we do not cover only has to be passed down.
+#include "registration/torch/takeover.h"
+
+#include <torch/library.h>
+
+#include <atomic>
+#include <mutex>
+#include <unordered_map>
+
+#include "registration/torch/invoke.h"
+#include "registration/torch/policy.h"
+
+namespace lanewise::torch_adapter {
+namespace {
+
+using Key = c10::DispatchKey;
+
+struct Twin {
+  const Overload* ours;
+  std::atomic<uint64_t> taken, left;
+};
+
+using Twins = std::unordered_map<c10::OperatorHandle, Twin>;
+
+// The ATen ops with the arguments of this overload.
+std::vector<c10::OperatorName> aten_names_of(const Overload& ours) {
+  const bool is_functional = ours.form == Form::functional;
+  if (gives_verdict(ours.row())) {
+    if (ours.overload_name != "Tensor") return {};
+    return {{"aten::" + ours.name, ""}};
+  }
+  // The functional copy keeps even the gaps in self's strides.
+  if (ours.op == Op::copy && ours.form != Form::in_place) return {};
+  std::vector<c10::OperatorName> names{{"aten::" + ours.name, ours.overload_name}};
+  const bool shifts = ours.op == Op::bitwise_left_shift || ours.op == Op::bitwise_right_shift;
+  if (shifts && ours.form != Form::out && ours.kinds[0] == 'T') {
+    names.emplace_back(c10::str("aten::__", is_functional ? "" : "i",
+                                ours.op == Op::bitwise_left_shift ? "l" : "r", "shift__"),
+                       ours.kinds[1] == 'T' ? "Tensor" : "Scalar");
+  }
+  return names;
+}
+
+Twins& twins() {
+  static Twins& all = *[] {
+    auto* found = new Twins;
+    for (const auto& of_op : overloads()) {
+      for (const Overload& ours : of_op) {
+        for (const c10::OperatorName& name : aten_names_of(ours)) {
+          const auto op = c10::Dispatcher::singleton().findSchema(name);
+          if (!op || op->schema().arguments().size() != ours.argument_count()) continue;
+          // A composite reaches us in its parts, which only for isclose is worth avoiding.
+          if (op->hasKernelForDispatchKey(Key::CompositeImplicitAutograd) && ours.op != Op::isclose)
+            continue;
+          (*found)[*op].ours = &ours;
+        }
+      }
+    }
+    return found;
+  }();
+  return all;
+}
+
+bool is_plain(const at::Tensor& x) {
+#if __has_include(<ATen/NamedTensor.h>)
+  if (x.has_names()) return false;
+#endif
+  return is_dense(x) && has_dtype(x.scalar_type()) && !x.is_conj() && !x.is_neg() &&
+         !x._is_zerotensor() && !x.key_set().has(Key::Python);
+}
+
+// The common reasons to leave a call alone, found without the cost of an exception.
+bool seems_covered(const Request& request) {
+  const at::Tensor* leader = request.out;
+  if (leader != nullptr && !is_plain(*leader)) return false;
+  for (int i = 0; i < request.count(); ++i) {
+    const at::Tensor* x = request.tensor(i);
+    if (x == nullptr) continue;
+    if (!is_plain(*x)) return false;
+    if (x->is_cpu() && x->dim() == 0) continue;
+    if (leader != nullptr && leader->device() != x->device()) return false;
+    leader = x;
+  }
+  if (leader != nullptr && leader->is_cuda() && !kHasCuda) return false;
+  const auto is_exotic = [&](int i) {
+    const at::Tensor* x = request.tensor(i);
+    return x != nullptr && (x->is_complex() || c10::isFloat8Type(x->scalar_type()));
+  };
+  return !(is_exotic(0) || is_exotic(1)) || request.result_dtype().ok();
+}
+
+// A call that fails here has changed nothing, so ATen can make it or raise its own error.
+bool try_to_take(Twin& twin, c10::Stack& stack) {
+  const Overload& ours = *twin.ours;
+  const Request request(ours, stack);
+  if (!seems_covered(request)) return false;
+  // ATen copies for its own ends, which are not the user's broadcasts.
+  if (ours.op != Op::copy) check_policy(request);
+  at::Tensor result;
+  try {
+    result = invoke(request);
+  } catch (const c10::Error&) {
+    return false;
+  }
+  give(ours, stack,
+       gives_verdict(ours.row()) ? c10::IValue(result.item<bool>()) : std::move(result));
+  twin.taken.fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+bool is_bound_for_a_backend(c10::DispatchKeySet below) {
+  const Key next = below.highestPriorityTypeId();
+  return next == Key::CPU || next == Key::CUDA;
+}
+
+void above_backend(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
+  const c10::DispatchKeySet below = keys.remove(Key::BackendSelect);
+  Twin& twin = twins().at(op);
+  if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
+  if (below.highestPriorityTypeId() != Key::Meta) twin.left.fetch_add(1, std::memory_order_relaxed);
+  op.redispatchBoxed(below, stack);
+}
+
+// isclose falls apart at the autograd keys. Its result has no derivative.
+void above_composite(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
+  Twin& twin = twins().at(op);
+  const c10::DispatchKeySet below =
+      (keys & c10::after_ADInplaceOrView_keyset).remove(Key::BackendSelect);
+  if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
+  twin.left.fetch_add(1, std::memory_order_relaxed);
+  op.callBoxedForDispatchKey(Key::CompositeImplicitAutograd, *stack);
+}
+
+}  // namespace
+
+void set_takeover(bool on) {
+  static std::mutex mutex;
+  static torch::Library* library = nullptr;
+  const std::lock_guard lock(mutex);
+  if (!on) delete std::exchange(library, nullptr);
+  if (!on || library != nullptr) return;
+  library = new torch::Library(torch::Library::IMPL, "aten", std::nullopt, __FILE__, __LINE__);
+  for (auto& [op, twin] : twins()) {
+    twin.taken = twin.left = 0;
+    const std::string name = c10::toString(op.operator_name());
+    library->impl(name.c_str(), Key::BackendSelect,
+                  torch::CppFunction::makeFromBoxedFunction<above_backend>());
+    if (twin.ours->op != Op::isclose) continue;
+    for (const Key key : {Key::AutogradCPU, Key::AutogradCUDA}) {
+      library->impl(name.c_str(), key,
+                    torch::CppFunction::makeFromBoxedFunction<above_composite>());
+    }
+  }
+}
+
+std::vector<Tally> takeover_tallies() {
+  std::vector<Tally> tallies;
+  for (const auto& [op, twin] : twins()) {
+    if (twin.taken + twin.left > 0)
+      tallies.push_back({c10::toString(op.operator_name()), twin.taken, twin.left});
+  }
+  return tallies;
+}
+
+}  // namespace lanewise::torch_adapter
