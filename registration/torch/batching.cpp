@@ -1,8 +1,8 @@
 // vmap. The batch becomes a leading dimension, which the ops broadcast over like any other.
 #include <ATen/OpMathType.h>
 #include <ATen/functorch/PlumbingHelper.h>
+#include <ATen/native/TypeProperties.h>
 #include <ATen/ops/linalg_vector_norm.h>
-#include <ATen/ops/result_type.h>
 #include <ATen/ops/stack.h>
 
 #include "registration/torch/dispatch.h"
@@ -101,7 +101,8 @@ class Batch {
     };
     if (row.family == detail::Family::comparison) {
       if (std::ranges::any_of(values, is_integral)) return;
-      const at::ScalarType common = at::result_type(*request_.tensor(0), *request_.tensor(1));
+      const at::ScalarType common =
+          at::native::result_type(at::TensorList{*request_.tensor(0), *request_.tensor(1)});
       for (const Input& x : values) set(x, get(x).to(common));
       return;
     }

@@ -11,7 +11,7 @@ namespace {
 void check_devices(const Request& request) {
   for (int i = 0; i < request.count(); ++i) {
     const at::Tensor* x = request.tensor(i);
-    if (x == nullptr || x->key_set().has_backend(c10::BackendComponent::MetaBit)) continue;
+    if (x == nullptr || x->is_meta()) continue;
     TORCH_CHECK(x->is_cpu() && x->dim() == 0, "lanewise::", request.name(),
                 ": Expected all tensors to be on the same device, but one is on meta and ",
                 request.argument(i).name, " is on ", x->device());

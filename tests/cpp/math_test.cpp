@@ -8,6 +8,9 @@ using detail::narrow;
 using detail::store;
 
 long double truth(Op op, long double a, long double b) {
+  // glibc's powl for x87 is wrong for −∞ to the power of −2^63.
+  if (op == Op::pow && std::isinf(a))
+    return std::pow(static_cast<double>(a), static_cast<double>(b));
   return op == Op::pow ? powl(a, b) : op == Op::atan2 ? atan2l(a, b) : hypotl(a, b);
 }
 

@@ -26,6 +26,7 @@ class _Transfer:
             twin = _tensor_over(storage, x).requires_grad_(x.requires_grad)
             if storage.nbytes() != size:  # set_ has grown a storage that the test made too small.
                 storage.resize_(size)
+            twin = twin.conj() if x.is_conj() else twin
             self.tensors[id(x)] = torch._neg_view(twin) if x.is_neg() else twin
         return self.tensors[id(x)]
 
@@ -60,15 +61,18 @@ class OnGpu:
 
     def __call__(self, *arguments, out=None, **options):
         transfer = _Transfer()
-        arguments = map(transfer.send, arguments)
-        if out is None:
+        in_place = str(self._target).split(".")[1].endswith("_")
+        target = arguments[0] if in_place else out
+        arguments = list(map(transfer.send, arguments))
+        options = {name: transfer.send(value) for name, value in options.items()}
+        if target is None:
             result = self._target(*arguments, **options)
             assert result.is_cuda
             return _tensor_over(result.untyped_storage().cpu(), result)
-        twin = transfer.send(out)
+        twin = transfer.send(target)
         version = twin._version
         try:
-            assert self._target(*arguments, **options, out=twin) is twin
+            assert self._target(*arguments, **options, **({} if in_place else {"out": twin})) is twin
         finally:
-            transfer.write_back(out, version)
-        return out
+            transfer.write_back(target, version)
+        return target

@@ -14,6 +14,10 @@ def _truncated(a, b):
     return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
+def _power(a, b):
+    return pow(int(a), abs(b), 2**64) if b >= 0 or abs(a) == 1 else 0
+
+
 EXACT = {
     "add": operator.add,
     "sub": operator.sub,
@@ -29,6 +33,15 @@ EXACT = {
     "fmax": max,
     "fmin": min,
     "absdiff": lambda a, b: abs(a - b),
+    "pow": _power,
+    "bitwise_and": operator.and_,
+    "bitwise_or": operator.or_,
+    "bitwise_xor": operator.xor,
+    "bitwise_left_shift": lambda a, b: a << (b if 0 <= b < 64 else 64),
+    "bitwise_right_shift": lambda a, b: a >> (b if 0 <= b < 64 else 64),
+    "logical_and": lambda a, b: bool(a) and bool(b),
+    "logical_or": lambda a, b: bool(a) or bool(b),
+    "logical_xor": lambda a, b: bool(a) != bool(b),
 } | {name: getattr(operator, name) for name in COMPARISONS}
 
 
@@ -58,6 +71,8 @@ def in_floats(name, a, b):
             return torch.as_tensor(np.floor_divide(a.numpy(), b.numpy()))
     if name == "absdiff":
         return (a - b).abs()
+    if name == "copysign":
+        return torch.copysign(a, b)
     # The C library's fmax passes a signalling NaN on, so make them all quiet.
     a, b = (x.masked_fill(x.isnan(), math.nan) for x in (a, b))
     result = op_named(name, torch)(a, b)

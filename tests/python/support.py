@@ -19,11 +19,18 @@ FLOATS = [*HALVES, torch.float32, torch.float64]
 DTYPES = [torch.bool, *INTEGERS, *FLOATS]
 ATEN_DTYPES = [d for d in DTYPES if d not in (torch.uint16, torch.uint32, torch.uint64)]
 
+COMPLEX = [torch.complex64, torch.complex128]
+FLOAT8 = [torch.float8_e4m3fn, torch.float8_e5m2]
+
 COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
 DIVISIONS = ["div:trunc", "div:floor", "floor_divide", "remainder", "fmod"]
 SUBTRACTIONS = ["sub", "rsub"]
 EXTREMES = ["maximum", "minimum", "fmax", "fmin"]
 ARITHMETIC = ["add", *SUBTRACTIONS, "mul", "div", *DIVISIONS, *EXTREMES, "absdiff"]
+SHIFTS = ["bitwise_left_shift", "bitwise_right_shift"]
+BITS = ["bitwise_and", "bitwise_or", "bitwise_xor", *SHIFTS]
+LOGICAL = ["logical_and", "logical_or", "logical_xor"]
+APPROXIMATE = ["pow", "atan2", "hypot"]
 
 
 def op_named(name, namespace=None):
@@ -49,6 +56,10 @@ def edge_values(dtype):
     return sorted(v for v in sizes | {-size for size in sizes} if info.min <= v <= info.max)
 
 
+def edges(dtype):
+    return torch.tensor(edge_values(dtype), dtype=dtype)
+
+
 def all_pairs(a, b):
     return a.repeat_interleave(len(b)), b.repeat(len(a))
 
@@ -57,6 +68,8 @@ def assert_same(actual, expected, *inputs):
     """The same dtype, shape and bits, except that any NaN is as good as another."""
     __tracebackhide__ = True
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if actual.is_complex():
+        return assert_same(torch.view_as_real(actual), torch.view_as_real(expected.resolve_conj()))
     bits = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}[actual.itemsize]
     wrong = actual.view(bits) != expected.view(bits)
     if actual.is_floating_point():

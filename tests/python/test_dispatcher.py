@@ -7,12 +7,12 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from catalogue import OVERLOADS, SCHEMAS, cloned
 from support import DEVICE, assert_same, ops
 
 direct = torch.ops.lanewise  # For the tests that make their own tensors on the device.
 
 RELEASED = Path(__file__).with_name("released_schemas.txt").read_text().splitlines()
-SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("lanewise::")]
 
 
 def test_released_schemas_never_change():
@@ -34,26 +34,25 @@ def test_every_aten_overload_has_its_twin():
         str(s).replace("aten::", "lanewise::")
         for s in torch._C._jit_get_all_schemas()
         if s.name in names and [str(r.type) for r in s.returns] == ["Tensor"]
+        and torch._C._dispatch_has_kernel(f"{s.name}.{s.overload_name}".rstrip("."))
     ]
-    assert len(wanted) > 70
+    assert len(wanted) > 190
     assert set(wanted) <= set(map(str, SCHEMAS))
 
 
-@pytest.mark.parametrize("schema", SCHEMAS, ids=lambda s: f"{s.name}.{s.overload_name}")
-def test_each_overload_gives_what_the_tensor_form_gives(schema):
-    packet = getattr(ops, schema.name.removeprefix("lanewise::"))
-    names = [argument.name for argument in schema.arguments]
-    options = {
-        k: v for k, v in {"alpha": 2, "rounding_mode": "floor", "atol": 4}.items() if k in names
-    }
-    operands = [
-        torch.tensor([7.0, -3.0, 2.0]) * sign if str(argument.type) == "Tensor" else 2.0
-        for argument, sign in zip(schema.arguments, (1, -0.5), strict=False)
-    ]
-    expected = packet(*map(torch.as_tensor, operands), **options)
-    if "out" in names:
-        options["out"] = torch.empty_like(expected)
-    assert_same(getattr(packet, schema.overload_name or "default")(*operands, **options), expected)
+@pytest.mark.parametrize("overload", OVERLOADS, ids=str)
+def test_each_overload_gives_what_the_functional_tensor_form_gives(overload):
+    operands, options = overload.arguments()
+    tensors = list(map(torch.as_tensor, operands))
+    plain = {name: value for name, value in options.items() if name != "out"}
+    expected = getattr(ops, overload.name.rstrip("_"))(*cloned(tensors), **plain)
+    target = operands[0] if overload.in_place else options.get("out")
+    version = None if target is None else target._version
+    actual = overload.of(ops)(*operands, **options)
+    assert_same(actual, expected.to(actual.dtype) if overload.in_place else expected)
+    if target is not None:
+        assert actual is target
+        assert target._version == version + 1
 
 
 @pytest.mark.real_gpu
@@ -74,28 +73,6 @@ def test_only_our_op_is_dispatched():
 
 
 @pytest.mark.real_gpu
-def test_backward_raises_instead_of_giving_no_gradient():
-    x = torch.ones(3, requires_grad=True, device=DEVICE)
-    result = direct.mul(x, 2)
-    assert result.tolist() == [2, 2, 2]
-    with pytest.raises(RuntimeError, match="derivative for lanewise::mul is not implemented"):
-        result.sum().backward()
-    assert not direct.lt(x, 2).requires_grad
-    with torch.no_grad():
-        assert not direct.mul(x, 2).requires_grad
-
-
-@pytest.mark.real_gpu
-def test_forward_mode_raises_too():
-    with torch.autograd.forward_ad.dual_level():
-        dual = torch.autograd.forward_ad.make_dual(
-            torch.ones(3, device=DEVICE), torch.ones(3, device=DEVICE)
-        )
-        with pytest.raises(NotImplementedError, match="forward AD"):
-            direct.mul(dual, 2)
-
-
-@pytest.mark.real_gpu
 def test_writing_to_out_invalidates_a_saved_tensor():
     saved = torch.ones(3, device=DEVICE)
     loss = (torch.ones(3, requires_grad=True, device=DEVICE) * saved).sum()
@@ -109,6 +86,9 @@ def test_inference_mode():
     with torch.inference_mode():
         x = torch.ones(3, device=DEVICE)
         assert direct.add(x, x, out=x).tolist() == [2, 2, 2]
+    with pytest.raises(RuntimeError, match="inference tensor"):
+        direct.add_(x, 1)
+    assert x.tolist() == [2, 2, 2]
 
 
 @pytest.mark.every_path

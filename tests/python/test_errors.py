@@ -43,8 +43,18 @@ BAD_CALLS = [
     ("sub", BOOLS, INTS, {}, Refused, "not defined for bool, and self is bool and other is int32"),
     ("remainder", BOOLS, BOOLS, {}, Refused, "not defined for bool"),
     ("mul", INTS.to(torch.uint64), INTS, {}, Refused, "self (uint64) and other (int32)"),
-    ("add", REALS, REALS.cfloat(), {}, Refused, "other has dtype complex64"),
-    ("add", REALS, 1j, {}, Refused, "other has dtype complex128"),
+    ("lt", REALS, REALS.cfloat(), {}, Refused, "other has dtype complex64"),
+    ("fmod", REALS, 1j, {}, Refused, "other has dtype complex128"),
+    ("add", REALS.half(), 1j, {}, Refused, "other is complex beside float16, which gives complex32"),
+    ("add", REALS, REALS, {"alpha": 2j}, RuntimeError, "alpha is the complex 0+2j"),
+    ("isclose", REALS.to(torch.float8_e5m2fnuz), REALS, {}, Refused, "dtype float8_e5m2fnuz"),
+    ("hypot", INTS, INTS, {}, Refused, "not defined for integers, and self is int32"),
+    ("bitwise_or", INTS, 0.5, {}, Refused, "not defined for floats, and self is int32 and other"),
+    ("bitwise_left_shift", BOOLS, BOOLS, {}, Refused, "not defined for bool"),
+    ("pow", INTS, -2, {}, RuntimeError, "self is int32 and exponent is -2"),
+    ("copy", REALS[0], REALS, {}, RuntimeError, "src [2, 3] does not broadcast to the shape of self"),
+    ("dist", INTS, INTS, {}, Refused, "not defined for integers"),
+    ("dist", REALS[:0], 1, {"p": -1}, RuntimeError, "p is -1, which has no value for the empty"),
     ("lt", REALS.to(torch.float8_e5m2), REALS, {}, Refused, "self has dtype float8_e5m2"),
     (
         "add",
@@ -110,11 +120,47 @@ def test_bad_input(index):
 
 
 @pytest.mark.parametrize(
+    "name, operands, error, text",
+    [
+        ("where", (INTS, REALS, REALS), RuntimeError, "condition must be bool, but is int32"),
+        ("where", (BOOLS, REALS, torch.ones(4)), RuntimeError, "condition [2, 3] and other [4]"),
+        ("where", (BOOLS, INTS, 2**40), RuntimeError, "other 1099511627776 cannot be converted to int32"),
+        ("masked_fill", (REALS.half(), BOOLS, -1e9), RuntimeError, "value -1e+09 cannot be converted to float16"),
+        ("masked_fill", (INTS, BOOLS, math.inf), RuntimeError, "value inf cannot be converted to int32"),
+        ("masked_fill", (REALS, BOOLS, REALS), RuntimeError, "value must be 0-dimensional, but has 2"),
+        ("masked_scatter", (REALS, BOOLS, INTS), RuntimeError, "source must have the dtype of self, float32"),
+        ("clamp", (REALS, None, None), RuntimeError, "At least one of 'min' or 'max'"),
+        ("clamp", (REALS, None, torch.ones(4)), RuntimeError, "self [2, 3] and max [4]"),
+        ("lerp", (REALS, REALS.double(), 0.5), RuntimeError, "end must have the dtype of self"),
+        ("lerp", (INTS, INTS, 1), Refused, "not defined for integers"),
+        ("addcdiv", (REALS, INTS, INTS), RuntimeError, "tensor1 is int32 and tensor2 is int32"),
+        ("affine", (REALS, 1, 1j), Refused, "add has dtype complex128"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_to_an_op_of_three_operands(name, operands, error, text):
+    out = torch.tensor([1.0])
+    for extra in ({}, {"out": out}):
+        with pytest.raises(error, match=f"lanewise::{name}: .*{re.escape(text)}"):
+            op_named(name)(*operands, **extra)
+    assert out.tolist() == [1]
+
+
+@pytest.mark.cpu_only
+def test_a_short_source_leaves_self_untouched():
+    x = torch.zeros(2, 3)
+    with pytest.raises(RuntimeError, match=r"mask is true in 6 places, but source \[5\]"):
+        ops.masked_scatter_(x, BOOLS[0], torch.ones(5))
+    assert not x.any()
+
+
+@pytest.mark.parametrize(
     "name, out, text",
     [
         ("div", INTS.clone(), "result type float32 can't be cast to the type of out, int32"),
         ("add", BOOLS.clone(), "result type int32 can't be cast to the type of out, bool"),
-        ("add", REALS.cfloat(), "out has dtype complex64"),
+        ("add", REALS.to(torch.float8_e5m2), "out has dtype float8_e5m2"),
+        ("copy", REALS.clone(), "out must be int32, but is float32"),
         ("add", torch.ones(3).expand(2, 3), "out overlaps itself"),
         ("add", torch.ones(4).as_strided((2, 3), (1, 1)), "share memory at strides [1, 1]"),
         ("equal", torch.ones(1), "out must be bool, but is float32"),
@@ -126,13 +172,15 @@ def test_bad_out(name, out, text):
     before = out.clone()
     with pytest.raises(RuntimeError, match=f"lanewise::{name}: .*{re.escape(text)}"):
         op_named(name)(INTS * 5, INTS, out=out)
-    assert torch.equal(out, before)
+    assert torch.equal(out.float(), before.float())
 
 
 def test_an_input_that_is_also_out_never_stretches():
     x = torch.ones(3)
     with pytest.raises(RuntimeError, match=r"out is also self.*\[3\].*\[2, 3\]"):
         ops.add(x, REALS, out=x)
+    with pytest.raises(RuntimeError, match=r"lanewise::mul_: .*\[3\].*\[2, 3\]"):
+        ops.mul_(x, REALS)
     assert x.tolist() == [1, 1, 1]
 
 

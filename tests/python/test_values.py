@@ -11,27 +11,27 @@ from hypothesis import strategies as st
 from oracles import exact, in_floats, promoted, wrapped
 from support import (
     ARITHMETIC,
+    BITS,
     COMPARISONS,
     DIVISIONS,
     DTYPES,
     FLOATS,
     HALVES,
     INTEGERS,
+    LOGICAL,
+    SHIFTS,
     SUBTRACTIONS,
     all_pairs,
     assert_same,
-    edge_values,
+    edges,
     op_named,
     ops,
 )
 
 pytestmark = pytest.mark.every_path
 
-OPS = ARITHMETIC + COMPARISONS
-
-
-def edges(dtype):
-    return torch.tensor(edge_values(dtype), dtype=dtype)
+FLOAT_OPS = [*ARITHMETIC, *COMPARISONS, "copysign"]
+OPS = [*FLOAT_OPS, *BITS, *LOGICAL, "pow"]
 
 
 def is_single(x):
@@ -64,9 +64,11 @@ def expected_arithmetic(name, a, b, count):
     has_bool = torch.bool in (as_tensor(a).dtype, as_tensor(b).dtype)
     if dtype is None or (name in SUBTRACTIONS and has_bool):
         return None
-    if name in DIVISIONS and dtype == torch.bool:
+    if name in (*DIVISIONS, *SHIFTS, "pow") and dtype == torch.bool:
         return None
-    if name == "div" and not dtype.is_floating_point:
+    if name in BITS and dtype.is_floating_point:
+        return None
+    if name in ("div", "copysign") and not dtype.is_floating_point:
         dtype = torch.float32
     if not dtype.is_floating_point:
         return exact(name, numbers(a, count), numbers(b, count), dtype)
@@ -78,7 +80,12 @@ def expected_arithmetic(name, a, b, count):
 def check(name, a, b):
     """For 1-D tensors, of which one may be 0-dim, or a Python number on the right."""
     count = max(a.numel(), as_tensor(b).numel())
-    if name in DIVISIONS and not (a.is_floating_point() or as_tensor(b).is_floating_point()):
+    has_float = a.is_floating_point() or as_tensor(b).is_floating_point()
+    if name == "pow" and (has_float or (not torch.is_tensor(b) and b < 0)):
+        return  # See test_math.py and test_errors.py.
+    if name in LOGICAL:
+        return assert_same(op_named(name)(a, b), exact(name, numbers(a, count), numbers(b, count), torch.bool))
+    if name in DIVISIONS and not has_float:
         if is_single(b) and as_tensor(b).item() == 0:
             return
         if not is_single(b):
@@ -86,7 +93,7 @@ def check(name, a, b):
     oracle = expected_comparison if name in COMPARISONS else expected_arithmetic
     expected = oracle(name, a, b, count)
     if expected is None:
-        with pytest.raises(NotImplementedError, match="bool|uint64"):
+        with pytest.raises(NotImplementedError, match="bool|uint64|floats"):
             op_named(name)(a, b)
     else:
         assert_same(op_named(name)(a, b), expected, a, b)
@@ -123,7 +130,7 @@ def test_all_pairs_of_8_bit_values(name):
 
 
 @pytest.mark.parametrize("dtype", HALVES, ids=str)
-@pytest.mark.parametrize("name", OPS)
+@pytest.mark.parametrize("name", FLOAT_OPS)
 def test_all_16_bit_floats_against_edge_values(name, dtype):
     every = torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
     column = edges(dtype)[:, None]

@@ -1,0 +1,97 @@
+"""`lanewise.add` and its siblings."""
+
+import inspect
+
+import numpy as np
+import pytest
+import torch
+from torch.overrides import TorchFunctionMode
+
+import lanewise
+from catalogue import OVERLOADS, cloned
+from support import assert_same
+
+pytestmark = pytest.mark.cpu_only
+
+
+class Watch(TorchFunctionMode):
+    def __init__(self):
+        super().__init__()
+        self.seen = []
+
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        self.seen.append(function)
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(
+    "overload", [o for o in OVERLOADS if not (o.has_out and o.name in ("allclose", "equal"))], ids=str
+)
+def test_both_ways_reach_each_overload(overload):
+    function = getattr(lanewise, overload.name)
+    operands, options = overload.arguments()
+    expected = overload.op(*cloned(operands), **cloned(options))
+    fresh = cloned(operands), cloned(options)
+    with Watch() as watch:
+        long_way = function(*fresh[0], **fresh[1])
+    assert overload.op in watch.seen
+    direct = function(*operands, **options)
+    for actual in (direct, long_way):
+        assert_same(torch.as_tensor(actual), expected)
+    if not overload.is_functional:
+        assert direct is options.get("out", operands[0])
+
+
+def test_the_public_names_are_the_ops_and_the_settings():
+    settings = {"BroadcastWarning", "broadcasting", "cmake_prefix_path", "disable", "enable", "enabled", "stats"}
+    assert set(lanewise.__all__) == {overload.name for overload in OVERLOADS} | settings
+    for name in set(lanewise.__all__) - settings:
+        function = getattr(lanewise, name)
+        assert function.__doc__
+        assert set(function.__annotations__) == {*inspect.signature(function).parameters, "return"}
+
+
+def test_numbers_of_every_kind_on_either_side():
+    x = torch.tensor([1, 2], dtype=torch.int8)
+    for number in (True, 3, 2.5, 1j, np.float32(2.5), np.float64(2.5), np.int64(3)):
+        assert_same(lanewise.mul(x, number), torch.mul(x, number))
+        assert_same(lanewise.mul(number, x), torch.mul(x, number))
+    assert_same(lanewise.add(1, 2.5), torch.add(1, 2.5))
+    assert lanewise.lt(x, 2**64 - 1).all()
+    assert lanewise.allclose(x, 1, atol=1) is True
+    assert lanewise.equal(x, 1) is False
+
+
+def test_a_subclass_stays_one():
+    class Tagged(torch.Tensor):
+        pass
+
+    assert type(lanewise.add(torch.ones(2).as_subclass(Tagged), 1)) is Tagged
+    assert type(lanewise.add(torch.nn.Parameter(torch.ones(2)), 1)) is torch.Tensor
+
+
+@pytest.mark.parametrize(
+    "call, error, text",
+    [
+        (lambda x: lanewise.add(x, "1"), TypeError, r"lanewise.add\(\) .*\(Tensor, str\)"),
+        (lambda x: lanewise.add(x, None), TypeError, r"\(Tensor, NoneType\)"),
+        (lambda x: lanewise.add(x, [1]), TypeError, r"\(Tensor, list\)"),
+        (lambda x: lanewise.add_(1, x), TypeError, r"lanewise.add_\(\) .*\(int, Tensor\)"),
+        (lambda x: lanewise.clamp(x, x, 1), TypeError, r"\(Tensor, Tensor, int\)"),
+        (lambda x: lanewise.add(x, x, alpha="2"), RuntimeError, "alpha"),
+        (lambda x: lanewise.add(x, x, out=3), RuntimeError, "out"),
+        (lambda x: lanewise.div(x, x, rounding_mode=1), RuntimeError, "rounding_mode"),
+        (lambda x: lanewise.isclose(x, x, rtol=None), RuntimeError, "rtol"),
+        (lambda x: lanewise.add(x, 2**64), (OverflowError, RuntimeError), "too big|other"),
+        (lambda x: lanewise.add(x, x[:2]), RuntimeError, "lanewise::add: .*do not broadcast"),
+        (lambda x: lanewise.sub(x > 0, x), NotImplementedError, "lanewise::sub: .*bool"),
+    ],
+)
+def test_bad_arguments(call, error, text):
+    with pytest.raises(error, match=text):
+        call(torch.ones(3))
+
+
+def test_a_warning_from_the_op_reaches_python():
+    with pytest.warns(UserWarning, match="was resized"):
+        lanewise.add(torch.ones(3), 1, out=torch.ones(2))
