@@ -191,6 +191,12 @@ Scalar value_of(const Operand& operand) {
 }
 
 Result<DType> promote(const OperandList& list, const Operands& operands, DType default_float) {
+  bool are_alike = list.mask < 0;
+  for (int i = 0; are_alike && i < list.count(); ++i) {
+    are_alike = !operands[i]->is_scalar() && operands[i]->dtype() == operands[0]->dtype();
+  }
+  if (are_alike) return read_as(*operands[0]);
+
   // Operands of one standing are joined. A lower standing counts only for a higher category.
   std::optional<DType> result;
   for (int rank = 2; rank >= 0; --rank) {

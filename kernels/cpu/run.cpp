@@ -222,6 +222,26 @@ class Walker {
   alignas(64) char buffers_[4 * (kBufferBytes + kPadding)];
 };
 
+// A small call whose tensors are contiguous and of the loop's dtypes needs no schedule.
+bool run_as_one_row(const Backend& backend, const Recipe& recipe, const Views& views,
+                    const Plan& plan) {
+  if (plan.rank != 1 || plan.count > kGrain) return false;
+  Place places[kSlotCount] = {};
+  for (const Slot slot : recipe.tensors()) {
+    const DType dtype = views[slot].dtype;
+    const Route route = recipe.routes[slot];
+    const Index stride = plan.dims[0].stride[slot];
+    if (dtype != route.via || dtype != route.loop || stride != size_of(dtype)) return false;
+    places[slot] = {static_cast<char*>(const_cast<void*>(views[slot].data)), stride, 0};
+  }
+  const Loop loop = (*backend.loops)[recipe.row][index_of(recipe.signature())]
+                                    [static_cast<int>(Access::contiguous)];
+  if (loop == nullptr) return false;
+  loop({places[kOut], places[kLeft], places[kRight], places[kThird], plan.count, 1, false},
+       recipe.params);
+  return true;
+}
+
 double norm_of(Job& job, const Context& context) {
   const Index tiles = job.schedule.tile_count;
   const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
@@ -242,6 +262,7 @@ double norm_of(Job& job, const Context& context) {
 }  // namespace
 
 Status CpuDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const {
+  if (!reduces(sink) && run_as_one_row(backend_, recipe, views, plan)) return {};
   Job job{backend_, recipe.params, views, sink, {}, true};
   make_schedule(backend_, recipe, views, sink, plan, job.schedule);
   char* out = static_cast<char*>(const_cast<void*>(views[kOut].data));

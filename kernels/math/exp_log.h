@@ -1,6 +1,6 @@
-// x^y as exp(y × log x), for a finite x > 0. Taylor series take the place of tables, which vectors
-// would have to gather. The error before the last rounding is so small that an exact power is
-// exact.
+// x^y as power_from(log_of(x), y), for a finite x > 0. Taylor series take the place of tables,
+// which vectors would have to gather. The error before the last rounding is so small that an exact
+// power is exact.
 #pragma once
 
 #include "kernels/math/numeric.h"
@@ -37,16 +37,19 @@ LANEWISE_INLINE double two_to_the(double pivoted) {
   return bit_cast<double>((bits_of(pivoted) << 52) + bits_of(1.0));
 }
 
-// Computed in double. log m is 2 atanh(s), with s = (m − 1) / (m + 1).
-LANEWISE_INLINE float positive_power(float x, float y) {
+// To base 2, and in double. log m is 2 atanh(s), with s = (m − 1) / (m + 1).
+LANEWISE_INLINE double log_of(float x) {
   constexpr double kTwice = 2 / kLog2;
   const Reduced<float> reduced(x);
   const double m = reduced.mantissa;
   const double s = (m - 1) / (m + 1);
   const double series =
       polynomial(s * s, kTwice / 11, kTwice / 9, kTwice / 7, kTwice / 5, kTwice / 3, kTwice);
-  const double unbounded = y * fused(s, series, static_cast<double>(reduced.exponent));
-  const double exponent = limited(unbounded, 200);
+  return fused(s, series, static_cast<double>(reduced.exponent));
+}
+
+LANEWISE_INLINE float power_from(double log, float y) {
+  const double exponent = limited(y * log, 200);
   const double pivoted = exponent + kPivot;
   const double r = (exponent - (pivoted - kPivot)) * kLog2;
   const double near_one =
@@ -54,8 +57,8 @@ LANEWISE_INLINE float positive_power(float x, float y) {
   return static_cast<float>(near_one * two_to_the(pivoted));
 }
 
-// To about 2^−64 of its size, since exp magnifies the error by up to 745.
-LANEWISE_INLINE Split split_log(double x) {
+// To base e, and to about 2^−64 of its size, since exp magnifies the error by up to 745.
+LANEWISE_INLINE Split log_of(double x) {
   const Reduced<double> reduced(x);
   const double above = reduced.mantissa - 1;
   const double below = reduced.mantissa + 1;
@@ -85,8 +88,7 @@ LANEWISE_INLINE Split split_log(double x) {
   return {head, carried + fused(half_rest, 2.0, fused(reduced.exponent, kLog2Rest, whole.rest))};
 }
 
-LANEWISE_INLINE double positive_power(double x, double y) {
-  const Split log = split_log(x);
+LANEWISE_INLINE double power_from(Split log, double y) {
   const Split product = split_product(y, log.head);
   const double exponent = limited(product.head, 800);
   const double exponent_rest =

@@ -1,6 +1,8 @@
 // atan2 and hypot, within 2 ULP and with C's special values.
 #pragma once
 
+#include <limits>
+
 #include "kernels/math/functor.h"
 #include "kernels/math/numeric.h"
 
@@ -39,29 +41,39 @@ struct Arctangent : Functor {
 
   template <class T>
   LANEWISE_INLINE T operator()(T y, T x) const {
-    const bool is_steep = absolute(y) > absolute(x);
-    const T low = smaller(absolute(y), absolute(x));
-    const T high = larger(absolute(y), absolute(x));
-    const bool is_diagonal = low >= high * T{0.5625};
-    const T scale = high > 1 ? T{0.5} : T{1};  // Keeps the sum finite.
-    const T above = is_diagonal ? (low - high) * scale : low;
-    const T below = is_diagonal ? fused(low, scale, high * scale) : high;
-    const T ratio = low == high ? 0 : above / below;  // Two zeros or two infinities too.
+    const auto is_steep = mask_if<T>(absolute(y) > absolute(x));
+    const T most = larger(larger(absolute(y), absolute(x)), std::numeric_limits<T>::denorm_min());
+    const T scale = choose(mask_if<T>(most > T{0x1p100}), T{0.5}, T{1});  // Keeps the sum finite.
+    const T low = smaller(absolute(y), absolute(x)) * scale;
+    const T high = most * scale;
+    const auto is_diagonal = mask_if<T>(low >= high * T{0.5625});
+    const T ratio = (low - only<T>(is_diagonal, high)) / (high + only<T>(is_diagonal, low));
 
-    T eighths = is_diagonal & (low != 0) ? 1 : 0;  // Of a turn.
-    eighths = is_steep ? 2 - eighths : eighths;
-    const bool is_behind = with_sign_of(T{1}, x) < 0;
-    eighths = is_behind ? 4 - eighths : eighths;
-    const T t = is_steep != is_behind ? -ratio : ratio;
+    // Reflect in the diagonal, and then in the y axis. Two infinities have no ratio.
+    const auto is_behind = sign_mask(bits_of(x));
+    const T in_quadrant = flipped<T>(is_steep, only<T>(is_diagonal, 1)) + only<T>(is_steep, 2);
+    const T eighths = flipped<T>(is_behind, in_quadrant) + only<T>(is_behind, 4);  // Of a turn.
+    const T t = flipped<T>(is_steep ^ is_behind, only<T>(mask_if<T>(low != high), ratio));
 
     constexpr T kEighth = 0x1.921fb54442d18p-1;
     constexpr T kEighthRest = (0x1.921fb54442d18p-1 - kEighth) + 0x1.1a62633145c07p-55;
     const T square = t * t;
     const T small = t + fused(t * square, series(square), eighths * kEighthRest);
-    return are_unordered(x, y) ? x + y : with_sign_of(fused(eighths, kEighth, small), y);
+    const T angle = with_sign_of(fused(eighths, kEighth, small), y);
+    return bit_cast<T>(bits_of(angle) | mask_if<T>(are_unordered(x, y)));
   }
 
  private:
+  template <class T>
+  LANEWISE_INLINE static T only(Bits<T> mask, T value) {
+    return bit_cast<T>(bits_of(value) & mask);
+  }
+
+  template <class T>
+  LANEWISE_INLINE static T flipped(Bits<T> mask, T value) {
+    return bit_cast<T>(bits_of(value) ^ (mask & bits_of(T{-0.0})));
+  }
+
   // (atan(t) / t − 1) / t² in z = t², as Chebyshev fits for t up to 9/16.
   LANEWISE_INLINE static float series(float z) {
     return polynomial(z, 0.036568086694022846, -0.07872024366436535, 0.10926095347836816,

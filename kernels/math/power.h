@@ -62,15 +62,24 @@ struct Power : Functor {
   template <class A, class B>
   LANEWISE_INLINE A operator()(A x, B y) const {
     if constexpr (kIsFloat<A>) {
-      const A size = absolute(y);
-      const auto is_simple = mask_if<A>(size == A{0.5}) | mask_if<A>(size == 1) |
-                             mask_if<A>(size == 2) | mask_if<A>(y == 3);
-      return choose(is_simple, simple(x, y), general(x, y));
+      return finish(x, y, power_from(log_of(absolute(x)), y));
     } else {
       Powering<Bits<A>> state = start(x, y);
       while (state.exponent != 0) state = state.step();
       return static_cast<A>(state.product);
     }
+  }
+
+  // Nonzero unless the power from the logarithm of |x| is already the answer.
+  template <class T>
+  LANEWISE_INLINE static Bits<T> needs_finish(T x, T y) {
+    constexpr T kInfinite = kInfinity;
+    return is_simple(y) | ~(mask_if<T>(0 < x) & mask_if<T>(x + absolute(y) < kInfinite));
+  }
+
+  template <class T>
+  LANEWISE_INLINE static T finish(T x, T y, T by_logarithm) {
+    return choose(is_simple(y), simple(x, y), with_special_values(x, y, by_logarithm));
   }
 
   // A negative power of an integer is 0, unless that is 1 or −1.
@@ -82,6 +91,13 @@ struct Power : Functor {
   }
 
  private:
+  template <class T>
+  LANEWISE_INLINE static Bits<T> is_simple(T y) {
+    const T size = absolute(y);
+    return mask_if<T>(size == T{0.5}) | mask_if<T>(size == 1) | mask_if<T>(size == 2) |
+           mask_if<T>(y == 3);
+  }
+
   // The bits of SimplePower, so that a result does not depend on how its exponent was laid out.
   template <class T>
   LANEWISE_INLINE static T simple(T x, T y) {
@@ -92,7 +108,7 @@ struct Power : Functor {
   }
 
   template <class T>
-  LANEWISE_INLINE static T general(T x, T y) {
+  LANEWISE_INLINE static T with_special_values(T x, T y, T by_logarithm) {
     constexpr T kInfinite = kInfinity;
     const T size = absolute(x);
     const auto is_whole = mask_if<T>(round_to_zero(y) == y);
@@ -100,7 +116,7 @@ struct Power : Functor {
     const auto is_ordinary = mask_if<T>(0 < size) & mask_if<T>(size < kInfinite);
     const T limit = choose(mask_if<T>(size == 0) ^ mask_if<T>(y < 0), T{0}, kInfinite);
     const T unsigned_power =
-        choose(mask_if<T>(size == 1), T{1}, choose(is_ordinary, positive_power(size, y), limit));
+        choose(mask_if<T>(size == 1), T{1}, choose(is_ordinary, by_logarithm, limit));
     const T power = with_sign_of(unsigned_power, choose(is_odd, x, T{0}));
     const auto is_undefined =
         mask_if<T>(are_unordered(x, y)) | (mask_if<T>(x < 0) & is_ordinary & ~is_whole);

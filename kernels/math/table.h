@@ -98,7 +98,9 @@ constexpr bool has_loop(const Row& row) {
     const bool has_float = is_float(kTypes.left) || is_float(kTypes.right);
     return F::kMixes && F::kInputs == 2 && (gives_bool(row.family) || !has_float);
   }
-  if (is_16_bit_float(kDType)) return !F::template kHasShortcut<float, float> && !row.takes_norm();
+  if (is_16_bit_float(kDType)) {
+    return !F::kIsCostly && !F::template kHasShortcut<float, float> && !row.takes_norm();
+  }
   return row.family != Family::closeness || !is_integral(kDType) || size_of(kDType) == 8;
 }
 

@@ -73,6 +73,15 @@ const Overload* prepare(PyObject* const* arguments, Py_ssize_t count, c10::Stack
   return stack.size() == overload->argument_count() ? overload : nullptr;
 }
 
+// For a call of a few microseconds, handing the GIL over and back would be a tenth of its time.
+bool is_brief(const c10::Stack& stack) {
+  return std::ranges::all_of(stack, [](const c10::IValue& argument) {
+    if (!argument.isTensor()) return true;
+    const c10::TensorImpl& x = *argument.unsafeToTensorImpl();
+    return x.is_cpu() && !x.has_symbolic_sizes_strides() && x.numel() <= 128;
+  });
+}
+
 // call(name, out, *operands_and_options)
 PyObject* call_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
   HANDLE_TH_ERRORS
@@ -80,7 +89,8 @@ PyObject* call_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_
   const Overload* overload = prepare(arguments, count, stack);
   if (overload == nullptr) return PyObject_Vectorcall(long_way, arguments, count, nullptr);
   {
-    const py::gil_scoped_release unlocked;
+    std::optional<py::gil_scoped_release> unlocked;
+    if (!is_brief(stack)) unlocked.emplace();
     overload->handle->callBoxed(stack);
   }
   return THPVariable_Wrap(std::move(stack.back()).toTensor());

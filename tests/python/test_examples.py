@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import lanewise
-from support import run_python
+from support import needs_torchscript, run_python
 
 pytestmark = pytest.mark.cpu_only
 
@@ -21,6 +21,7 @@ def output_of(*command):
     return done.stdout
 
 
+@needs_torchscript
 def test_a_cpp_program_finds_the_package_and_runs_a_scripted_model(tmp_path):
     example, model = ROOT / "examples" / "libtorch", tmp_path / "model.pt"
     assert run_python(example / "save_model.py", model).returncode == 0

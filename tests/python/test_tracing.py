@@ -9,7 +9,7 @@ from torch.export import Dim
 
 import lanewise
 from catalogue import OVERLOADS
-from support import assert_same
+from support import assert_same, needs_torchscript
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore:.*torch.jit")]
 
@@ -57,6 +57,7 @@ def ops_in(graph):
     return [str(node.target) for node in graph.nodes if "lanewise" in str(node.target)]
 
 
+@needs_torchscript
 @pytest.mark.parametrize("how", ["script", "trace"])
 def test_torchscript_saves_and_loads(how):
     module = torch.jit.script(Model()) if how == "script" else torch.jit.trace(Model(), inputs(4))
@@ -71,6 +72,7 @@ def test_torchscript_saves_and_loads(how):
     assert_same(loaded.bias.grad, model.bias.grad)
 
 
+@needs_torchscript
 def test_allclose_and_equal_give_bools_in_torchscript():
     def both(a: torch.Tensor, b: torch.Tensor) -> tuple[bool, bool]:
         return lanewise.allclose(a, b, atol=0.5), lanewise.equal(a, b)
@@ -84,9 +86,10 @@ def test_one_compiled_graph_serves_every_size_and_trains(backend):
     counter = CompileCounterWithBackend(backend)
     model, plain = Model(), Model()
     compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=counter)
-    assert_acts_like_the_model(compiled, (3, 7, 12))
-    assert counter.frame_count == 1
-    assert len(ops_in(counter.graphs[0].graph)) == 15
+    assert_acts_like_the_model(compiled, (3,))
+    with torch.compiler.set_stance("fail_on_recompile"):
+        assert_acts_like_the_model(compiled, (7, 12))
+    assert len(ops_in(counter.graphs[-1].graph)) == 15
     given = inputs(9)
     for each in (compiled, plain):
         each(*given)[1].backward()

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/paths/operands.h"
+#include "kernels/cpu/paths/power_rows.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
 
@@ -98,34 +99,6 @@ LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int
       const FirstEstimate first{reciprocals[j], quotients[j], remainders[j]};
       write<int32_t>(out, i + j, f.finish(a[i + j], b[i + j], first));
     }
-  }
-}
-
-// The functor's square and multiply, with each bit of the exponent done for a whole block.
-template <class T, class Left, class Right>
-LANEWISE_INLINE void integer_power_row(char* out, Left a, Right b, Index count) {
-  using U = Bits<T>;
-  constexpr Index kBlock = 1024 / sizeof(U);
-  alignas(kCacheLine) U products[kBlock];
-  alignas(kCacheLine) U bases[kBlock];
-  alignas(kCacheLine) U exponents[kBlock];
-  for (Index i = 0; i < count; i += kBlock) {
-    const Index size = smaller(kBlock, count - i);
-    U bits_left = 0;
-    const auto keep = [&](Index j, Powering<U> state) __attribute__((always_inline)) {
-      products[j] = state.product;
-      bases[j] = state.base;
-      exponents[j] = state.exponent;
-    };
-    for (Index j = 0; j < size; ++j) {
-      keep(j, Power::start(a[i + j], b[i + j]));
-      bits_left |= exponents[j];
-    }
-    for (; bits_left != 0; bits_left >>= 1) {
-      for (Index j = 0; j < size; ++j)
-        keep(j, Powering<U>{products[j], bases[j], exponents[j]}.step());
-    }
-    __builtin_memcpy(out + i * kSizeOf<U>, products, size * sizeof(U));
   }
 }
 
@@ -253,17 +226,10 @@ LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
   Index done = 0;
   if constexpr (std::is_same_v<T, Half> && kHalfLanes > 0) {
     done = half_vectors(f, out, count, in...);
-  } else if constexpr (std::is_same_v<T, BFloat16> && !F::kIsCostly) {
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
     done = bfloat16_pairs(f, out, count, in...);
   }
-  if constexpr (F::kIsCostly && std::is_same_v<T, Half> && kHalfLanes > 0) {
-    for (Index i = done; i < count; ++i) {
-      write<T>(out, i, f(in[i]...));
-      asm("");  // Vector code for so few elements would only take room.
-    }
-  } else {
-    plain_row<T>(f, out, done, count, in...);
-  }
+  plain_row<T>(f, out, done, count, in...);
 }
 
 template <class A, class B, class F, class Left, class Right, class Third>
@@ -283,6 +249,8 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
     plain_row<Out>(f, out, divisor_vectors(f, out, a, b.value, count), count, a, b);
   } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {
     integer_power_row<A>(out, a, b, count);
+  } else if constexpr (std::is_same_v<F, Power>) {
+    float_power_row<A>(out, a, b, count);
   } else if constexpr (kGivesBool<F> && !kIsComplex<A>) {
     Index done = 0;
     if constexpr (kPacksMasks && sizeof(Lane) >= 4) {

@@ -1,0 +1,119 @@
+"""PyTorch's own OpInfo database: its sample, reference and error inputs for each op that we have.
+
+Where we may differ from ATen, the name of the reason is a row of docs/differences.md.
+"""
+
+import re
+from pathlib import Path
+
+import pytest
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+
+import lanewise
+from support import COMPLEX, DTYPES, FLOAT8, HALVES
+
+pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore")]
+
+INFOS = [info for info in op_db if info.name in lanewise.__all__]
+DIFFERENCES = (Path(__file__).parents[2] / "docs" / "differences.md").read_text()
+CLOSENESS = {"isclose", "allclose", "equal"}
+WITH_COMPLEX = {"add", "sub", "rsub", "mul", "div", "eq", "ne", "where", *CLOSENESS}
+
+
+def documented(row):
+    assert f"\n| {row} |" in DIFFERENCES
+
+
+def covers(name, dtype):
+    return dtype in DTYPES or (dtype in COMPLEX and name in WITH_COMPLEX) or (dtype in FLOAT8 and name in CLOSENESS)
+
+
+def operands_of(info, sample):
+    given = [sample.input, *sample.args]
+    return [*given[1::-1], *given[2:]] if info.name == "where" else given
+
+
+def ours(info, sample):
+    """The package's function picks the overload when there are numbers, which is much faster."""
+    operands = operands_of(info, sample)
+    namespace = torch.ops.lanewise if all(map(torch.is_tensor, operands)) else lanewise
+    return torch.as_tensor(getattr(namespace, info.name)(*operands, **sample.kwargs))
+
+
+def atens(info, sample):
+    return torch.as_tensor(info(sample.input, *sample.args, **sample.kwargs))
+
+
+def other_reference(info, sample, dtype):
+    """The row that excuses a difference from ATen, and what we must give instead."""
+    a, b = (torch.as_tensor(x) for x in (sample.input, sample.args[0]))
+    if dtype in HALVES:
+        wide = sample.transform(lambda x: x.float() if getattr(x, "dtype", None) == dtype else x)
+        return "The 16-bit floats round once", atens(info, wide).to(dtype)
+    assert dtype.is_complex, "no reason to differ"
+    if info.name == "mul":
+        parts = a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real
+        return "A complex product is never fused", torch.complex(*parts)
+    parts = info(torch.view_as_real(a), torch.view_as_real(b))
+    return "A complex sum adds the parts", torch.view_as_complex(parts)
+
+
+def agree(actual, expected):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    try:
+        if not torch.equal(actual, expected):
+            torch.testing.assert_close(actual, expected, equal_nan=True)
+    except AssertionError:
+        return False
+    return True
+
+
+def lacks_a_dtype(info, sample, result):
+    dtypes = [torch.as_tensor(x).dtype for x in operands_of(info, sample) if x is not None]
+    return not all(covers(info.name, dtype) for dtype in [*dtypes, result.dtype])
+
+
+def test_it_has_all_of_atens_ops_but_copy():
+    missing = {name.rstrip("_") for name in lanewise.__all__ if hasattr(torch.ops.lanewise, name)}
+    assert missing - {info.name for info in INFOS} == {"absdiff", "affine", "copy"}
+
+
+@pytest.mark.parametrize("info", INFOS, ids=lambda info: info.full_name)
+def test_sample_and_reference_inputs(info):
+    for dtype in sorted(info.supported_dtypes("cpu"), key=str):
+        if not covers(info.name, dtype):
+            continue
+        samples = [*info.sample_inputs("cpu", dtype), *info.reference_inputs("cpu", dtype)]
+        with lanewise.enabled():
+            while_enabled = [atens(info, sample) for sample in samples]
+        assert lanewise.stats()
+        for sample, taken in zip(samples, while_enabled, strict=True):
+            expected = atens(info, sample)
+            if lacks_a_dtype(info, sample, expected):
+                documented("Some dtypes are missing")
+                with pytest.raises(NotImplementedError, match="not supported"):
+                    ours(info, sample)
+                assert torch.equal(taken.cdouble(), expected.cdouble())
+                continue
+            actual = ours(info, sample)
+            assert actual.stride() == taken.stride() == expected.stride(), sample
+            assert agree(taken, actual), sample
+            if not agree(actual, expected):
+                row, instead = other_reference(info, sample, actual.dtype)
+                documented(row)
+                assert agree(actual, instead), sample
+
+
+@pytest.mark.parametrize("info", [i for i in INFOS if i.error_inputs_func], ids=lambda info: info.full_name)
+def test_error_inputs(info):
+    for case in info.error_inputs("cpu"):
+        sample = case.sample_input
+        with lanewise.enabled(), pytest.raises(case.error_type, match=re.compile(case.error_regex)):
+            atens(info, sample)
+        if not all(map(torch.is_tensor, operands_of(info, sample))) and not case.error_regex:
+            documented("A number may stand on either side")
+            assert torch.is_tensor(ours(info, sample))
+        else:
+            with pytest.raises(case.error_type):
+                ours(info, sample)
