@@ -1,4 +1,4 @@
-"""Builds the torch library and the Python module with CMake, against the torch that it will run with."""
+"""Builds the native code with CMake, against the torch that it will run with."""
 
 import os
 import subprocess

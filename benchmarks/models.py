@@ -24,7 +24,10 @@ SIDES = {"ATen": nullcontext, "Lanewise": lanewise.enabled}
 def generation() -> Run:
     """40 greedy tokens after a prompt."""
     name = "distilbert/distilgpt2"
-    tokenizer, model = AutoTokenizer.from_pretrained(name), AutoModelForCausalLM.from_pretrained(name)
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(name),
+        AutoModelForCausalLM.from_pretrained(name),
+    )
     prompt = tokenizer("The two tensors had different shapes, so the library", return_tensors="pt")
     options = {"max_new_tokens": 40, "do_sample": False, "pad_token_id": tokenizer.eos_token_id}
     return lambda: model.generate(**prompt, **options)
@@ -35,7 +38,9 @@ def classification() -> Run:
     model = timm.create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True).eval()
     mean, std = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))
     photo = torch.tensor(image.imread(cbook.get_sample_data("grace_hopper.jpg")))
-    crops = torch.stack([photo[y : y + 224, x : x + 224] for y in range(0, 376, 94) for x in range(0, 288, 72)])
+    crops = torch.stack(
+        [photo[y : y + 224, x : x + 224] for y in range(0, 376, 94) for x in range(0, 288, 72)]
+    )
     return lambda: model(((crops / 255 - mean) / std).permute(0, 3, 1, 2)).topk(5).indices
 
 
@@ -48,7 +53,9 @@ def seconds_in(ops: set[str], run: Run) -> float:
         parent = event.cpu_parent
         return parent is None or (parent.name not in ops and is_outermost(parent))
 
-    return sum(e.cpu_time_total for e in recording.events() if e.name in ops and is_outermost(e)) / 1e6
+    return (
+        sum(e.cpu_time_total for e in recording.events() if e.name in ops and is_outermost(e)) / 1e6
+    )
 
 
 def compare(name: str, run: Run, rounds: int) -> bool:
@@ -69,9 +76,11 @@ def compare(name: str, run: Run, rounds: int) -> bool:
 
     agrees = torch.equal(actual, expected)
     taken, left = map(sum, zip(*stats.values(), strict=True))
-    print(f"{name}: {'the same' if agrees else 'A DIFFERENT'} answer; {taken} calls taken, {left} left")
+    verdict = "the same" if agrees else "A DIFFERENT"
+    print(f"{name}: {verdict} answer; {taken} calls taken, {left} left")
     for side in SIDES if rounds else ():
-        print(f"  {side:<9}{whole[side] * 1e3:8.1f} ms in all{inside[side] * 1e3:8.1f} ms in those ops")
+        total, part = whole[side] * 1e3, inside[side] * 1e3
+        print(f"  {side:<9}{total:8.1f} ms in all{part:8.1f} ms in those ops")
     return agrees
 
 

@@ -51,6 +51,13 @@ Status Call::check_inputs(const Options& options) {
   LANEWISE_RETURN_IF_ERROR(check_dtypes(op_, operands_, options.default_float, result_));
   LANEWISE_RETURN_IF_ERROR(check_shapes());
   LANEWISE_RETURN_IF_ERROR(check_options(op_, operands_, options, result_, recipe_));
+  // pow has no loops for 16-bit floats, but their square is common, and mul gives the same bits.
+  if (op_ == Op::pow && is_16_bit_float(operands_[0]->dtype()) && operands_[1]->is_scalar() &&
+      value_of(*operands_[1]).to<double>() == 2) {
+    recipe_.row = static_cast<int>(Op::mul);
+    operands_[1] = operands_[0];
+    on_host_[1] = on_host_[0];
+  }
   for (int i = 0; i < row_.operands.count(); ++i) {
     const Slot slot = row_.operands.slots[i];
     if (slot == kOut) continue;

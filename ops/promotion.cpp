@@ -183,6 +183,7 @@ Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...
 
 Scalar value_of(const Operand& operand) {
   const auto* data = static_cast<const char*>(operand.view().data);
+  if (operand.dtype() == DType::boolean) return load<uint8_t>(data) != 0;
   const DType part = part_of(operand.dtype());
   constexpr auto kAll = std::make_integer_sequence<int, kRealDTypeCount>();
   const Scalar real = real_at(data, part, kAll);

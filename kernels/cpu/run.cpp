@@ -222,21 +222,28 @@ class Walker {
   alignas(64) char buffers_[4 * (kBufferBytes + kPadding)];
 };
 
-// A small call whose tensors are contiguous and of the loop's dtypes needs no schedule.
+// A small call whose tensors are contiguous, and need no staging, needs no schedule.
 bool run_as_one_row(const Backend& backend, const Recipe& recipe, const Views& views,
                     const Plan& plan) {
   if (plan.rank != 1 || plan.count > kGrain) return false;
+  const bool casts = kRows[recipe.row].inputs == 1;
   Place places[kSlotCount] = {};
   for (const Slot slot : recipe.tensors()) {
     const DType dtype = views[slot].dtype;
     const Route route = recipe.routes[slot];
     const Index stride = plan.dims[0].stride[slot];
-    if (dtype != route.via || dtype != route.loop || stride != size_of(dtype)) return false;
+    if (stride != size_of(dtype) || (!casts && (dtype != route.via || dtype != route.loop)))
+      return false;
     places[slot] = {static_cast<char*>(const_cast<void*>(views[slot].data)), stride, 0};
+  }
+  if (casts) {
+    const auto& from_source = (*backend.converters)[static_cast<int>(views[kLeft].dtype)];
+    from_source[static_cast<int>(views[kOut].dtype)](places[kOut].data, places[kLeft].data,
+                                                     plan.count);
+    return true;
   }
   const Loop loop = (*backend.loops)[recipe.row][index_of(recipe.signature())]
                                     [static_cast<int>(Access::contiguous)];
-  if (loop == nullptr) return false;
   loop({places[kOut], places[kLeft], places[kRight], places[kThird], plan.count, 1, false},
        recipe.params);
   return true;

@@ -31,15 +31,11 @@ struct Shift : Functor {
 
   template <class A, class B>
   LANEWISE_INLINE A operator()(A a, B b) const {
-    // Narrow lanes have no shift by counts of their own before AVX-512, so they are widened.
     using Word = decltype(wrapping(a));
     constexpr Word kLast = 8 * sizeof(Word) - 1;
     const Word count = wrapping(b);
     if constexpr (std::is_signed_v<A> && !kLeftward) {
       return static_cast<A>(a >> smaller(count, kLast));
-    } else if constexpr (sizeof(A) < 4 && !kLeftward) {
-      // GCC would narrow a plain shift again, and then not vectorize it.
-      return static_cast<A>(wrapping(a) << (16 - smaller<Word>(count, 16)) >> 16);
     } else {
       const Word kept = wrapping(a) & mask_if<Word>(count <= kLast);
       return static_cast<A>(kLeftward ? kept << (count & kLast) : kept >> (count & kLast));

@@ -36,7 +36,7 @@ LANEWISE_INLINE Bits<T> mask_if(bool condition) {
 // a under a mask of ones, and otherwise b. GCC would thread a long series of ?: into branches.
 template <class T>
 LANEWISE_INLINE T choose(Bits<T> mask, T a, T b) {
-  return bit_cast<T>((bits_of(a) & mask) | (bits_of(b) & ~mask));
+  return bit_cast<T>(static_cast<Bits<T>>((bits_of(a) & mask) | (bits_of(b) & ~mask)));
 }
 
 // All ones where the top bit is set.

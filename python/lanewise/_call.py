@@ -83,7 +83,7 @@ def caller() -> Callable[..., Tensor]:
 
 
 def script_as_its_op(function: _Function) -> _Function:
-    _register_builtin(function, f"lanewise::{function.__name__}")  # type: ignore[no-untyped-call]
+    _register_builtin(function, f"lanewise::{function.__name__}")
     return function
 
 

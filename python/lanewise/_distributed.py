@@ -1,4 +1,4 @@
-"""Registers the sharding rules once DTensor is imported, which takes too long to do for everyone."""
+"""Registers the sharding rules once DTensor is imported, which is too slow to do up front."""
 
 import sys
 from collections.abc import Sequence
@@ -18,7 +18,9 @@ class _LoadsRulesAfterwards(SourceFileLoader):
 
 class _Finder:
     @staticmethod
-    def find_spec(name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+    def find_spec(
+        name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target) if name == _DTENSOR else None
         if spec is not None and spec.origin is not None:
             spec.loader = _LoadsRulesAfterwards(name, spec.origin)

@@ -34,7 +34,9 @@ def mul(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
 
 
 @script_as_its_op
-def div(input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
+def div(
+    input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
+) -> Tensor:
     """`input / other`, or that rounded towards zero ("trunc") or down ("floor")."""
     if rounding_mode is None:
         return caller()("div", out, input, other)
@@ -126,7 +128,15 @@ def ge(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
 
 
 @script_as_its_op
-def isclose(input: Operand, other: Operand, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False, *, out: Tensor | None = None) -> Tensor:
+def isclose(
+    input: Operand,
+    other: Operand,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """Where `|input - other| <= atol + rtol * |other|`. The dtypes may differ."""
     return caller()("isclose", out, input, other, rtol, atol, equal_nan)
 
@@ -204,19 +214,29 @@ def logical_xor(input: Operand, other: Operand, *, out: Tensor | None = None) ->
 
 
 @script_as_its_op
-def where(condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+def where(
+    condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None
+) -> Tensor:
     """`input` where `condition` is true, and `other` elsewhere."""
     return caller()("where", out, condition, input, other)
 
 
 @script_as_its_op
-def masked_fill(input: Tensor, mask: Tensor, value: Operand, *, out: Tensor | None = None) -> Tensor:
+def masked_fill(
+    input: Tensor, mask: Tensor, value: Operand, *, out: Tensor | None = None
+) -> Tensor:
     """`value`, a number or a 0-dim tensor, where `mask` is true, and `input` elsewhere."""
     return caller()("masked_fill", out, input, mask, value)
 
 
 @script_as_its_op
-def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None) -> Tensor:
+def clamp(
+    input: Tensor,
+    min: Operand | None = None,
+    max: Operand | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
     """`input` raised to `min` and then lowered to `max`, which are both tensors or both numbers."""
     return caller()("clamp", out, input, min, max)
 
@@ -228,13 +248,17 @@ def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = No
 
 
 @script_as_its_op
-def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None) -> Tensor:
+def addcmul(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None
+) -> Tensor:
     """`input + value * tensor1 * tensor2`."""
     return caller()("addcmul", out, input, tensor1, tensor2, value)
 
 
 @script_as_its_op
-def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None) -> Tensor:
+def addcdiv(
+    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None
+) -> Tensor:
     """`input + value * tensor1 / tensor2`."""
     return caller()("addcdiv", out, input, tensor1, tensor2, value)
 
@@ -246,13 +270,17 @@ def affine(input: Tensor, mul: Operand, add: Operand, *, out: Tensor | None = No
 
 
 @script_as_its_op
-def copy(input: Tensor, src: Operand, non_blocking: bool = False, *, out: Tensor | None = None) -> Tensor:
+def copy(
+    input: Tensor, src: Operand, non_blocking: bool = False, *, out: Tensor | None = None
+) -> Tensor:
     """`src`, broadcast to the shape of `input` and cast to its dtype."""
     return caller()("copy", out, input, src, non_blocking)
 
 
 @script_as_its_op
-def masked_scatter(input: Tensor, mask: Tensor, source: Tensor, *, out: Tensor | None = None) -> Tensor:
+def masked_scatter(
+    input: Tensor, mask: Tensor, source: Tensor, *, out: Tensor | None = None
+) -> Tensor:
     """`input`, with the elements of `source` in turn where `mask` is true."""
     return caller()("masked_scatter", out, input, mask, source)
 
@@ -263,7 +291,9 @@ def dist(input: Operand, other: Operand, p: float = 2, *, out: Tensor | None = N
     return caller()("dist", out, input, other, p)
 
 
-def _scripted_allclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+def _scripted_allclose(
+    input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
+) -> bool:
     return bool(torch.ops.lanewise.allclose(input, other, rtol, atol, equal_nan))
 
 
@@ -272,12 +302,18 @@ def _scripted_equal(input: Tensor, other: Tensor) -> bool:
 
 
 @script_as(_scripted_allclose)
-def allclose(input: Operand, other: Operand, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+def allclose(
+    input: Operand,
+    other: Operand,
+    rtol: float = 1e-05,
+    atol: float = 1e-08,
+    equal_nan: bool = False,
+) -> bool:
     """Whether `isclose` holds everywhere. For a tensor, call `torch.ops.lanewise.allclose`."""
     return bool(caller()("allclose", None, input, other, rtol, atol, equal_nan))
 
 
 @script_as(_scripted_equal)
 def equal(input: Operand, other: Operand) -> bool:
-    """Whether the shapes and the values are equal. For a tensor, call `torch.ops.lanewise.equal`."""
+    """Whether shapes and values are equal. For a tensor, call `torch.ops.lanewise.equal`."""
     return bool(caller()("equal", None, input, other))

@@ -22,13 +22,15 @@ class broadcasting:
     """Sets this thread's policy: for a `with` block, or else until it is set again.
 
     "allow" is the default. "warn" gives a `BroadcastWarning` when two or more operands are each
-    stretched, as in (4, 1) with (4), but not for a bias. "strict" raises unless all shapes are equal.
-    Numbers and 0-dim tensors always pass. It covers `a - b` too, under `enabled()`.
+    stretched, as in (4, 1) with (4), but not for a bias. "strict" raises unless all shapes are
+    equal. Numbers and 0-dim tensors always pass. It covers `a - b` too, under `enabled()`.
     """
 
     def __init__(self, policy: Literal["allow", "warn", "strict"]) -> None:
         if policy not in _POLICIES:
-            raise ValueError(f"lanewise.broadcasting: policy must be one of {_POLICIES}, but is {policy!r}")
+            raise ValueError(
+                f"lanewise.broadcasting: policy must be one of {_POLICIES}, but is {policy!r}"
+            )
         self._policy = _POLICIES.index(policy)
         self._before = [native.exchange_policy(self._policy)]
         self._is_fresh = True

@@ -18,12 +18,14 @@ _Handler = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
 
 
 def _replicated(*arguments: Any, **options: Any) -> list[_Rule]:
-    return [([Replicate()], [Replicate() if isinstance(x, DTensorSpec) else None for x in arguments])]
+    return [
+        ([Replicate()], [Replicate() if isinstance(x, DTensorSpec) else None for x in arguments])
+    ]
 
 
 def _elementwise(*arguments: Any, **options: Any) -> list[_Rule]:
-    """The result may be sharded along any dimension. An operand that is stretched there is whole."""
-    shape = torch.broadcast_shapes(*(x.shape for x in arguments if isinstance(x, DTensorSpec)))  # type: ignore[no-untyped-call]
+    """Any dimension of the result may be sharded. An operand that is stretched there is whole."""
+    shape = torch.broadcast_shapes(*(x.shape for x in arguments if isinstance(x, DTensorSpec)))
 
     def placement(x: Any, dim: int) -> Placement | None:
         if not isinstance(x, DTensorSpec):
@@ -31,7 +33,9 @@ def _elementwise(*arguments: Any, **options: Any) -> list[_Rule]:
         own = dim - (len(shape) - x.ndim)
         return Shard(own) if own >= 0 and x.shape[own] == shape[dim] else Replicate()
 
-    sharded: list[_Rule] = [([Shard(dim)], [placement(x, dim) for x in arguments]) for dim in range(len(shape))]
+    sharded: list[_Rule] = [
+        ([Shard(dim)], [placement(x, dim) for x in arguments]) for dim in range(len(shape))
+    ]
     return _replicated(*arguments) + sharded
 
 
@@ -51,11 +55,13 @@ def _verdict(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tens
     if op.overloadpacket is torch.ops.lanewise.equal and shapes[0] != shapes[1]:
         return DTensor.from_local(torch.tensor(False, device=mesh.device_type), mesh)
 
-    shape = torch.broadcast_shapes(*shapes)  # type: ignore[no-untyped-call]
+    shape = torch.broadcast_shapes(*shapes)
     whole: list[Any] = [x.expand(shape) if isinstance(x, DTensor) else x for x in operands]
     layouts = zip(*(x.placements for x in whole if isinstance(x, DTensor)), strict=True)
     placements = [next((p for p in ours if p.is_shard()), Replicate()) for ours in layouts]
-    parts = [x.redistribute(mesh, placements).to_local() if isinstance(x, DTensor) else x for x in whole]
+    parts = [
+        x.redistribute(mesh, placements).to_local() if isinstance(x, DTensor) else x for x in whole
+    ]
     holds = op(*parts, *arguments[2:], **options).to(torch.uint8)
     pending = [Partial("min") if p.is_shard() else p for p in placements]
     verdict: Tensor = _on_every_rank(DTensor.from_local(holds, mesh, pending)).bool()
@@ -83,7 +89,7 @@ def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[st
 
 
 def _register() -> None:
-    handlers: dict[Any, _Handler] = DTensor._op_dispatcher._custom_op_handlers
+    handlers: dict[Any, Any] = DTensor._op_dispatcher._custom_op_handlers
     reductions: dict[str, _Handler] = {"allclose": _verdict, "equal": _verdict, "dist": _dist}
     twin = None  # Each out and in-place form follows its functional overload.
     for name, overload, _, _, has_out in native.OVERLOADS:
@@ -95,7 +101,7 @@ def _register() -> None:
         elif name in reductions:
             handlers[op] = reductions[name]
         else:
-            register_sharding(op)(_replicated if name == "masked_scatter" else _elementwise)  # type: ignore[no-untyped-call]
+            register_sharding(op)(_replicated if name == "masked_scatter" else _elementwise)
 
 
 _register()

@@ -38,7 +38,7 @@ def disable() -> None:
 
 @contextmanager
 def enabled() -> Iterator[None]:
-    """`enable()` for a block or a decorated function. Blocks may nest, and overlap across threads."""
+    """`enable()` for a block or a decorated function. Blocks may nest, also across threads."""
     holder = object()
     _hold(holder)
     try:

@@ -79,7 +79,8 @@ bool seems_covered(const Request& request) {
     const at::Tensor* x = request.tensor(i);
     if (x == nullptr) continue;
     if (!is_plain(*x)) return false;
-    if (x->is_cpu() && x->dim() == 0) continue;
+    // A captured copy from the host reads its source at each replay, so that is left to ATen.
+    if (x->is_cpu() && x->dim() == 0 && request.op != Op::copy) continue;
     if (leader != nullptr && leader->device() != x->device()) return false;
     leader = x;
   }

@@ -10,7 +10,8 @@ import sys
 # With more, a multiprocessor holds under three blocks, and too few loads are in flight.
 MOST_REGISTERS = 80
 
-TERNARY = "Select|Clamp|Interpolate|Affine|AddProduct"
+# where and masked_fill have three too, but their mask is read as bytes.
+TERNARY = "Clamp|Interpolate|Affine|AddProduct"
 DIVIDING = "Divi|Power|Arctangent|AddProduct<true>"
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import torch
 
 import lanewise  # noqa: F401
+from support import BITS, COMPARISONS, LOGICAL
 
 SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("lanewise::")]
 OPTIONS = {"alpha": 2, "rounding_mode": "floor", "atol": 4.0, "p": 3, "non_blocking": False}
 NOT_OPERANDS = {"out", "rtol", "equal_nan", *OPTIONS}
-WITHOUT_DERIVATIVE = ("bitwise", "logical", "isclose", "allclose", "equal", "eq", "ne", "lt", "le", "gt", "ge")
+WITHOUT_DERIVATIVE = {"isclose", "allclose", "equal", *COMPARISONS, *BITS, *LOGICAL}
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,7 @@ class Overload:
 
     @property
     def is_differentiable(self):
-        return not self.name.rstrip("_").startswith("bitwise") and (
-            self.name.rstrip("_") not in WITHOUT_DERIVATIVE and not self.name.startswith("logical")
-        )
+        return self.name.rstrip("_") not in WITHOUT_DERIVATIVE
 
     def inputs(self, dtype=torch.float64, shape=(2, 3)):
         """Operands that broadcast, with no two values alike and none near 0; and the options."""
@@ -55,15 +54,24 @@ class Overload:
         for argument in self.schema.arguments:
             name, index = argument.name, len(operands)
             if name in NOT_OPERANDS or argument.kwarg_only:
-                options |= {name: value for key, value in (OPTIONS | {"value": 3}).items() if key == name}
+                if name not in ("out", "rtol", "equal_nan"):
+                    options[name] = OPTIONS.get(name, 3)
             elif "Tensor" not in str(argument.type):
                 operands.append([3, 2, 5][index] if whole else [1.625, 1.375, 2.125][index])
             else:
                 is_first = index == 0 or not any(map(torch.is_tensor, operands))
-                own = () if name == "value" else shape if is_first or name == "source" else shape[-index:]
+                own = (
+                    ()
+                    if name == "value"
+                    else shape
+                    if is_first or name == "source"
+                    else shape[-index:]
+                )
                 values = torch.rand(own, dtype=torch.float64) * 2 + 0.7
                 is_mask = name in ("condition", "mask")
-                operands.append(values > 1.7 if is_mask else (2 * values).long() if whole else values.to(dtype))
+                operands.append(
+                    values > 1.7 if is_mask else (2 * values).long() if whole else values.to(dtype)
+                )
         return operands, options
 
     def arguments(self, dtype=torch.float64, shape=(2, 3)):

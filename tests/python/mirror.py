@@ -26,7 +26,6 @@ class _Transfer:
             twin = _tensor_over(storage, x).requires_grad_(x.requires_grad)
             if storage.nbytes() != size:  # set_ has grown a storage that the test made too small.
                 storage.resize_(size)
-            twin = twin.conj() if x.is_conj() else twin
             self.tensors[id(x)] = torch._neg_view(twin) if x.is_neg() else twin
         return self.tensors[id(x)]
 
@@ -72,7 +71,9 @@ class OnGpu:
         twin = transfer.send(target)
         version = twin._version
         try:
-            assert self._target(*arguments, **options, **({} if in_place else {"out": twin})) is twin
+            assert (
+                self._target(*arguments, **options, **({} if in_place else {"out": twin})) is twin
+            )
         finally:
             transfer.write_back(target, version)
         return target

@@ -14,7 +14,9 @@ from mirror import OnGpu
 DEVICE = os.environ.get("LANEWISE_TEST_DEVICE", "cpu")
 ops = {"cpu": torch.ops.lanewise, "cuda": OnGpu(torch.ops.lanewise)}[DEVICE]
 
-needs_torchscript = pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="torch 2.16 removed torch.jit.script")
+needs_torchscript = pytest.mark.skipif(
+    not hasattr(torch.jit, "script"), reason="torch 2.16 removed torch.jit.script"
+)
 
 INTEGERS = [getattr(torch, f"{sign}int{bits}") for bits in (8, 16, 32, 64) for sign in ("u", "")]
 HALVES = [torch.float16, torch.bfloat16]

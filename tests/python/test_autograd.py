@@ -38,7 +38,9 @@ def as_function(overload, dtype=torch.float64):
 def test_against_finite_differences(overload):
     function, variables = as_function(overload)
     if variables:
-        assert gradcheck(function, variables, check_forward_ad=True, check_batched_grad=overload.is_functional)
+        assert gradcheck(
+            function, variables, check_forward_ad=True, check_batched_grad=overload.is_functional
+        )
         assert gradgradcheck(function, variables, check_fwd_over_rev=True, fast_mode=True)
     else:
         assert not function().requires_grad
@@ -49,20 +51,28 @@ COMPLEX_OPS = {"add", "sub", "rsub", "mul", "div", "where", "copy"}
 
 @pytest.mark.parametrize(
     "overload",
-    [o for o in FUNCTIONAL if o.name in COMPLEX_OPS and "mode" not in str(o) and str(o) != "where.Scalar"],
+    [
+        o
+        for o in FUNCTIONAL
+        if o.name in COMPLEX_OPS and "mode" not in str(o) and str(o) != "where.Scalar"
+    ],
     ids=str,
 )
 @pytest.mark.filterwarnings("ignore:.*Casting complex values")
 def test_complex_and_mixed_with_real(overload):
     function, variables = as_function(overload, torch.complex128)
-    for mix in itertools.product(*[(x, x.detach().real.clone().requires_grad_()) for x in variables]):
+    for mix in itertools.product(
+        *[(x, x.detach().real.clone().requires_grad_()) for x in variables]
+    ):
         assert gradcheck(function, mix, check_forward_ad=True)
         assert gradgradcheck(function, mix, fast_mode=True)
 
 
 def test_a_complex_number_as_alpha_or_operand():
     a, b = torch.randn(2, 3, dtype=torch.complex128, requires_grad=True, device=DEVICE)
-    assert gradcheck(lambda a, b: ops.sub(ops.mul(a, 1 + 2j), b, alpha=3j), (a, b), check_forward_ad=True)
+    assert gradcheck(
+        lambda a, b: ops.sub(ops.mul(a, 1 + 2j), b, alpha=3j), (a, b), check_forward_ad=True
+    )
 
 
 def gradients(function, *values):
@@ -77,7 +87,20 @@ def grid(count):
     return torch.cartesian_prod(*[values] * count).reshape(-1, count).T
 
 
-BINARY = "mul div remainder fmod maximum minimum fmax fmin pow atan2 hypot copysign".split()
+BINARY = [
+    "mul",
+    "div",
+    "remainder",
+    "fmod",
+    "maximum",
+    "minimum",
+    "fmax",
+    "fmin",
+    "pow",
+    "atan2",
+    "hypot",
+    "copysign",
+]
 
 
 @pytest.mark.parametrize("name", [*BINARY, "clamp", "lerp", "addcmul", "addcdiv"])
@@ -109,7 +132,9 @@ def test_ties_and_zeros_are_atens(name):
     ],
 )
 def test_more_corners_are_atens(call):
-    actual, expected = (gradients(lambda x, y, m=m: call(m, x, y), *grid(2)) for m in (lanewise, torch))
+    actual, expected = (
+        gradients(lambda x, y, m=m: call(m, x, y), *grid(2)) for m in (lanewise, torch)
+    )
     torch.testing.assert_close(actual, expected, equal_nan=True)
 
 
@@ -120,7 +145,9 @@ def test_floor_divide_has_the_derivative_of_floor_division():
 def test_gradients_have_the_shape_and_dtype_of_their_operand():
     a = torch.randn(4, 1, dtype=torch.bfloat16, device=DEVICE)
     b, c = torch.randn(3, device=DEVICE), torch.tensor(2.0, dtype=torch.float64, device=DEVICE)
-    torch.testing.assert_close(gradients(lanewise.addcmul, a, b, c), gradients(torch.addcmul, a, b, c), rtol=0.01, atol=0)
+    torch.testing.assert_close(
+        gradients(lanewise.addcmul, a, b, c), gradients(torch.addcmul, a, b, c), rtol=0.01, atol=0
+    )
 
 
 def test_only_what_a_wanted_gradient_needs_is_saved():
@@ -155,8 +182,12 @@ def test_in_place_on_a_view_and_on_a_leaf():
         lanewise.pow_(base[1:], other)
         return base
 
-    base, other = (torch.rand(shape, dtype=torch.float64, device=DEVICE) + 0.5 for shape in ((3, 2), (2,)))
-    assert gradcheck(function, (base.requires_grad_(), other.requires_grad_()), check_forward_ad=True)
+    base, other = (
+        torch.rand(shape, dtype=torch.float64, device=DEVICE) + 0.5 for shape in ((3, 2), (2,))
+    )
+    assert gradcheck(
+        function, (base.requires_grad_(), other.requires_grad_()), check_forward_ad=True
+    )
     before = base.tolist()
     with pytest.raises(RuntimeError, match="leaf Variable"):
         lanewise.add_(base, 1)
@@ -173,7 +204,9 @@ def test_a_tangent_shares_no_memory_with_an_operands():
 
 def test_the_transforms_of_torch_func_compose():
     def loss(m):
-        return lambda x: m.dist(m.where(x > 0, m.pow(x, 3), m.atan2(x, x.flip(0))), m.clamp(x, -0.5, 0.5))
+        return lambda x: m.dist(
+            m.where(x > 0, m.pow(x, 3), m.atan2(x, x.flip(0))), m.clamp(x, -0.5, 0.5)
+        )
 
     x = torch.randn(4, 5, dtype=torch.float64, device=DEVICE)
     for transform in (torch.func.grad, torch.func.hessian, torch.func.jacfwd):
@@ -183,7 +216,9 @@ def test_the_transforms_of_torch_func_compose():
 
 def test_a_sparse_gradient_comes_through():
     weight = torch.ones(4, 2, requires_grad=True, device=DEVICE)
-    torch.embedding(lanewise.mul(weight, 3), torch.tensor([1], device=DEVICE), sparse=True).sum().backward()
+    torch.embedding(
+        lanewise.mul(weight, 3), torch.tensor([1], device=DEVICE), sparse=True
+    ).sum().backward()
     assert weight.grad[:, 0].tolist() == [0, 3, 0, 0]
 
 

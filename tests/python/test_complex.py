@@ -38,9 +38,8 @@ def test_division_is_accurate_at_any_scale(dtype):
     assert_same(ops.div(a, 0), a / 0)
 
 
+@pytest.mark.cpu_only
 def test_a_lazily_conjugated_operand_or_out():
-    if ops is not torch.ops.lanewise:
-        pytest.skip("resolving it takes one of ATen's kernels")
     a, b, out = torch.randn(3, 67, dtype=torch.complex64)
     assert_same(ops.add(a.conj(), b), a.conj() + b)
     ops.add(a, b, out=out.conj())
@@ -70,7 +69,9 @@ def test_closeness_is_by_the_modulus(dtype, equal_nan):
             return x == y or (equal_nan and cmath.isnan(x) and cmath.isnan(y))
         return abs(x / 8 - y / 8) <= 0.01 / 8 + 0.9 * abs(y / 8)
 
-    assert ops.isclose(a, b, 0.9, 0.01, equal_nan).tolist() == list(map(is_close, a.tolist(), b.tolist()))
+    assert ops.isclose(a, b, 0.9, 0.01, equal_nan).tolist() == list(
+        map(is_close, a.tolist(), b.tolist())
+    )
     assert ops.allclose(values, values, equal_nan=equal_nan) == equal_nan
     assert ops.equal(values[:5], values[:5].cdouble())
     assert not ops.equal(values[:5], values[:5].real)

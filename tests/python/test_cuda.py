@@ -6,12 +6,24 @@ import re
 import pytest
 import torch
 
-from support import ARITHMETIC, COMPARISONS, DIVISIONS, DTYPES, INTEGERS, assert_same, op_named
+import lanewise
+from catalogue import FUNCTIONAL
+from support import (
+    APPROXIMATE,
+    ARITHMETIC,
+    COMPARISONS,
+    DIVISIONS,
+    DTYPES,
+    INTEGERS,
+    LOGICAL,
+    assert_same,
+    op_named,
+)
 
 pytestmark = pytest.mark.cuda
 
 ops = torch.ops.lanewise
-EVERY_OP = [*ARITHMETIC, *COMPARISONS, "isclose", "allclose", "equal"]
+EVERY_OP = [*ARITHMETIC, *COMPARISONS, *LOGICAL, *APPROXIMATE[:2], "isclose", "allclose", "equal"]
 
 
 def operands(dtype=torch.float32):
@@ -149,6 +161,31 @@ def test_all_that_is_asked_of_the_runtime_is_on_the_tensors_current_stream(runti
 
 
 @pytest.mark.mock_gpu
+@pytest.mark.parametrize("overload", FUNCTIONAL, ids=str)
+def test_no_overload_waits_for_the_gpu_or_keeps_scratch_memory(runtime, overload):
+    operands, options = overload.inputs()
+    operands = [x.cuda() if torch.is_tensor(x) else x for x in operands]
+    before = torch.cuda.memory_allocated()
+    calls_made(runtime)
+    overload.op(*operands, **options)
+    assert {name for name, _, _ in calls_made(runtime)} <= {"launch", "memset"}
+    assert torch.cuda.memory_allocated() == before
+
+
+def test_a_short_source_leaves_the_rest_as_it_was():
+    x, mask = torch.zeros(4).cuda(), torch.tensor([True, False, True, True]).cuda()
+    assert ops.masked_scatter(x, mask, torch.tensor([1.0, 2.0]).cuda()).tolist() == [1, 0, 2, 0]
+
+
+def test_enabled_takes_calls_on_the_gpu_and_leaves_transfers():
+    with lanewise.enabled():
+        x = torch.arange(4.0).cuda()
+        assert ((x + x) ** 2).tolist() == [0, 4, 16, 36]
+    assert lanewise.stats()["aten::add.Tensor"] == (1, 0)
+    assert lanewise.stats()["aten::copy_"].taken == 0
+
+
+@pytest.mark.mock_gpu
 def test_a_failed_launch(runtime):
     x = torch.ones(3).cuda()
     runtime.mock_fail_next_launch(209)  # cudaErrorNoKernelImageForDevice
@@ -163,7 +200,8 @@ def test_a_failed_launch(runtime):
 def test_every_op_can_be_captured_in_a_graph(dtype):
     def run_all(x, y):
         pairs = ((x, y), (x, y[0, 0]), (x, 3), (x[:48], y[:48].T))
-        return [op_named(name, ops)(*pair) for name in EVERY_OP for pair in pairs]
+        results = [op_named(name, ops)(*pair) for name in EVERY_OP for pair in pairs]
+        return [*results, ops.masked_scatter(x, ops.lt(x, y), y), ops.dist(x, 0.5, 1)]
 
     a, b = (x.cuda() for x in operands(dtype))
     graph = torch.cuda.CUDAGraph()
@@ -212,6 +250,22 @@ def test_a_sparse_tensor_on_the_gpu_is_refused_by_name():
         ops.mul(x.to_sparse(), x)
 
 
+def chosen(a, b):
+    return ops.where(ops.lt(a, b), a, b)
+
+
+def scattered(a, b):
+    return ops.masked_scatter(a, ops.ge(a, b), a)
+
+
+def with_complex(a, b):
+    return ops.mul(ops.copy(a.new_empty(a.shape, dtype=torch.complex64), a), b)
+
+
+def counted(a, b):
+    return ops.dist(ops.mul(a, 1.0), ops.mul(b, 1.0), 0)
+
+
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 def test_each_way_of_reaching_a_tensor_with_none_to_spare(dtype):
     """Tensors that end with their storage, so that compute-sanitizer sees any step past them."""
@@ -228,5 +282,5 @@ def test_each_way_of_reaching_a_tensor_with_none_to_spare(dtype):
     for shape_a, view_a, shape_b, view_b in layouts:
         for other in (dtype, torch.float32):
             a, b = torch.randint(0, 2, shape_a).to(dtype), torch.randint(0, 2, shape_b).to(other)
-            for op in (ops.mul, ops.lt, ops.allclose):
+            for op in (ops.mul, ops.lt, ops.allclose, chosen, scattered, with_complex, counted):
                 assert_same(op(view_a(a.cuda()), view_b(b.cuda())).cpu(), op(view_a(a), view_b(b)))

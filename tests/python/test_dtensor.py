@@ -64,7 +64,10 @@ def work(rank, store):
 
     whole_numbers = spread(torch.arange(4), rows)
     for number in (2, 2.0):
-        assert lanewise.add(lanewise.mul(whole_numbers, number), 1).full_tensor().dtype == (torch.arange(4) * number).dtype
+        assert (
+            lanewise.add(lanewise.mul(whole_numbers, number), 1).full_tensor().dtype
+            == (torch.arange(4) * number).dtype
+        )
 
     # A sum that is still pending is made before a comparison.
     halves = dt.DTensor.from_local(x / 2, mesh, [dt.Partial()])

@@ -8,7 +8,7 @@ import torch
 
 import lanewise
 from catalogue import OVERLOADS, cloned
-from support import assert_same, run_python
+from support import ATEN_DTYPES, COMPLEX, assert_same, run_python
 
 pytestmark = pytest.mark.cpu_only
 
@@ -26,13 +26,15 @@ def taken():
 
 def aten_twin(overload):
     name = f"aten::{overload.name}.{overload.schema.overload_name}".rstrip(".")
-    is_composite = torch._C._dispatch_has_kernel(name) and torch._C._dispatch_has_kernel_for_dispatch_key(
-        name, "CompositeImplicitAutograd"
-    )
+    is_composite = torch._C._dispatch_has_kernel(
+        name
+    ) and torch._C._dispatch_has_kernel_for_dispatch_key(name, "CompositeImplicitAutograd")
     return name if torch._C._dispatch_has_kernel(name) and not is_composite else None
 
 
-@pytest.mark.parametrize("overload", [o for o in OVERLOADS if aten_twin(o) and o.name != "copy"], ids=str)
+@pytest.mark.parametrize(
+    "overload", [o for o in OVERLOADS if aten_twin(o) and o.name != "copy"], ids=str
+)
 def test_each_of_atens_overloads_is_taken(overload):
     operands, options = overload.arguments()
     expected = overload.op(*cloned(operands), **cloned(options))
@@ -43,7 +45,26 @@ def test_each_of_atens_overloads_is_taken(overload):
 
 
 @pytest.mark.parametrize(
-    "name", "add sub mul truediv floordiv mod pow and_ or_ xor lshift rshift eq lt iadd ilshift irshift".split()
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and_",
+        "or_",
+        "xor",
+        "lshift",
+        "rshift",
+        "eq",
+        "lt",
+        "iadd",
+        "ilshift",
+        "irshift",
+    ],
 )
 def test_pythons_operators_are_taken(name):
     for other in (torch.tensor([2, 1]), 2):
@@ -54,6 +75,17 @@ def test_pythons_operators_are_taken(name):
         assert sum(taken().values()) == 1
         assert x._version == name.startswith("i")
         assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("number", [True, 3, 2.5, 1j])
+def test_a_number_promotes_as_it_does_in_aten(number):
+    for dtype in [*ATEN_DTYPES, *COMPLEX]:
+        for x in (torch.ones(3, dtype=dtype), torch.ones((), dtype=dtype)):
+            if x.itemsize != 2 or number != 1j:
+                with lanewise.enabled():
+                    actual = x * number
+                assert taken() == {"aten::mul.Tensor": 1}
+                assert_same(actual, x * number)
 
 
 @pytest.mark.parametrize("context", [torch.enable_grad, torch.inference_mode])
@@ -113,7 +145,10 @@ X = torch.tensor([[1.0, 0], [0, 2]])
         ("aten::copy_", lambda: X.to(torch.float8_e5m2).view(torch.uint8)),
         ("aten::copy_", lambda: (X * 1j).conj().clone()),
         ("aten::copy_", lambda: torch._neg_view(X).clone()),
-        ("aten::add.Tensor", lambda: (t := torch.arange(2.0**17).view([2] * 17)) + t.permute(*range(16, -1, -1))),
+        (
+            "aten::add.Tensor",
+            lambda: (t := torch.arange(2.0**17).view([2] * 17)) + t.permute(*range(16, -1, -1)),
+        ),
     ],
 )
 def test_what_we_do_not_cover_is_left_to_aten(op, call):
@@ -124,7 +159,10 @@ def test_what_we_do_not_cover_is_left_to_aten(op, call):
 
 
 def test_an_error_is_atens_own():
-    with lanewise.enabled(), pytest.raises(RuntimeError, match=r"The size of tensor a \(3\) must match"):
+    with (
+        lanewise.enabled(),
+        pytest.raises(RuntimeError, match=r"The size of tensor a \(3\) must match"),
+    ):
         torch.ones(3) + torch.ones(2)
     assert lanewise.stats()["aten::add.Tensor"] == (0, 1)
 

@@ -25,10 +25,19 @@ def output_of(*command):
 def test_a_cpp_program_finds_the_package_and_runs_a_scripted_model(tmp_path):
     example, model = ROOT / "examples" / "libtorch", tmp_path / "model.pt"
     assert run_python(example / "save_model.py", model).returncode == 0
-    output_of("cmake", "-S", example, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={lanewise.cmake_prefix_path}")
+    output_of(
+        "cmake", "-S", example, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={lanewise.cmake_prefix_path}"
+    )
     output_of("cmake", "--build", tmp_path)
     program = tmp_path / "run_model"
-    assert list(map(float, output_of(program, model).split())) == [-1.5, 0.1875, 1.5, -0.9375, -0.8125, -0.625]
+    assert list(map(float, output_of(program, model).split())) == [
+        -1.5,
+        0.1875,
+        1.5,
+        -0.9375,
+        -0.8125,
+        -0.625,
+    ]
     assert not re.search(r"lib(torch_)?python", output_of("ldd", program))
 
 

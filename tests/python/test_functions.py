@@ -25,7 +25,9 @@ class Watch(TorchFunctionMode):
 
 
 @pytest.mark.parametrize(
-    "overload", [o for o in OVERLOADS if not (o.has_out and o.name in ("allclose", "equal"))], ids=str
+    "overload",
+    [o for o in OVERLOADS if not (o.has_out and o.name in ("allclose", "equal"))],
+    ids=str,
 )
 def test_both_ways_reach_each_overload(overload):
     function = getattr(lanewise, overload.name)
@@ -43,7 +45,15 @@ def test_both_ways_reach_each_overload(overload):
 
 
 def test_the_public_names_are_the_ops_and_the_settings():
-    settings = {"BroadcastWarning", "broadcasting", "cmake_prefix_path", "disable", "enable", "enabled", "stats"}
+    settings = {
+        "BroadcastWarning",
+        "broadcasting",
+        "cmake_prefix_path",
+        "disable",
+        "enable",
+        "enabled",
+        "stats",
+    }
     assert set(lanewise.__all__) == {overload.name for overload in OVERLOADS} | settings
     for name in set(lanewise.__all__) - settings:
         function = getattr(lanewise, name)

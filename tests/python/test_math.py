@@ -14,7 +14,10 @@ NUMPY = {"pow": np.power, "atan2": np.arctan2, "hypot": np.hypot}
 
 
 def assert_within_2_ulp(name, actual, a, b):
-    wide = [torch.as_tensor(x, dtype=torch.float64).expand(actual.shape).numpy().astype(np.longdouble) for x in (a, b)]
+    wide = [
+        torch.as_tensor(x, dtype=torch.float64).expand(actual.shape).numpy().astype(np.longdouble)
+        for x in (a, b)
+    ]
     with np.errstate(all="ignore"):
         exact = NUMPY[name](*wide)
         # glibc's powl for x87 is wrong for -inf to the power of -2**63.
@@ -64,7 +67,9 @@ def test_dist(dtype, p):
     a, b = (torch.randn(70, 1, 31) / 64).to(dtype), (torch.randn(31, 29) / 64 + 0.2).to(dtype).T
     expected = np.linalg.norm((a.double() - b.double()).numpy().ravel(), p)
     rtol = max(torch.finfo(dtype).eps, 1e-13)
-    torch.testing.assert_close(ops.dist(a, b, p), torch.tensor(expected).to(dtype), rtol=rtol, atol=0)
+    torch.testing.assert_close(
+        ops.dist(a, b, p), torch.tensor(expected).to(dtype), rtol=rtol, atol=0
+    )
     a[40, 0, 7] = math.nan
     assert ops.dist(a, b, p).isnan() == (p != 0)
 

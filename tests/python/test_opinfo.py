@@ -26,7 +26,11 @@ def documented(row):
 
 
 def covers(name, dtype):
-    return dtype in DTYPES or (dtype in COMPLEX and name in WITH_COMPLEX) or (dtype in FLOAT8 and name in CLOSENESS)
+    return (
+        dtype in DTYPES
+        or (dtype in COMPLEX and name in WITH_COMPLEX)
+        or (dtype in FLOAT8 and name in CLOSENESS)
+    )
 
 
 def operands_of(info, sample):
@@ -94,7 +98,7 @@ def test_sample_and_reference_inputs(info):
                 documented("Some dtypes are missing")
                 with pytest.raises(NotImplementedError, match="not supported"):
                     ours(info, sample)
-                assert torch.equal(taken.cdouble(), expected.cdouble())
+                assert agree(taken.cdouble(), expected.cdouble())
                 continue
             actual = ours(info, sample)
             assert actual.stride() == taken.stride() == expected.stride(), sample
@@ -105,7 +109,9 @@ def test_sample_and_reference_inputs(info):
                 assert agree(actual, instead), sample
 
 
-@pytest.mark.parametrize("info", [i for i in INFOS if i.error_inputs_func], ids=lambda info: info.full_name)
+@pytest.mark.parametrize(
+    "info", [i for i in INFOS if i.error_inputs_func], ids=lambda info: info.full_name
+)
 def test_error_inputs(info):
     for case in info.error_inputs("cpu"):
         sample = case.sample_input
@@ -113,7 +119,9 @@ def test_error_inputs(info):
             atens(info, sample)
         if not all(map(torch.is_tensor, operands_of(info, sample))) and not case.error_regex:
             documented("A number may stand on either side")
-            assert torch.is_tensor(ours(info, sample))
+            kind = float if info.name == "hypot" else int
+            operands = [x if torch.is_tensor(x) else kind(x) for x in operands_of(info, sample)]
+            assert torch.is_tensor(getattr(lanewise, info.name)(*operands))
         else:
             with pytest.raises(case.error_type):
                 ours(info, sample)

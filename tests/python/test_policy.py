@@ -53,20 +53,26 @@ def test_which_shapes_pass(shapes, warns, passes_strict):
     ],
 )
 def test_a_warning_points_at_the_users_line(loss):
-    with lanewise.enabled(), lanewise.broadcasting("warn"), warnings.catch_warnings(record=True) as seen:
+    with (
+        lanewise.enabled(),
+        lanewise.broadcasting("warn"),
+        warnings.catch_warnings(record=True) as seen,
+    ):
         warnings.simplefilter("always")
         loss(COLUMN, ROW)
     assert [(w.filename, w.lineno) for w in seen] == [(__file__, loss.__code__.co_firstlineno)]
     assert "self [4, 1] and other [4] are each stretched, to [4, 4]" in str(seen[0].message)
 
 
-@pytest.mark.parametrize("policy, error", [("strict", RuntimeError), ("warn", lanewise.BroadcastWarning)])
+@pytest.mark.parametrize(
+    "policy, error", [("strict", RuntimeError), ("warn", lanewise.BroadcastWarning)]
+)
 def test_a_refused_call_leaves_out_untouched(policy, error):
     out = torch.zeros(4, 4)
     for add in (lanewise.add, torch.add, torch.ops.lanewise.add.out):
-        with lanewise.enabled(), lanewise.broadcasting(policy):
-            with pytest.raises(error, match=r"lanewise::add: self \[4, 1\] and other \[4\]"):
-                add(COLUMN, ROW, out=out)
+        refusal = pytest.raises(error, match=r"lanewise::add: self \[4, 1\] and other \[4\]")
+        with lanewise.enabled(), lanewise.broadcasting(policy), refusal:
+            add(COLUMN, ROW, out=out)
     assert not out.any()
 
 
@@ -87,7 +93,9 @@ def test_it_is_for_one_thread_and_is_restored():
     lanewise.broadcasting("allow")
     for _ in range(2):
         with strict:
-            thread = threading.Thread(target=lambda: results.append(lanewise.add(COLUMN, ROW).shape))
+            thread = threading.Thread(
+                target=lambda: results.append(lanewise.add(COLUMN, ROW).shape)
+            )
             thread.start()
             thread.join()
             with lanewise.broadcasting("allow"):

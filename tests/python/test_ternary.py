@@ -10,8 +10,20 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from oracles import wrapped
-from support import ATEN_DTYPES, COMPLEX, DTYPES, FLOATS, HALVES, INTEGERS, assert_same, edge_values, edges, op_named, ops
 from strategies import SHAPES, laid_out
+from support import (
+    ATEN_DTYPES,
+    COMPLEX,
+    DTYPES,
+    FLOATS,
+    HALVES,
+    INTEGERS,
+    assert_same,
+    edge_values,
+    edges,
+    op_named,
+    ops,
+)
 
 pytestmark = pytest.mark.every_path
 
@@ -43,7 +55,9 @@ def test_the_bounds_of_clamp_keep_their_true_values(dtype):
     for low, high in itertools.product(bounds, bounds):
         expected = wrapped([min(max(value, low), high) for value in x.tolist()], dtype)
         assert_same(ops.clamp(x, low, high), expected, x, low, high)
-        singles = [torch.tensor(b, dtype=torch.uint64 if b >= 2**63 else torch.int64) for b in (low, high)]
+        singles = [
+            torch.tensor(b, dtype=torch.uint64 if b >= 2**63 else torch.int64) for b in (low, high)
+        ]
         assert_same(ops.clamp(x, *singles), expected, x, low, high)
     for bound in bounds:
         assert_same(ops.clamp(x, bound), wrapped([max(v, bound) for v in x.tolist()], dtype))
@@ -57,12 +71,17 @@ def test_clamp_of_floats_is_atens(dtype):
         if (low, high) != (None, None):
             assert_same(ops.clamp(x, low, high), torch.clamp(x, low, high), x, low, high)
     operands = triples(dtype)
-    assert_same(ops.clamp(*operands) + 0, torch.clamp(*operands) + 0, *operands)  # Any zero will do.
+    assert_same(
+        ops.clamp(*operands) + 0, torch.clamp(*operands) + 0, *operands
+    )  # Any zero will do.
 
 
 def fused(a, b, c):
     """For finite tensors of at most 32 bits: a * b + c, rounded once to float32."""
-    exact = [Fraction(x) * Fraction(y) + Fraction(z) for x, y, z in zip(*(t.tolist() for t in (a, b, c)), strict=True)]
+    exact = [
+        Fraction(x) * Fraction(y) + Fraction(z)
+        for x, y, z in zip(*(t.tolist() for t in (a, b, c)), strict=True)
+    ]
     return torch.tensor([float(value) for value in exact], dtype=torch.float64).float()
 
 
@@ -91,7 +110,12 @@ NUMERIC = st.sampled_from(ATEN_DTYPES[1:])
 
 
 @settings(max_examples=900)
-@given(st.data(), st.sampled_from(["where", "clamp", "addcmul", "masked_fill", "masked_scatter"]), SHAPES, NUMERIC)
+@given(
+    st.data(),
+    st.sampled_from(["where", "clamp", "addcmul", "masked_fill", "masked_scatter"]),
+    SHAPES,
+    NUMERIC,
+)
 def test_values_and_strides_are_atens(data, name, shape, dtype):
     def tensor(dtype=None):
         dtype = dtype or data.draw(st.just(first.dtype) | NUMERIC)
@@ -99,7 +123,9 @@ def test_values_and_strides_are_atens(data, name, shape, dtype):
 
     def mask():
         bools = data.draw(laid_out(shape, torch.bool))
-        bools.untyped_storage().copy_((torch.rand(bools.untyped_storage().nbytes()) < 0.5).untyped_storage())
+        bools.untyped_storage().copy_(
+            (torch.rand(bools.untyped_storage().nbytes()) < 0.5).untyped_storage()
+        )
         return bools
 
     first = data.draw(laid_out(shape, dtype))
@@ -124,7 +150,9 @@ def test_copy_casts_as_aten_does(source):
         values = edges(source.to_real()) if source.is_complex else edges(source)
         if values.is_floating_point() and target in INTEGERS:
             info = torch.iinfo(target)
-            values = values[(values.double() > float(info.min - 1)) & (values.double() < float(info.max))]
+            values = values[
+                (values.double() > float(info.min - 1)) & (values.double() < float(info.max))
+            ]
         values = torch.complex(values, values.flip(0)) if source.is_complex else values
         values = values.repeat(1 + 67 // len(values))
         blank = torch.zeros(2, len(values), dtype=target)
@@ -144,13 +172,18 @@ def test_copy_within_a_dtype_keeps_every_bit(dtype):
     noise = torch.randint(0, 256, (99, 67, 8), dtype=torch.uint8)
     noise[:, ::2, 1::2] = 0xFF  # NaNs with payloads.
     x = noise.view(dtype).transpose(0, 1)
-    assert torch.equal(ops.copy_(torch.empty(x.shape, dtype=dtype), x).view(torch.uint8), noise.transpose(0, 1))
+    assert torch.equal(
+        ops.copy_(torch.empty(x.shape, dtype=dtype), x).view(torch.uint8), noise.transpose(0, 1)
+    )
 
 
 def test_masked_scatter_reads_a_source_that_is_also_self_as_it_was():
     x = torch.arange(200.0)
     mask = x % 3 != 0
-    assert_same(ops.masked_scatter_(x, mask, x), torch.arange(200.0).masked_scatter(mask, torch.arange(200.0)))
+    assert_same(
+        ops.masked_scatter_(x, mask, x),
+        torch.arange(200.0).masked_scatter(mask, torch.arange(200.0)),
+    )
 
 
 def test_masked_scatter_on_threads():

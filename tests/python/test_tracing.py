@@ -109,7 +109,9 @@ def test_a_compiled_function_writes_to_its_callers_tensors():
 @pytest.mark.parametrize("strict", [False, True])
 def test_export_with_dynamic_shapes_saves_and_loads(strict):
     rows = Dim("rows", min=2, max=1000)
-    program = torch.export.export(Model(), inputs(4), dynamic_shapes=({0: rows}, {0: rows}), strict=strict)
+    program = torch.export.export(
+        Model(), inputs(4), dynamic_shapes=({0: rows}, {0: rows}), strict=strict
+    )
     for each in (program, program.run_decompositions()):
         file = io.BytesIO()
         torch.export.save(each, file)

@@ -23,19 +23,30 @@ def meta(x):
     return torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
 
 
-@given(st.data(), st.sampled_from(["add", "lt", "rsub", "copy", "affine"]), SHAPES, NUMERIC, NUMERIC)
+@given(
+    st.data(), st.sampled_from(["add", "lt", "rsub", "copy", "affine"]), SHAPES, NUMERIC, NUMERIC
+)
 def test_meta_and_symbolic_results_have_the_real_layout(data, name, shape, dtype, other_dtype):
-    operands = [data.draw(laid_out(shape, dtype, name != "copy")), data.draw(laid_out(shape, other_dtype))]
+    operands = [
+        data.draw(laid_out(shape, dtype, name != "copy")),
+        data.draw(laid_out(shape, other_dtype)),
+    ]
     operands += [data.draw(laid_out(shape, dtype))] if name == "affine" else []
     op = getattr(lanewise, name)
     real, concrete = op(*operands), op(*map(meta, operands))
-    assert (concrete.shape, concrete.stride(), concrete.dtype) == (real.shape, real.stride(), real.dtype)
+    assert (concrete.shape, concrete.stride(), concrete.dtype) == (
+        real.shape,
+        real.stride(),
+        real.dtype,
+    )
 
     mode = FakeTensorMode(shape_env=ShapeEnv())
     fakes = [mode.from_tensor(x.detach(), static_shapes=False) for x in operands]
     with mode:
         symbolic = op(*fakes)
-    for size, stride, own_size, own_stride in zip(real.shape, real.stride(), symbolic.shape, symbolic.stride(), strict=True):
+    for size, stride, own_size, own_stride in zip(
+        real.shape, real.stride(), symbolic.shape, symbolic.stride(), strict=True
+    ):
         assert isinstance(own_size, torch.SymInt) == (size > 1)
         assert size == 1 or real.numel() == 0 or own_stride == stride
 
@@ -57,7 +68,9 @@ def test_meta_tensors_get_the_same_errors():
 
 def by_sample(function, operands, dims):
     def sample(n):
-        return [x if dim is None else x.select(dim, n) for x, dim in zip(operands, dims, strict=True)]
+        return [
+            x if dim is None else x.select(dim, n) for x, dim in zip(operands, dims, strict=True)
+        ]
 
     return torch.stack([function(*sample(n)) for n in range(4)])
 
@@ -71,12 +84,19 @@ def test_vmap_over_each_mix_of_operands(overload):
     def function(*operands):
         return overload.op(*cloned(operands), **options)
 
-    for dims in itertools.product(*[(None, 0, -1) if torch.is_tensor(x) else (None,) for x in samples[0]]):
+    for dims in itertools.product(
+        *[(None, 0, -1) if torch.is_tensor(x) else (None,) for x in samples[0]]
+    ):
         if all(dim is None for dim in (dims[:1] if overload.in_place else dims)):
             continue
         columns = zip(*samples, strict=True)
-        operands = [xs[0] if dim is None else torch.stack(xs, dim) for xs, dim in zip(columns, dims, strict=True)]
-        torch.testing.assert_close(torch.vmap(function, dims)(*operands), by_sample(function, operands, dims))
+        operands = [
+            xs[0] if dim is None else torch.stack(xs, dim)
+            for xs, dim in zip(columns, dims, strict=True)
+        ]
+        torch.testing.assert_close(
+            torch.vmap(function, dims)(*operands), by_sample(function, operands, dims)
+        )
 
 
 @pytest.mark.parametrize("name", ["add", "floor_divide", "maximum", "lt", "eq", "isclose", "pow"])
@@ -91,14 +111,18 @@ def test_a_batch_of_0_dim_tensors_promotes_as_one_of_them_does(name):
 
 def test_nested_vmap():
     a, b = torch.randn(5, 3), torch.randn(4, 3)
-    pairwise = torch.vmap(torch.vmap(lambda x, y: lanewise.dist(lanewise.mul(x, 1), y), (None, 0)), (0, None))
+    pairwise = torch.vmap(
+        torch.vmap(lambda x, y: lanewise.dist(lanewise.mul(x, 1), y), (None, 0)), (0, None)
+    )
     torch.testing.assert_close(pairwise(a, b), torch.cdist(a, b))
     assert torch.vmap(torch.ops.lanewise.equal)(a, a[:, :2]).tolist() == [False] * 5
 
 
 ATEN_HAS = [
-    o for o in FUNCTIONAL
-    if o.is_differentiable and o.schema.overload_name in getattr(getattr(torch.ops.aten, o.name, None), "_schemas", ())
+    o
+    for o in FUNCTIONAL
+    if o.is_differentiable
+    and o.schema.overload_name in getattr(getattr(torch.ops.aten, o.name, None), "_schemas", ())
 ]
 
 
@@ -108,10 +132,17 @@ def test_autocast_gives_atens_dtypes(overload, device):
     operands, options = overload.inputs(torch.float16)
     before = torch.is_autocast_enabled(device)
     with FakeTensorMode():
-        fakes = [torch.empty(x.shape, dtype=x.dtype, device=device) if torch.is_tensor(x) else x for x in operands]
-        torch.set_autocast_enabled(device, True)  # torch.autocast would turn itself off with no GPU.
+        fakes = [
+            torch.empty(x.shape, dtype=x.dtype, device=device) if torch.is_tensor(x) else x
+            for x in operands
+        ]
+        torch.set_autocast_enabled(
+            device, True
+        )  # torch.autocast would turn itself off with no GPU.
         try:
-            actual, expected = (overload.of(n)(*fakes, **options) for n in (torch.ops.lanewise, torch.ops.aten))
+            actual, expected = (
+                overload.of(n)(*fakes, **options) for n in (torch.ops.lanewise, torch.ops.aten)
+            )
         finally:
             torch.set_autocast_enabled(device, before)
     assert actual.dtype == expected.dtype

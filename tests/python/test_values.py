@@ -84,7 +84,9 @@ def check(name, a, b):
     if name == "pow" and (has_float or (not torch.is_tensor(b) and b < 0)):
         return  # See test_math.py and test_errors.py.
     if name in LOGICAL:
-        return assert_same(op_named(name)(a, b), exact(name, numbers(a, count), numbers(b, count), torch.bool))
+        return assert_same(
+            op_named(name)(a, b), exact(name, numbers(a, count), numbers(b, count), torch.bool)
+        )
     if name in DIVISIONS and not has_float:
         if is_single(b) and as_tensor(b).item() == 0:
             return

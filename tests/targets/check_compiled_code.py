@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 # Arithmetic or a comparison on full-width registers; moves and shuffles do not count.
-X86_WORK = r"\tv(p?(add|sub|mul|div|cmp|max|min|or|and|xor|sl|sr|test)|fn?m|cvt|pmov[sz]x)\w*\s.*%"
+X86_WORK = (
+    r"\tv(p?(add|sub|mul|div|cmp|max|min|or|and|xor|sl|sr|test|ternlog)|fn?m|cvt|pmov[sz]x)\w*\s.*%"
+)
 VECTOR_WORK = {
     "avx2": X86_WORK + "ymm",
     "avx512": X86_WORK + "zmm",

@@ -9,7 +9,15 @@ void convert(char* to, const char* from, Index count) {
   constexpr bool kFromHalf = std::is_same_v<From, Half>;
   constexpr bool kToHalf = std::is_same_v<To, Half>;
   Index i = 0;
-  if constexpr ((kFromHalf || kToHalf) && kHalfLanes > 0) {
+  if constexpr (kHalfLanes > 0 && kFromHalf && std::is_same_v<To, float>) {
+    for (; i < (count & -kHalfLanes); i += kHalfLanes) {
+      load_halves(to + 4 * i, from + 2 * i);
+    }
+  } else if constexpr (kHalfLanes > 0 && kToHalf && std::is_same_v<From, float>) {
+    for (; i < (count & -kHalfLanes); i += kHalfLanes) {
+      store_halves(to + 2 * i, from + 4 * i);
+    }
+  } else if constexpr ((kFromHalf || kToHalf) && kHalfLanes > 0) {
     constexpr Index kBlock = 4 * kHalfLanes;
     for (; i + kBlock <= count; i += kBlock) {
       float x[kBlock];

@@ -4,6 +4,7 @@
 
 #include "kernels/cpu/paths/operands.h"
 #include "kernels/cpu/paths/power_rows.h"
+#include "kernels/cpu/paths/special_rows.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
 
@@ -54,52 +55,6 @@ LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Index count, In... i
     write<uint32_t>(out, i, even | odd << 16);
   }
   return 2 * pairs;
-}
-
-template <class F, class T>
-LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor<T> b,
-                                      Index count) {
-  using Steps = VectorSteps<typename Divisor<T>::Lane>;
-  using V = typename Steps::V;
-  Index i = 0;
-  for (; i + kSizeOf<V> / kSizeOf<T> <= count; i += kSizeOf<V> / kSizeOf<T>) {
-    const V x = load<V>(a.from(i).data);
-    if constexpr (sizeof(T) == 1) {
-      // The even and the odd bytes each take a turn in the 16-bit lanes.
-      using Extending =
-          Vector<std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>, sizeof(V)>;
-      const V even = f.template in_lanes<Steps>(bit_cast<V>(bit_cast<Extending>(x << 8) >> 8), b);
-      const V odd = f.template in_lanes<Steps>(bit_cast<V>(bit_cast<Extending>(x) >> 8), b);
-      store(out + i, (even & 0xff) | odd << 8);
-    } else {
-      store(out + i * kSizeOf<T>, f.template in_lanes<Steps>(x, b));
-    }
-  }
-  return i;
-}
-
-// In one loop, the two estimates are a chain too long for a CPU to overlap with the next.
-template <class F, class Left>
-LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int32_t> b,
-                                        Index count) {
-  constexpr Index kBlock = 256;
-  alignas(kCacheLine) float reciprocals[kBlock];
-  alignas(kCacheLine) int32_t quotients[kBlock];
-  alignas(kCacheLine) int32_t remainders[kBlock];
-  for (Index i = 0; i < count; i += kBlock) {
-    const Index size = smaller(kBlock, count - i);
-    for (Index j = 0; j < size; ++j) {
-      const FirstEstimate first = estimate_int32(a[i + j], b[i + j]);
-      reciprocals[j] = first.reciprocal;
-      quotients[j] = first.quotient;
-      remainders[j] = first.remainder;
-    }
-    LANEWISE_INDEPENDENT
-    for (Index j = 0; j < size; ++j) {
-      const FirstEstimate first{reciprocals[j], quotients[j], remainders[j]};
-      write<int32_t>(out, i + j, f.finish(a[i + j], b[i + j], first));
-    }
-  }
 }
 
 constexpr Index kPackedBools = 32;
@@ -247,6 +202,13 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
     int32_division_row(f, out, a, b, count);
   } else if constexpr (std::is_same_v<Right, Fixed<Divisor<B>>>) {
     plain_row<Out>(f, out, divisor_vectors(f, out, a, b.value, count), count, a, b);
+  } else if constexpr ((std::is_same_v<F, ShiftLeft> || std::is_same_v<F, ShiftRight>) &&
+                       sizeof(A) < 4) {
+    plain_row<Out>(f, out, narrow_shifts<std::is_same_v<F, ShiftLeft>, A>(out, a, b, count), count,
+                   a, b);
+  } else if constexpr (std::is_same_v<F, Multiply> && kIsComplex<A>) {
+    constexpr auto kParts = std::make_integer_sequence<int, 2 * kVectorBytes / sizeof(A)>();
+    plain_row<Out>(f, out, complex_products(out, a, b, count, kParts), count, a, b);
   } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {
     integer_power_row<A>(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Power>) {

@@ -42,11 +42,11 @@ using Vector = typename VectorOf<T, kBytes>::Type;
 constexpr Index kHalfLanes = 16;
 
 // The masked forms, because GCC 12 warns about the undefined source that the plain ones pass.
-LANEWISE_INLINE void load_halves(float* to, const char* from) {
+LANEWISE_INLINE void load_halves(void* to, const char* from) {
   _mm512_storeu_ps(to, _mm512_maskz_cvtph_ps(0xffff, load<__m256i>(from)));
 }
 
-LANEWISE_INLINE void store_halves(char* to, const float* from) {
+LANEWISE_INLINE void store_halves(char* to, const void* from) {
   store(to, _mm512_maskz_cvtps_ph(0xffff, _mm512_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
 }
 
@@ -54,32 +54,33 @@ LANEWISE_INLINE void store_halves(char* to, const float* from) {
 
 constexpr Index kHalfLanes = 8;
 
-LANEWISE_INLINE void load_halves(float* to, const char* from) {
-  _mm256_storeu_ps(to, _mm256_cvtph_ps(load<__m128i>(from)));
+LANEWISE_INLINE void load_halves(void* to, const char* from) {
+  _mm256_storeu_ps(static_cast<float*>(to), _mm256_cvtph_ps(load<__m128i>(from)));
 }
 
-LANEWISE_INLINE void store_halves(char* to, const float* from) {
-  store(to, _mm256_cvtps_ph(_mm256_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+LANEWISE_INLINE void store_halves(char* to, const void* from) {
+  store(to, _mm256_cvtps_ph(_mm256_loadu_ps(static_cast<const float*>(from)),
+                            _MM_FROUND_TO_NEAREST_INT));
 }
 
 #elif defined(LANEWISE_PATH_neon)
 
 constexpr Index kHalfLanes = 4;
 
-LANEWISE_INLINE void load_halves(float* to, const char* from) {
-  vst1q_f32(to, vcvt_f32_f16(load<float16x4_t>(from)));
+LANEWISE_INLINE void load_halves(void* to, const char* from) {
+  vst1q_f32(static_cast<float*>(to), vcvt_f32_f16(load<float16x4_t>(from)));
 }
 
-LANEWISE_INLINE void store_halves(char* to, const float* from) {
-  store(to, vcvt_f16_f32(vld1q_f32(from)));
+LANEWISE_INLINE void store_halves(char* to, const void* from) {
+  store(to, vcvt_f16_f32(vld1q_f32(static_cast<const float*>(from))));
 }
 
 #else
 
 constexpr Index kHalfLanes = 0;  // No hardware: plain loops over widen and narrow.
 
-void load_halves(float* to, const char* from);
-void store_halves(char* to, const float* from);
+void load_halves(void* to, const char* from);
+void store_halves(char* to, const void* from);
 
 #endif
 
@@ -237,19 +238,23 @@ LANEWISE_INLINE V widened(Bytes bytes) {
   return __builtin_convertvector(bytes, V);
 }
 
+// Each lane becomes the one at that index in a followed by b.
+template <int... kIndices, class V>
+LANEWISE_INLINE V shuffled(V a, V b) {
+#if defined(__clang__)
+  return __builtin_shufflevector(a, b, kIndices...);
+#else
+  return __builtin_shuffle(a, b, Vector<UnsignedOfSize<sizeof(a[0])>, sizeof(V)>{kIndices...});
+#endif
+}
+
 // Interleaves the lower or upper half of each 16-byte lane of a with that of b.
 template <bool kUpper, class V, int... kAt>
 LANEWISE_INLINE V zip(V a, V b, std::integer_sequence<int, kAt...>) {
   constexpr int kCount = sizeof...(kAt);
   constexpr int kLane = 16 / sizeof(a[0]);
-#define LANEWISE_ZIP_INDEX \
-  (kAt / kLane * kLane + kAt % kLane / 2 + (kUpper ? kLane / 2 : 0) + kAt % 2 * kCount)
-#if defined(__clang__)
-  return __builtin_shufflevector(a, b, LANEWISE_ZIP_INDEX...);
-#else
-  return __builtin_shuffle(a, b, V{LANEWISE_ZIP_INDEX...});
-#endif
-#undef LANEWISE_ZIP_INDEX
+  return shuffled<(kAt / kLane * kLane + kAt % kLane / 2 + (kUpper ? kLane / 2 : 0) +
+                   kAt % 2 * kCount)...>(a, b);
 }
 
 constexpr Index kCacheLine = 64;

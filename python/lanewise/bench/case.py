@@ -52,7 +52,10 @@ def _overload(packet: Any, kinds: list[str], out: bool, mode: bool) -> Any:
         overload = getattr(packet, name)
         types = {argument.name: str(argument.type) for argument in overload._schema.arguments}
         leading = [text.removeprefix("Optional[").rstrip("]") for text in types.values()]
-        if leading[: len(kinds)] == kinds and ("out" in types, "rounding_mode" in types) == (out, mode):
+        if leading[: len(kinds)] == kinds and ("out" in types, "rounding_mode" in types) == (
+            out,
+            mode,
+        ):
             return overload
     raise LookupError(f"{packet} has no such overload")
 
@@ -82,7 +85,10 @@ class Case:
             options["rounding_mode"] = self.rounding_mode
         overload = _overload(
             getattr(namespace, self.op),
-            ["number" if scalar_overload and not torch.is_tensor(x) else "Tensor" for x in self.operands],
+            [
+                "number" if scalar_overload and not torch.is_tensor(x) else "Tensor"
+                for x in self.operands
+            ],
             out=self.out is not None,
             mode=self.rounding_mode is not None,
         )
@@ -137,7 +143,9 @@ class Case:
         common = torch.result_type(self.a, self.b)
         wide = torch.float64 if in_double else torch.float32
         operands = [
-            x.to(common).to(wide) if isinstance(x, torch.Tensor) and (self.c is None or x.is_floating_point()) else x
+            x.to(common).to(wide)
+            if isinstance(x, torch.Tensor) and (self.c is None or x.is_floating_point())
+            else x
             for x in operands
         ]
         return aten(*operands).to(result.dtype)
@@ -149,6 +157,9 @@ class Case:
         actual = self.lanewise()().cpu()
         same = (actual == expected) | (actual.isnan() & expected.isnan())
         if self.op in _APPROXIMATE and expected.is_floating_point():
-            spacing = torch.nextafter(expected.abs(), torch.tensor(math.inf, dtype=expected.dtype)) - expected.abs()
+            spacing = (
+                torch.nextafter(expected.abs(), torch.tensor(math.inf, dtype=expected.dtype))
+                - expected.abs()
+            )
             same |= (actual - expected).abs() <= 2 * spacing
         return actual.dtype == expected.dtype and bool(same.all())

@@ -134,7 +134,11 @@ def workloads() -> Iterator[Workload]:
         "float32 add, allocating", "tiny", partial(_flat, "add", float32, float32, n, True), 1
     )
     yield Workload("int32 // scalar", "tiny", partial(_flat, "floor_divide", int32, 7, n), 1)
-    for name, other, allocates in (("(a, b)", float32, True), ("(a, 2.0)", 2.0, True), ("(a, b, out=c)", float32, False)):
+    for name, other, allocates in (
+        ("(a, b)", float32, True),
+        ("(a, 2.0)", 2.0, True),
+        ("(a, b, out=c)", float32, False),
+    ):
         build = partial(_flat, "add", float32, other, n, allocates)
         yield Workload(f"lanewise.add{name}", "tiny", build, 1, as_function=True)
 
