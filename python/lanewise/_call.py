@@ -51,10 +51,28 @@ def _kind(operand: object) -> str:
     return "N" if operand is None else "?"
 
 
+def _option(value: object) -> object:
+    """As in torch, a 0-dim tensor may stand for a number that has no gradient."""
+    if isinstance(value, Tensor) and value.dim() == 0 and not value.requires_grad:
+        return value.item()
+    return value
+
+
+def _bound(x: Tensor, bound: Any) -> Any:
+    """A bound of clamp as a tensor, which gives the result that the number would."""
+    if not isinstance(bound, _NUMBERS):
+        return bound
+    is_exact = x.dtype == torch.float64 and isinstance(bound, float)
+    return torch.tensor(bound, dtype=torch.float64 if is_exact else None)
+
+
 def _through_torch_ops(name: str, out: Tensor | None, *arguments: Any) -> Tensor:
     values = [x.item() if isinstance(x, np.generic) else x for x in arguments]
     count = _OPERAND_COUNTS[name]
     kinds = "".join([_kind(x) for x in values[:count]])
+    values[count:] = [_option(x) for x in values[count:]]
+    if name.startswith("clamp") and kinds in ("TTS", "TST"):
+        values[1:], kinds = [_bound(values[0], x) for x in values[1:]], "TTT"
     if kinds == "SS" and not name.endswith("_"):
         values[0], kinds = torch.tensor(values[0]), "TS"
     overload = _CHOICES[name].get((kinds, len(values) - count, out is not None))

@@ -237,7 +237,7 @@ def clamp(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    """`input` raised to `min` and then lowered to `max`, which are both tensors or both numbers."""
+    """`input` raised to `min` and then lowered to `max`. Either may be None."""
     return caller()("clamp", out, input, min, max)
 
 

@@ -164,7 +164,7 @@ std::optional<detail::Broadcast> concrete_shapes(const Request& request) {
   for (int i = 0; i < std::max(request.row().inputs, 2); ++i) {
     const at::Tensor* x = request.tensor(i);
     if (x == nullptr) continue;
-    const auto sizes = c10::asIntArrayRefSlowOpt(x->sym_sizes());
+    const auto sizes = x->is_nested() ? std::nullopt : c10::asIntArrayRefSlowOpt(x->sym_sizes());
     if (!sizes) return std::nullopt;
     all.shapes[i] = to_shape(*sizes);
   }

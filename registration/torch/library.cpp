@@ -45,6 +45,7 @@ void define(torch::Library& library, Overload& overload) {
       implement(Key::AutocastCUDA, autocast);
   } else {
     implement(Key::CompositeImplicitAutograd, run_as_functional);
+    implement(Key::Functionalize, run_as_functional);
     implement(Key::ADInplaceOrView, run_and_bump_version);
   }
   if (overload.form == Form::functional && detail::gives_bool(overload.row().family)) {

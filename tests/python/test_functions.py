@@ -72,6 +72,13 @@ def test_numbers_of_every_kind_on_either_side():
     assert lanewise.equal(x, 1) is False
 
 
+def test_a_0_dim_tensor_may_stand_where_torch_takes_a_number():
+    two = torch.tensor(2)
+    for x in (torch.arange(5), torch.arange(5.0).double()):
+        assert_same(lanewise.add(x, x, alpha=two), torch.add(x, x, alpha=two))
+        assert_same(lanewise.clamp(x, 0.1, two), torch.clamp(x, 0.1, two))
+
+
 def test_a_subclass_stays_one():
     class Tagged(torch.Tensor):
         pass
@@ -87,7 +94,7 @@ def test_a_subclass_stays_one():
         (lambda x: lanewise.add(x, None), TypeError, r"\(Tensor, NoneType\)"),
         (lambda x: lanewise.add(x, [1]), TypeError, r"\(Tensor, list\)"),
         (lambda x: lanewise.add_(1, x), TypeError, r"lanewise.add_\(\) .*\(int, Tensor\)"),
-        (lambda x: lanewise.clamp(x, x, 1), TypeError, r"\(Tensor, Tensor, int\)"),
+        (lambda x: lanewise.lerp(x, 1, x), TypeError, r"\(Tensor, int, Tensor\)"),
         (lambda x: lanewise.add(x, x, alpha="2"), RuntimeError, "alpha"),
         (lambda x: lanewise.add(x, x, out=3), RuntimeError, "out"),
         (lambda x: lanewise.div(x, x, rounding_mode=1), RuntimeError, "rounding_mode"),

@@ -66,6 +66,15 @@ def test_meta_tensors_get_the_same_errors():
     assert lanewise.add(x, torch.tensor(1), out=x.new_empty(0)).shape == (2, 3)
 
 
+def test_functionalize_takes_the_forms_that_write():
+    def function(x):
+        y = x.clone()
+        lanewise.add_(y[1:], 1)
+        return lanewise.mul(y, 3, out=y)
+
+    assert torch.func.functionalize(function)(torch.ones(3)).tolist() == [3, 6, 6]
+
+
 def by_sample(function, operands, dims):
     def sample(n):
         return [
