@@ -1,8 +1,9 @@
 """Fast broadcast ops. Importing this package also registers them as `torch.ops.lanewise.*`."""
 
+from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 
-from lanewise import _distributed
+from lanewise import _imports
 from lanewise._functions import (
     absdiff,
     add,
@@ -105,4 +106,4 @@ __all__ = [
     "pow_", "remainder", "remainder_", "rsub", "stats", "sub", "sub_", "where",
 ]  # fmt: skip
 
-_distributed.register_with_dtensor()
+_imports.when_imported("torch.distributed.tensor", lambda: _import_module("lanewise._sharding"))

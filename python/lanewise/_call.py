@@ -11,9 +11,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.compiler import is_dynamo_compiling
 from torch.jit._builtins import _register_builtin
 
+from lanewise._imports import when_imported
 from lanewise._library import native
 
 Number: TypeAlias = bool | int | float | complex | torch.SymInt | torch.SymFloat | torch.SymBool
@@ -91,13 +91,16 @@ def _through_torch_ops(name: str, out: Tensor | None, *arguments: Any) -> Tensor
     return result
 
 
+# It takes an op's name, its `out` or None, and then all its other arguments.
+call = native.call
+
+
+def _show_dynamo_the_long_way() -> None:
+    torch.compiler.substitute_in_graph(call, skip_signature_check=True)(_through_torch_ops)
+
+
 native.set_long_way(_through_torch_ops)
-_direct = native.call
-
-
-def caller() -> Callable[..., Tensor]:
-    """What to call with an op's name, its `out` or None, and then all its other arguments."""
-    return _through_torch_ops if is_dynamo_compiling() else _direct
+when_imported("torch._dynamo", _show_dynamo_the_long_way)
 
 
 def script_as_its_op(function: _Function) -> _Function:

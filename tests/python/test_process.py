@@ -42,6 +42,26 @@ def test_another_torch_is_an_import_error_that_says_how_to_rebuild(tmp_path):
     assert "pip install --force-reinstall" in error
 
 
+@pytest.mark.parametrize(
+    "order", ["lanewise, torch.distributed.tensor", "torch.distributed.tensor, lanewise"]
+)
+def test_dynamo_and_dtensor_may_be_imported_before_or_after(order):
+    code = f"""
+import sys, torch, {order}
+assert "lanewise._sharding" in sys.modules
+print(torch.compile(lambda x: lanewise.add(x, 1), fullgraph=True, backend="eager")(torch.ones(())))
+"""
+    done = run_python("-c", code)
+    assert done.stdout == "tensor(2.)\n", done.stderr
+
+
+def test_importing_leaves_the_slow_parts_of_torch_alone():
+    assert (
+        output_of("print({'torch._dynamo', 'torch.distributed.tensor'} & {*sys.modules})")
+        == "set()"
+    )
+
+
 def test_work_runs_on_as_many_threads_as_torch_is_given():
     code = """
 import numpy as np

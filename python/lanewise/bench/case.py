@@ -105,10 +105,14 @@ class Case:
 
     def functions(self) -> dict[str, Call]:
         """`lanewise.add` and `torch.add`, as a user calls them."""
-        options = {} if self.out is None else {"out": self.out}
+        a, b, out = self.a, self.b, self.out
+
+        def call_of(function: Callable[..., torch.Tensor]) -> Call:
+            return (lambda: function(a, b)) if out is None else (lambda: function(a, b, out=out))
+
         return {
-            side: partial(getattr(module, self.op), *self.operands, **options)
-            for side, module in (("lanewise", lanewise), ("aten", torch))
+            "lanewise": call_of(getattr(lanewise, self.op)),
+            "aten": call_of(getattr(torch, self.op)),
         }
 
     def numpy(self) -> Call | None:
