@@ -17,7 +17,8 @@ DType complex_of(DType part) {
 // The smallest dtype of the higher category that holds the values of both.
 std::optional<DType> join(DType a, DType b) {
   if (a == b) return a;
-  if (is_complex(a) || is_complex(b)) return complex_of(*join(part_of(a), part_of(b)));
+  if (is_complex(a) || is_complex(b))
+    return complex_of(part_of(a) == DType::float64 ? DType::float64 : part_of(b));
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (is_float(a) && size_of(a) == size_of(b)) return DType::float32;
   if (is_signed(a) == is_signed(b)) return size_of(a) > size_of(b) ? a : b;
@@ -70,7 +71,9 @@ DType float_holder(DType dtype) {
 // Loop dtypes that lose nothing of either operand.
 Signature exact_signature(DType a, DType b) {
   if (is_complex(a) || is_complex(b)) {
-    const DType both = complex_of(*join(float_holder(part_of(a)), float_holder(part_of(b))));
+    const bool is_wide =
+        float_holder(part_of(a)) == DType::float64 || float_holder(part_of(b)) == DType::float64;
+    const DType both = is_wide ? DType::complex128 : DType::complex64;
     return {both, both};
   }
   if (is_float(a) == is_float(b)) {

@@ -203,7 +203,7 @@ Status check_fits(const char* argument, Scalar number, DType dtype) {
     const int bits = 8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0);
     const uint64_t most = UINT64_MAX >> (64 - bits);
     if (is_float(number.dtype())) {
-      const double limit = 2 * static_cast<double>(most / 2 + 1);
+      const double limit = 2 * static_cast<double>(uint64_t{1} << (bits - 1));
       fits = value < limit && value <= static_cast<double>(most) &&
              value >= (is_signed(dtype) ? -limit : 0);
     } else {

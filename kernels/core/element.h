@@ -120,8 +120,8 @@ LANEWISE_INLINE T truncated(From value) {
       std::conditional_t<sizeof(T) <= 2 || std::is_same_v<T, int32_t>, int32_t, int64_t>;
   constexpr From kLimit = sizeof(Through) == 4 ? 0x1p31 : 0x1p63;
   if constexpr (std::is_same_v<T, uint64_t>) value = value >= kLimit ? value - 2 * kLimit : value;
-  return static_cast<T>(
-      static_cast<Through>((-kLimit < value) & (value < kLimit) ? value : -kLimit));
+  const bool fits = (-kLimit < value) & (value < kLimit);
+  return static_cast<T>(static_cast<Through>(fits ? value : -kLimit));
 }
 
 // Turns a computed value into a stored element. Integers wrap. As in ATen, the 16-bit floats are

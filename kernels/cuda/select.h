@@ -3,12 +3,26 @@
 
 #include <variant>
 
-#include "kernels/cuda/phased.h"
+#include "kernels/cuda/complex.h"
+#include "kernels/cuda/norm.h"
+#include "kernels/cuda/scatter.h"
 #include "kernels/cuda/strided.h"
 #include "kernels/cuda/vector.h"
 #include "kernels/device.h"
 
 namespace lanewise::detail::gpu {
+
+template <class T>
+struct PhasedKernel {
+  using Thread = T;
+};
+
+template <class Body>
+void with_phased_kernel(const PhasedLaunch& launch, const Body& body) {
+  if (launch.job == Job::complex) return body(PhasedKernel<ComplexThread>());
+  if (launch.job <= Job::norm_total) return body(PhasedKernel<NormThread>());
+  body(PhasedKernel<ScatterThread>());
+}
 
 using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch>;
 

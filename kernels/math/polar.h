@@ -30,7 +30,8 @@ struct Hypotenuse : Functor {
   LANEWISE_INLINE T operator()(T a, T b) const {
     constexpr T kInfinite = kInfinity;
     const auto length = static_cast<T>(modulus<T>(a, b));
-    return (absolute(a) == kInfinite) | (absolute(b) == kInfinite) ? kInfinite : length;
+    return choose(mask_if<T>(absolute(a) == kInfinite) | mask_if<T>(absolute(b) == kInfinite),
+                  kInfinite, length);
   }
 };
 
@@ -40,7 +41,18 @@ struct Arctangent : Functor {
   static constexpr bool kIsCostly = true;
 
   template <class T>
+  struct Folded {
+    T eighths;  // Of a turn.
+    T ratio;
+  };
+
+  template <class T>
   LANEWISE_INLINE T operator()(T y, T x) const {
+    return unfold(fold(y, x), y);
+  }
+
+  template <class T>
+  LANEWISE_INLINE static Folded<T> fold(T y, T x) {
     const auto is_steep = mask_if<T>(absolute(y) > absolute(x));
     const T most = larger(larger(absolute(y), absolute(x)), std::numeric_limits<T>::denorm_min());
     const T scale = choose(mask_if<T>(most > T{0x1p100}), T{0.5}, T{1});  // Keeps the sum finite.
@@ -52,15 +64,19 @@ struct Arctangent : Functor {
     // Reflect in the diagonal, and then in the y axis. Two infinities have no ratio.
     const auto is_behind = sign_mask(bits_of(x));
     const T in_quadrant = flipped<T>(is_steep, only<T>(is_diagonal, 1)) + only<T>(is_steep, 2);
-    const T eighths = flipped<T>(is_behind, in_quadrant) + only<T>(is_behind, 4);  // Of a turn.
+    const T eighths = flipped<T>(is_behind, in_quadrant) + only<T>(is_behind, 4);
     const T t = flipped<T>(is_steep ^ is_behind, only<T>(mask_if<T>(low != high), ratio));
+    return {eighths, bit_cast<T>(bits_of(t) | mask_if<T>(are_unordered(x, y)))};
+  }
 
+  template <class T>
+  LANEWISE_INLINE static T unfold(Folded<T> folded, T y) {
+    const auto [eighths, t] = folded;
     constexpr T kEighth = 0x1.921fb54442d18p-1;
     constexpr T kEighthRest = (0x1.921fb54442d18p-1 - kEighth) + 0x1.1a62633145c07p-55;
     const T square = t * t;
     const T small = t + fused(t * square, series(square), eighths * kEighthRest);
-    const T angle = with_sign_of(fused(eighths, kEighth, small), y);
-    return bit_cast<T>(bits_of(angle) | mask_if<T>(are_unordered(x, y)));
+    return with_sign_of(fused(eighths, kEighth, small), y);
   }
 
  private:

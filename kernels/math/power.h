@@ -85,7 +85,8 @@ struct Power : Functor {
   // A negative power of an integer is 0, unless that is 1 or −1.
   template <class A, class B>
   LANEWISE_INLINE static Powering<Bits<A>> start(A x, B y) {
-    const bool vanishes = is_negative(y) & (magnitude(x) != 1);
+    const bool is_unit = magnitude(x) == 1;
+    const bool vanishes = is_negative(y) & !is_unit;
     return {vanishes ? Bits<A>{0} : Bits<A>{1}, static_cast<Bits<A>>(x),
             static_cast<Bits<A>>(is_negative(y) ? y & 1 : y)};
   }

@@ -42,7 +42,9 @@ struct Bound : Functor {
   template <class A, class B>
   LANEWISE_INLINE A operator()(A x, B bound) const {
     if constexpr (kIsFloat<A>) {
-      return (kSide == Side::high ? x < bound : bound < x) | is_nan(bound) ? bound : x;
+      const bool is_past = kSide == Side::high ? x < bound : bound < x;
+      const bool takes_bound = is_past | is_nan(bound);
+      return takes_bound ? bound : x;
     } else {
       return Extreme<kSide, Nan::wins>::pick(x, bound);
     }

@@ -81,7 +81,8 @@ class Backward final : public ag::Node {
         incoming[0].layout() == at::kStrided ? incoming[0] : incoming[0].to_dense();
     Point point = numbers_;
     for (int i = 0; i < kCount; ++i) {
-      point.operands[i] = conjugate(saved_[i] ? saved_[i]->unpack() : point.operands[i]);
+      if (const auto& saved = saved_[i]) point.operands[i] = saved->unpack();
+      point.operands[i] = conjugate(point.operands[i]);
     }
     point.option = conjugate(point.option);
     if (result_) point.result = result_->unpack(getptr());

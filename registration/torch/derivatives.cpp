@@ -151,7 +151,7 @@ Term dist_slope(const Terms& t) {
   const Term gap = t.a - t.b;
   if (p == 0) return at::zeros_like(gap.tensor());
   if (p == 2) return gap / where(t.result == 0, 1, t.result);
-  const Term sign = gap.tensor().sign();
+  Term sign = gap.tensor().sign();
   if (p == 1) return sign;
   const Term size = gap.tensor().abs();
   if (std::isinf(p)) {

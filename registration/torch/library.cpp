@@ -24,8 +24,9 @@ class BoundKernel final : public c10::OperatorKernel {
 void define(torch::Library& library, Overload& overload) {
   const std::string name = overload.full_name();
   library.def((name + overload.signature).c_str(), {at::Tag::pt2_compliant_tag});
-  overload.handle = c10::Dispatcher::singleton().findSchemaOrThrow(
-      ("lanewise::" + overload.name).c_str(), overload.overload_name.c_str());
+  overload.handle =
+      std::make_unique<c10::OperatorHandle>(c10::Dispatcher::singleton().findSchemaOrThrow(
+          ("lanewise::" + overload.name).c_str(), overload.overload_name.c_str()));
   const auto implement = [&](Key key, Kernel kernel) {
     library.impl(
         name.c_str(), key,

@@ -123,7 +123,7 @@ std::vector<Overload> overloads_of(Op op) {
       if (name == nullptr) continue;
       all.push_back({op, form, c10::str(detail::row_of(op).name, form == Form::in_place ? "_" : ""),
                      name, signature_of(op, variant.kinds, options.text, form), variant.kinds,
-                     options.count, std::nullopt});
+                     options.count, nullptr});
     }
   };
   const Variant with_modes[] = {{"TT", "Tensor_mode", "out_mode", "Tensor_mode"},

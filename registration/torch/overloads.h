@@ -3,6 +3,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,7 @@ struct Overload {
   std::string signature;
   const char* kinds;  // Of the operands: T is a Tensor and S a Scalar, in lower case if optional.
   int option_count;
-  std::optional<c10::OperatorHandle> handle;  // Once it is defined.
+  std::unique_ptr<const c10::OperatorHandle> handle;  // Once it is defined.
 };
 
 // By op, in the order in which torch should try them.

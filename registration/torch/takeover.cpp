@@ -111,13 +111,20 @@ bool try_to_take(Twin& twin, c10::Stack& stack) {
   return true;
 }
 
+// What is left of a call's keys for the backend. While torch traces, its Python dispatcher has
+// kernels of its own there.
+c10::DispatchKeySet below_us(c10::DispatchKeySet keys) {
+  return keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, Key::BackendSelect)
+                    .add(Key::PythonDispatcher);
+}
+
 bool is_bound_for_a_backend(c10::DispatchKeySet below) {
   const Key next = below.highestPriorityTypeId();
   return next == Key::CPU || next == Key::CUDA;
 }
 
 void above_backend(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
-  const c10::DispatchKeySet below = keys.remove(Key::BackendSelect);
+  const c10::DispatchKeySet below = below_us(keys);
   Twin& twin = twins().at(op);
   if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
   if (below.highestPriorityTypeId() != Key::Meta) twin.left.fetch_add(1, std::memory_order_relaxed);

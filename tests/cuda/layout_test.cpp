@@ -92,7 +92,7 @@ TEST_F(CudaLayouts, ALongScatterAndItsShortSource) {
 }
 
 TEST_F(CudaLayouts, DistIsTheCpusToTheLastFewBits) {
-  const double orders[] = {2, 1, 0, INFINITY, -INFINITY, 3, 0.5, -1};
+  const double orders[] = {2, 1, 0, HUGE_VAL, -HUGE_VAL, 3, 0.5, -1};
   for (int round = 0; round < 240; ++round) {
     const Sizes shape = round < 2 ? Sizes{1100, 1001} : random_shape(9000);
     std::vector<Tensor> in{random_layout(dtype_at(9 + below(4)), shape, round >= 2),

@@ -173,7 +173,11 @@ def test_training_gives_atens_weights(compiles):
         torch.manual_seed(1)
         model = torch.nn.TransformerEncoderLayer(16, 2, 32, dropout=0, batch_first=True).double()
         optimizer = torch.optim.AdamW(model.parameters())
-        forward = torch.compile(model, backend="aot_eager", fullgraph=True) if compiles else model
+        forward = (
+            torch.compile(model, backend="aot_eager", fullgraph=True, dynamic=True)
+            if compiles
+            else model
+        )
         for x in torch.randn(3, 4, 5, 16, dtype=torch.float64):
             optimizer.zero_grad()
             ((forward(x) - x) ** 2).mean().backward()

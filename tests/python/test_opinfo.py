@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 import torch
-from torch.testing._internal.common_methods_invocations import op_db
 
 import lanewise
 from support import COMPLEX, DTYPES, FLOAT8, HALVES
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore")]
+
+pytest.importorskip("expecttest", reason="the database imports it")
+from torch.testing._internal.common_methods_invocations import op_db  # noqa: E402
 
 INFOS = [info for info in op_db if info.name in lanewise.__all__]
 DIFFERENCES = (Path(__file__).parents[2] / "docs" / "differences.md").read_text()

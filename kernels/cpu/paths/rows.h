@@ -207,8 +207,11 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
     plain_row<Out>(f, out, narrow_shifts<std::is_same_v<F, ShiftLeft>, A>(out, a, b, count), count,
                    a, b);
   } else if constexpr (std::is_same_v<F, Multiply> && kIsComplex<A>) {
-    constexpr auto kParts = std::make_integer_sequence<int, 2 * kVectorBytes / sizeof(A)>();
+    constexpr auto kParts =
+        std::make_integer_sequence<int, kVectorBytes / sizeof(typename A::Part)>();
     plain_row<Out>(f, out, complex_products(out, a, b, count, kParts), count, a, b);
+  } else if constexpr (std::is_same_v<F, Arctangent>) {
+    arctangent_row<A>(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {
     integer_power_row<A>(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Power>) {

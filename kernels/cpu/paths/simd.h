@@ -229,7 +229,7 @@ LANEWISE_INLINE V load_lanes(const char* from, [[maybe_unused]] Index step) {
 template <class V, class Bytes>
 LANEWISE_INLINE V widened(Bytes bytes) {
 #if defined(__AVX2__)
-  constexpr size_t kLane = sizeof(V) / sizeof(Bytes);
+  constexpr size_t kLane = sizeof(V{}[0]);
   const __m128i low = _mm_cvtsi64_si128(static_cast<int64_t>(bits_of(bytes)));
   if constexpr (kLane == 2) return bit_cast<V>(_mm_cvtepu8_epi16(low));
   if constexpr (kLane == 4) return bit_cast<V>(_mm256_cvtepu8_epi32(low));

@@ -91,6 +91,26 @@ LANEWISE_INLINE Index complex_products(char* out, Along<Complex<T>> a, Right b, 
   return whole;
 }
 
+// In one loop, the division and the series are a chain too long for a CPU to overlap with the next.
+template <class T, class Left, class Right>
+LANEWISE_INLINE void arctangent_row(char* out, Left y, Right x, Index count) {
+  constexpr Index kBlock = 128;
+  alignas(kCacheLine) T eighths[kBlock];
+  alignas(kCacheLine) T ratios[kBlock];
+  for (Index i = 0; i < count; i += kBlock) {
+    const Index size = smaller(kBlock, count - i);
+    for (Index j = 0; j < size; ++j) {
+      const auto folded = Arctangent::fold(y[i + j], x[i + j]);
+      eighths[j] = folded.eighths;
+      ratios[j] = folded.ratio;
+    }
+    LANEWISE_INDEPENDENT
+    for (Index j = 0; j < size; ++j) {
+      write<T>(out, i + j, Arctangent::unfold<T>({eighths[j], ratios[j]}, y[i + j]));
+    }
+  }
+}
+
 // In one loop, the two estimates are a chain too long for a CPU to overlap with the next.
 template <class F, class Left>
 LANEWISE_INLINE void int32_division_row(const F& f, char* out, Left a, Along<int32_t> b,

@@ -1,0 +1,74 @@
+// dist's kernel.
+#pragma once
+
+#include "kernels/cuda/phased.h"
+#include "kernels/math/norm.h"
+
+namespace lanewise::detail::gpu {
+
+class NormThread : public PhasedThread {
+ public:
+  using PhasedThread::PhasedThread;
+  using Shared = BlockTotals<double>;
+
+  LANEWISE_THREAD bool step(uint64_t phase, Shared& shared) const {
+    const bool is_last = launch_.job == Job::norm_total;
+    with_norm(launch_.p, [&](auto norm) {
+      const auto join = [](double a, double b) { return decltype(norm)::join(a, b); };
+      if (phase == 0) shared.values[thread_] = is_last ? join_totals(norm) : join_terms(norm);
+      if (phase == 1) shared.gather(thread_, join);
+      if (phase != 2 || thread_ != 0) return;
+      const double total = shared.before(kThreads, decltype(norm)::kEmpty, join);
+      if (!is_last) return write(total_of<double>(block_), total);
+      uint64_t word[] = {bits_of(norm.finish(total))};
+      convert_along(launch_.out.path, word);
+      const uint64_t at[] = {0};
+      deliver(launch_.out, at, word, 0);
+    });
+    return phase < 2;
+  }
+
+ private:
+  template <class N>
+  LANEWISE_THREAD double join_terms(const N& norm) const {
+    double total = N::kEmpty;
+    for (uint64_t chunk = begin_; chunk < end_; chunk += Positions<4>::kChunk) {
+      const Positions<4> mine(chunk + thread_, kThreads, end_);
+      uint64_t a[4];
+      uint64_t b[4];
+      fetch(launch_.in[0], mine.at, a);
+      fetch(launch_.in[1], mine.at, b);
+      convert_along(launch_.in[0].path, a);
+      convert_along(launch_.in[1].path, b);
+      LANEWISE_UNROLLED
+      for (int k = 0; k < 4; ++k) {
+        const double distance = launch_.dtype == DType::float32 ? between<float>(a[k], b[k])
+                                                                : between<double>(a[k], b[k]);
+        if (k <= mine.last) total = N::join(total, term_of(norm, distance));
+      }
+    }
+    return total;
+  }
+
+  template <class T>
+  LANEWISE_THREAD static double between(uint64_t a, uint64_t b) {
+    return AbsoluteDifference{}(from_word<T>(a), from_word<T>(b));
+  }
+
+  template <NormKind kKind>
+  LANEWISE_THREAD static double term_of(Norm<kKind> norm, double distance) {
+    if constexpr (kKind == NormKind::general) return evaluate(Power{}, distance, norm.p);
+    return norm.term(distance);
+  }
+
+  template <class N>
+  LANEWISE_THREAD double join_totals(const N& /*norm*/) const {
+    double total = N::kEmpty;
+    for (unsigned block = thread_; block < launch_.total_count; block += kThreads) {
+      total = N::join(total, read<double>(total_of<double>(block)));
+    }
+    return total;
+  }
+};
+
+}  // namespace lanewise::detail::gpu
