@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -93,8 +94,9 @@ def work(rank, store):
     with lanewise.enabled():
         assert torch.equal((a + b).full_tensor(), x + bias)
     assert lanewise.stats()["aten::add.Tensor"].taken == 2
-    torch.distributed.destroy_process_group()
+    torch.distributed.barrier()
 
 
 if __name__ == "__main__":
     work(int(sys.argv[1]), sys.argv[2])
+    os._exit(0)  # gloo's threads can abort a Python that shuts down while they free a tensor.

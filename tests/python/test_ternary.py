@@ -71,9 +71,7 @@ def test_clamp_of_floats_is_atens(dtype):
         if (low, high) != (None, None):
             assert_same(ops.clamp(x, low, high), torch.clamp(x, low, high), x, low, high)
     operands = triples(dtype)
-    assert_same(
-        ops.clamp(*operands) + 0, torch.clamp(*operands) + 0, *operands
-    )  # Any zero will do.
+    assert_same(ops.clamp(*operands), torch.clamp(*operands), *operands)
 
 
 def fused(a, b, c):
