@@ -74,6 +74,16 @@ def _dist(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
     return norm
 
 
+def _number_first(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
+    """The engine of torch 2.11 looks for the mesh in an op's first argument."""
+    number, x, *rest = arguments
+    placements = [Replicate() if p.is_partial() else p for p in x.placements]
+    part = op(number, x.redistribute(placements=placements).to_local(), *rest, **options)
+    blank = torch.empty_strided(x.shape, x.stride(), dtype=x.dtype, device="meta")
+    strides = op(number, blank, *rest, **options).stride()
+    return DTensor.from_local(part, x.device_mesh, placements, shape=x.shape, stride=strides)
+
+
 def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
     options = dict(options)
     out: Tensor = options.pop("out", arguments[0])
@@ -92,7 +102,7 @@ def _register() -> None:
     handlers: dict[Any, Any] = DTensor._op_dispatcher._custom_op_handlers
     reductions: dict[str, _Handler] = {"allclose": _verdict, "equal": _verdict, "dist": _dist}
     twin = None  # Each out and in-place form follows its functional overload.
-    for name, overload, _, _, has_out in native.OVERLOADS:
+    for name, overload, kinds, _, has_out in native.OVERLOADS:
         op = getattr(getattr(torch.ops.lanewise, name), overload or "default")
         if not (has_out or name.endswith("_")):
             twin = op
@@ -100,6 +110,8 @@ def _register() -> None:
             handlers[op] = partial(_through_copy, twin)
         elif name in reductions:
             handlers[op] = reductions[name]
+        elif kinds == "ST":
+            handlers[op] = _number_first
         else:
             register_sharding(op)(_replicated if name == "masked_scatter" else _elementwise)
 

@@ -1,6 +1,6 @@
 // The shape, strides and dtype of a result, for tensors without data. Sizes may be symbolic.
 #include <ATen/EmptyTensor.h>
-#include <ATen/ExpandUtils.h>
+#include <c10/core/SymBool.h>
 
 #include "registration/torch/dispatch.h"
 #include "registration/torch/layout.h"
@@ -18,15 +18,29 @@ void check_devices(const Request& request) {
   }
 }
 
+bool is_one(const c10::SymInt& size) { return TORCH_GUARD_OR_FALSE(size.sym_eq(1)); }
+
+// A size that depends on data is taken not to stretch, and is checked when the graph runs.
 c10::SymDimVector broadcast_shape(const Request& request) {
-  // The core has the better message, and torch knows what to assume of a symbol.
   if (const auto concrete = concrete_shapes(request)) {
     raise_if_error(request.name(), concrete->check(request.row().operands.names));
   }
   c10::SymDimVector shape;
   for (int i = 0; i < std::max(request.row().inputs, 2); ++i) {
-    if (const at::Tensor* x = request.tensor(i))
-      shape = at::infer_size_symdimvector(shape, x->sym_sizes());
+    const at::Tensor* x = request.tensor(i);
+    if (x == nullptr) continue;
+    const c10::SymIntArrayRef sizes = x->sym_sizes();
+    while (shape.size() < sizes.size()) shape.insert(shape.begin(), c10::SymInt(1));
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      c10::SymInt& size = shape[shape.size() - sizes.size() + d];
+      if (is_one(size)) {
+        size = sizes[d];
+      } else if (!is_one(sizes[d])) {
+        TORCH_SYM_CHECK(size.sym_eq(sizes[d]), "lanewise::", request.name(), ": ",
+                        request.argument(i).name, " ", sizes, " does not broadcast with ",
+                        c10::SymIntArrayRef(shape));
+      }
+    }
   }
   return shape;
 }

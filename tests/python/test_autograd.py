@@ -41,7 +41,7 @@ def test_against_finite_differences(overload):
         assert gradcheck(
             function, variables, check_forward_ad=True, check_batched_grad=overload.is_functional
         )
-        assert gradgradcheck(function, variables, check_fwd_over_rev=True, fast_mode=True)
+        assert gradgradcheck(function, variables, check_fwd_over_rev=True)
     else:
         assert not function().requires_grad
 
@@ -65,7 +65,7 @@ def test_complex_and_mixed_with_real(overload):
         *[(x, x.detach().real.clone().requires_grad_()) for x in variables]
     ):
         assert gradcheck(function, mix, check_forward_ad=True)
-        assert gradgradcheck(function, mix, fast_mode=True)
+        assert gradgradcheck(function, mix)
 
 
 def test_a_complex_number_as_alpha_or_operand():

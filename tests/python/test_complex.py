@@ -81,7 +81,9 @@ def test_closeness_is_by_the_modulus(dtype, equal_nan):
 def test_every_float8_value_is_read_exactly(dtype):
     every = torch.arange(256, dtype=torch.uint8).view(dtype)
     for other in (every, every.float(), every.double(), every.bfloat16(), every.float().cfloat()):
-        expected = torch.isclose(every.double()[:, None], every.double(), 0, 0, True)
+        expected = torch.isclose(
+            *torch.broadcast_tensors(every.double()[:, None], every.double()), 0, 0, True
+        )
         assert_same(ops.isclose(every[:, None], other, 0, 0, True), expected)
     assert ops.equal(every[:100], every[:100].half())
     assert ops.allclose(every[:100], every[:100].float() * 1.01, rtol=0.02)

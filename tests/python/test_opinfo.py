@@ -12,7 +12,11 @@ import torch
 import lanewise
 from support import COMPLEX, DTYPES, FLOAT8, HALVES
 
-pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore")]
+pytestmark = [
+    pytest.mark.skipif(torch.__version__ < "2.15", reason="an older ATen differs in more places"),
+    pytest.mark.cpu_only,
+    pytest.mark.filterwarnings("ignore"),
+]
 
 pytest.importorskip("expecttest", reason="the database imports it")
 from torch.testing._internal.common_methods_invocations import op_db  # noqa: E402

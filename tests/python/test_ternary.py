@@ -69,9 +69,11 @@ def test_clamp_of_floats_is_atens(dtype):
     x = edges(dtype).repeat(3)
     for low, high in itertools.product([None, -0.0, 0.0, 0.5, 3, -math.inf, math.nan], repeat=2):
         if (low, high) != (None, None):
-            assert_same(ops.clamp(x, low, high), torch.clamp(x, low, high), x, low, high)
+            expected = x * math.nan if math.nan in (low, high) else torch.clamp(x, low, high)
+            assert_same(ops.clamp(x, low, high), expected, x, low, high)
     operands = triples(dtype)
-    assert_same(ops.clamp(*operands), torch.clamp(*operands), *operands)
+    expected = torch.clamp(*operands) + 0  # The sign of its zeros depends on their position.
+    assert_same(ops.clamp(*operands) + 0, expected, *operands)
 
 
 def fused(a, b, c):
