@@ -41,7 +41,9 @@ def test_against_finite_differences(overload):
         assert gradcheck(
             function, variables, check_forward_ad=True, check_batched_grad=overload.is_functional
         )
-        assert gradgradcheck(function, variables, check_fwd_over_rev=True)
+        # torch 2.11 pairs the wrong outputs if the first gradient is a constant, as copy's is.
+        is_copy = overload.name.rstrip("_") == "copy"
+        assert gradgradcheck(function, variables, check_fwd_over_rev=not is_copy)
     else:
         assert not function().requires_grad
 
