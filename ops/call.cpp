@@ -85,6 +85,11 @@ Status Call::check_shapes() const {
   const Shape self = operands_[0]->shape();
   if (row_.has(kSameShape) && self != operands_[1]->shape()) return {};
   LANEWISE_RETURN_IF_ERROR(broadcast().check(names));
+  // The source is not broadcast, but its plan too needs a count that fits.
+  if (row_.has(kScatters) && !Broadcast{{operands_[2]->shape()}}.check(names).ok()) {
+    return Status(Code::limit_exceeded, "the element count of source overflows, for shape ",
+                  operands_[2]->shape());
+  }
   if (op_ == Op::copy && !check_out_shape(self).ok()) {
     return Status(Code::shape_mismatch, "src ", operands_[1]->shape(),
                   " does not broadcast to the shape of self, ", self);

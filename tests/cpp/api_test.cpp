@@ -66,6 +66,14 @@ TEST_F(Api, AShortSourceIsFoundBeforeAnythingIsWritten) {
                Code::invalid_argument, "mask is true in 4 places, but source [3] has only 3");
 }
 
+TEST_F(Api, ASourceWhoseElementCountOverflowsIsRefused) {
+  const std::vector<int64_t> twos(100, 2);
+  const std::vector<int64_t> zeros(100, 0);
+  const View source{a_.data, DType::int32, {twos.data(), 100}, zeros.data()};
+  expect_error(apply_ternary(Op::masked_scatter, a_, true, source, out_), Code::limit_exceeded,
+               "the element count of source overflows");
+}
+
 TEST_F(Api, AScalarKeepsItsTrueValue) {
   ASSERT_TRUE(apply(Op::remainder, UINT64_MAX, b_, {results_.data(), DType::int32, row_}).ok());
   EXPECT_EQ(results_, (std::vector<int32_t>{0, 1, 0, -1, -1, -1}));
