@@ -1,7 +1,14 @@
 cmake_minimum_required(VERSION 3.25)
-project(lanewise LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+project(lanewise VERSION ${version} LANGUAGES CXX)
 
-option(LANEWISE_BUILD_TESTS "Build the core's GoogleTest suite" OFF)
+option(LANEWISE_BUILD_TESTS "Build the core's tests" OFF)
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Generic is_bare_metal)
+option(LANEWISE_COMPACT "Small scalar loops and a small stack, in place of the SIMD paths"
+       ${is_bare_metal})
+set(LANEWISE_OPS "" CACHE STRING "The ops to keep, such as add,mul,lt; by default all")
+set(LANEWISE_DTYPES "" CACHE STRING "The dtypes to keep, such as float32,int64; by default all")
 set(LANEWISE_TORCH_DIR "" CACHE PATH
     "The folder of an installed torch package; when set, the torch library is built")
 set(cuda_default AUTO)
@@ -12,35 +19,39 @@ elseif(CMAKE_CROSSCOMPILING)
 endif()
 set(LANEWISE_CUDA "${cuda_default}" CACHE STRING "Build the CUDA backend: ON, OFF or AUTO")
 
+set(is_reduced OFF)
+if(LANEWISE_COMPACT OR NOT "${LANEWISE_OPS}${LANEWISE_DTYPES}" STREQUAL "")
+  set(is_reduced ON)
+  if(LANEWISE_CUDA STREQUAL "AUTO")
+    set(LANEWISE_CUDA OFF)
+  endif()
+  if(LANEWISE_CUDA OR LANEWISE_TORCH_DIR)
+    message(FATAL_ERROR "The CUDA kernels and the torch library need the whole core: they do not "
+                        "go with LANEWISE_COMPACT, LANEWISE_OPS or LANEWISE_DTYPES")
+  endif()
+endif()
+
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT is_bare_metal)
+  set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+endif()
 
 # Contraction would give other bits on targets that have a fused multiply-add.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>")
 
-add_library(lanewise_core STATIC
-  kernels/core/overlap.cpp
-  kernels/core/plan.cpp
-  kernels/core/status.cpp
-  kernels/cpu/run.cpp
-  kernels/cpu/scatter.cpp
-  kernels/cpu/schedule.cpp
-  kernels/cpu/select.cpp
-  ops/call.cpp
-  ops/lanewise.cpp
-  ops/promotion.cpp
-  ops/rules.cpp)
+include(cmake/core.cmake)
+lanewise_add_core(lanewise_core COMPACT ${LANEWISE_COMPACT} OPS ${LANEWISE_OPS} DTYPES ${LANEWISE_DTYPES})
 add_library(lanewise::core ALIAS lanewise_core)
-target_include_directories(lanewise_core PUBLIC ${PROJECT_SOURCE_DIR} ops/include)
-target_compile_features(lanewise_core PUBLIC cxx_std_17)
-target_compile_options(lanewise_core PRIVATE -fno-exceptions -fno-rtti)
 
-include(cmake/cpu_paths.cmake)
+# The Python package has the core inside its own libraries.
+if(PROJECT_IS_TOP_LEVEL AND NOT LANEWISE_TORCH_DIR)
+  include(cmake/install.cmake)
+endif()
 
 set(LANEWISE_CUDA_SUMMARY "none: LANEWISE_CUDA is off")
 if(LANEWISE_CUDA)
@@ -61,8 +72,11 @@ endif()
 
 if(LANEWISE_BUILD_TESTS)
   enable_testing()
-  add_subdirectory(tests/cpp)
-  if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(tests/targets)
+  if(NOT is_reduced)
+    add_subdirectory(tests/cpp)
+  endif()
+  if(NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(tests/cuda)
   endif()
 endif()

@@ -1,104 +1,123 @@
 #include "ops/call.h"
 
 #include "kernels/core/overlap.h"
+#include "kernels/math/kept.h"
 
 namespace lanewise::detail {
 namespace {
 
 // Whether every byte of the tensor is within an Index of its first, with room to add two such.
 bool has_addressable_strides(const View& view) {
-  uint64_t reach = 1;
+  size_t reach = 1;
   for (int d = 0; d < view.shape.rank; ++d) {
-    const auto size = static_cast<uint64_t>(view.shape.sizes[d]);
+    const uint64_t steps = view.shape.sizes[d] - 1;
+    if (steps == 0) continue;
     const uint64_t stride = view.strides ? magnitude(view.strides[d]) : reach;
-    uint64_t extra = 0;
-    if (__builtin_mul_overflow(stride, size - 1, &extra) ||
+    size_t extra = 0;
+    if (stride == 0) continue;
+    if ((stride | steps) > SIZE_MAX ||
+        __builtin_mul_overflow(static_cast<size_t>(stride), static_cast<size_t>(steps), &extra) ||
         __builtin_add_overflow(reach, extra, &reach)) {
       return false;
     }
   }
-  return reach <= static_cast<uint64_t>(PTRDIFF_MAX / 4) >> __builtin_ctz(size_of(view.dtype));
+  return reach <= size_t{PTRDIFF_MAX / 4} >> __builtin_ctz(size_of(view.dtype));
 }
 
-Status check_memory(const char* argument, const View& view) {
-  LANEWISE_RETURN_IF_ERROR(check_shape(argument, view.shape));
-  if (is_empty(view.shape)) return {};
-  if (view.data == nullptr) {
-    return Status(Code::invalid_argument, argument, " has shape ", view.shape, " but no data");
-  }
-  if (!has_addressable_strides(view)) {
-    return Status(Code::limit_exceeded, argument, " of shape ", view.shape,
-                  " spans more memory than can be addressed");
-  }
-  return {};
+bool check_memory(const char* argument, const View& view, Status& status) {
+  if (!check_shape(argument, view.shape, status)) return false;
+  if (is_empty(view.shape)) return true;
+  if (view.data == nullptr)
+    return fail(status, Code::invalid_argument, "% has shape % but no data", argument, view.shape);
+  return has_addressable_strides(view) ||
+         fail(status, Code::limit_exceeded, "% of shape % spans more memory than can be addressed",
+              argument, view.shape);
 }
 
 }  // namespace
 
-Status check_shape(const char* argument, Shape shape) {
-  if (shape.rank < 0 || (shape.rank > 0 && shape.sizes == nullptr)) {
-    return Status(Code::invalid_argument, argument, " has rank ", shape.rank, " but no sizes");
-  }
+bool check_shape(const char* argument, const Shape& shape, Status& status) {
+  if (shape.rank < 0 || (shape.rank > 0 && shape.sizes == nullptr))
+    return fail(status, Code::invalid_argument, "% has rank % but no sizes", argument, shape.rank);
   for (int d = 0; d < shape.rank; ++d) {
-    if (shape.sizes[d] < 0) {
-      return Status(Code::invalid_argument, argument, " has a negative size in shape ", shape);
-    }
+    if (shape.sizes[d] >= 0) continue;
+    return fail(status, Code::invalid_argument, "% has a negative size in shape %", argument,
+                shape);
   }
-  return {};
+  return true;
 }
 
-Status Call::check_inputs(const Options& options) {
-  LANEWISE_RETURN_IF_ERROR(check_dtypes(op_, operands_, options.default_float, result_));
-  LANEWISE_RETURN_IF_ERROR(check_shapes());
-  LANEWISE_RETURN_IF_ERROR(check_options(op_, operands_, options, result_, recipe_));
+Call::Call(Op op, const Operands& operands, const Device& device, Status& status, OnHost on_host)
+    : op_(op),
+      on_host_(on_host),
+      row_(kept::row_of(op)),
+      device_(device),
+      status_(status),
+      operands_(operands),
+      whole_{{operands[0]->shape(), operands[1]->shape(),
+              kept::input_count(row_) == 3 ? operands[2]->shape() : Shape()}} {}
+
+// A compact build has no other device.
+inline bool Call::is_on_host() const { return kIsCompact || device_.is_host(); }
+
+// Then equal is false, and nothing is broadcast.
+inline bool Call::shapes_differ() const {
+  return kept::has(row_, kSameShape) && whole_.shapes[0] != whole_.shapes[1];
+}
+
+bool Call::check_inputs(const Options& options) {
+  if (!check_dtypes(op_, operands_, options.default_float, result_, status_) || !check_shapes() ||
+      !check_options(op_, operands_, options, result_, recipe_, status_))
+    return false;
   // pow has no loops for 16-bit floats, but their square is common, and mul gives the same bits.
-  if (op_ == Op::pow && is_16_bit_float(operands_[0]->dtype()) && operands_[1]->is_scalar() &&
-      value_of(*operands_[1]).to<double>() == 2) {
+  if (kept::is(op_, Op::pow) && kept::is_16_bit_float(operands_[0]->dtype()) &&
+      operands_[1]->is_scalar() && value_of(*operands_[1]).to<double>() == 2) {
     recipe_.row = static_cast<int>(Op::mul);
     operands_[1] = operands_[0];
     on_host_[1] = on_host_[0];
   }
-  for (int i = 0; i < row_.operands.count(); ++i) {
+  for (bool& on_host : recipe_.on_host) on_host = is_on_host();
+  for (int i = 0; !is_on_host() && i < row_.operands.count(); ++i) {
     const Slot slot = row_.operands.slots[i];
-    if (slot == kOut) continue;
-    recipe_.on_host[slot] = device_.is_host() || operands_[i]->is_scalar() || on_host_[i];
+    if (slot != kOut) recipe_.on_host[slot] = operands_[i]->is_scalar() || on_host_[i];
   }
   route(op_, operands_, result_, recipe_);
-  if (op_ == Op::masked_fill && recipe_.on_host[kRight]) {
-    return check_fits("value", value_of(*operands_[2]), result_);
+  if (kept::is(op_, Op::masked_fill) && recipe_.on_host[kRight])
+    return check_fits("value", value_of(*operands_[2]), result_, status_);
+  if (kept::takes_norm(row_) && (options.p < 0 || options.p == kInfinity) && whole_.is_empty()) {
+    return fail(status_, Code::invalid_argument,
+                "p is %, which has no value for the empty self % and other %", options.p,
+                whole_.shapes[0], whole_.shapes[1]);
   }
-  if (row_.takes_norm() && (options.p < 0 || options.p == kInfinity) && broadcast().is_empty()) {
-    return Status(Code::invalid_argument, "p is ", options.p, ", which has no value for the empty ",
-                  "self ", operands_[0]->shape(), " and other ", operands_[1]->shape());
-  }
-  const bool divides_integers = row_.has(kDivides) && is_integral(result_);
-  return divides_integers && device_.is_host() ? check_divisor() : Status();
+  const bool divides_integers = kept::has(row_, kDivides) && kept::is_integral(result_);
+  return !divides_integers || !is_on_host() || check_divisor();
 }
 
-Status Call::check_shapes() const {
+bool Call::check_shapes() const {
   const char* const* names = row_.operands.names;
-  for (int i = 0; i < row_.operands.count(); ++i) {
-    const bool is_unread = op_ == Op::copy && i == 0;
-    LANEWISE_RETURN_IF_ERROR(is_unread ? check_shape(names[i], operands_[i]->shape())
-                                       : check_memory(names[i], operands_[i]->view()));
+  for (int i = 0; i < kept::operand_count(row_); ++i) {
+    const View view = operands_[i]->view();
+    const bool is_unread = kept::is(op_, Op::copy) && i == 0;
+    if (!(is_unread ? check_shape(names[i], view.shape, status_)
+                    : check_memory(names[i], view, status_)))
+      return false;
   }
-  const Shape self = operands_[0]->shape();
-  if (row_.has(kSameShape) && self != operands_[1]->shape()) return {};
-  LANEWISE_RETURN_IF_ERROR(broadcast().check(names));
+  if (shapes_differ()) return true;
+  if (!whole_.check(names, status_)) return false;
   // The source is not broadcast, but its plan too needs a count that fits.
-  if (row_.has(kScatters) && !Broadcast{{operands_[2]->shape()}}.check(names).ok()) {
-    return Status(Code::limit_exceeded, "the element count of source overflows, for shape ",
-                  operands_[2]->shape());
+  if (kept::has(row_, kScatters) && !Broadcast{{operands_[2]->shape()}}.check(names, status_)) {
+    return fail(status_, Code::limit_exceeded, "the element count of source overflows, for shape %",
+                operands_[2]->shape());
   }
-  if (op_ == Op::copy && !check_out_shape(self).ok()) {
-    return Status(Code::shape_mismatch, "src ", operands_[1]->shape(),
-                  " does not broadcast to the shape of self, ", self);
+  if (kept::is(op_, Op::copy) && !is_broadcast_shape(whole_.shapes[0])) {
+    return fail(status_, Code::shape_mismatch, "src % does not broadcast to the shape of self, %",
+                whole_.shapes[1], whole_.shapes[0]);
   }
-  return {};
+  return true;
 }
 
-Status Call::check_divisor() const {
-  if (broadcast().is_empty()) return {};
+[[gnu::noinline]] bool Call::check_divisor() const {
+  if (whole_.is_empty()) return true;
   const View divisor = operands_[1]->view();
   const uint64_t zero = 0;
   bool none_is_zero = true;
@@ -110,128 +129,140 @@ Status Call::check_divisor() const {
         static_cast<int>(Op::ne), {{DType::boolean, DType::boolean}, same, same}, {}};
     const Views views = {{&none_is_zero, DType::boolean}, divisor, {&zero, divisor.dtype}};
     Plan plan;
-    LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
-    LANEWISE_RETURN_IF_ERROR(device_.run(differs, views, Sink::all_true, plan));
+    if (!make_plan(views, Visit::distinct, plan, status_) ||
+        !passes(status_, [&] { return device_.run(differs, views, Sink::all_true, plan); }))
+      return false;
   }
-  if (none_is_zero) return {};
-  return Status(Code::division_by_zero, "ZeroDivisionError: integer division by zero: other (",
-                divisor.dtype, ", shape ", divisor.shape, ") holds a 0");
+  return none_is_zero ||
+         fail(status_, Code::division_by_zero,
+              "ZeroDivisionError: integer division by zero: other (%, shape %) holds a 0",
+              divisor.dtype, divisor.shape);
 }
 
-Status Call::check_out_shape(Shape shape) const {
-  const bool reduces = row_.has(kReduces);
-  const Broadcast whole = broadcast();
-  bool matches = reduces || shape.rank == whole.rank();
+bool Call::is_broadcast_shape(const Shape& shape) const {
+  const bool reduces = kept::has(row_, kReduces);
+  bool matches = reduces || shape.rank == whole_.rank();
   for (int back = 0; matches && back < shape.rank; ++back) {
-    matches = size_from_back(shape, back) == (reduces ? 1 : whole.size(back));
+    matches = size_from_back(shape, back) == (reduces ? 1 : whole_.size(back));
   }
-  if (matches) return {};
-  if (reduces) {
-    return Status(Code::shape_mismatch, "out must have one element, but has shape ", shape);
-  }
+  return matches;
+}
+
+bool Call::check_out_shape(const Shape& shape) const {
+  if (is_broadcast_shape(shape)) return true;
+  if (kept::has(row_, kReduces))
+    return fail(status_, Code::shape_mismatch, "out must have one element, but has shape %", shape);
   const char* const* names = row_.operands.names;
-  const Status two(Code::shape_mismatch, "out has shape ", shape,
-                   ", which is not the broadcast of ", names[0], " ", whole.shapes[0], " and ",
-                   names[1], " ", whole.shapes[1]);
-  if (row_.inputs < 3) return two;
-  return Status(two.code(), two.message(), " and ", names[2], " ", whole.shapes[2]);
+  const Shape* shapes = whole_.shapes;
+  if (kept::input_count(row_) < 3) {
+    return fail(status_, Code::shape_mismatch,
+                "out has shape %, which is not the broadcast of % % and % %", shape, names[0],
+                shapes[0], names[1], shapes[1]);
+  }
+  return fail(status_, Code::shape_mismatch,
+              "out has shape %, which is not the broadcast of % % and % % and % %", shape, names[0],
+              shapes[0], names[1], shapes[1], names[2], shapes[2]);
 }
 
-Status Call::refuse_overlap(int operand, Shape out) {
+bool Call::refuse_overlap(int operand, const Shape& out) {
   overlapping_ = operand;
-  return Status(Code::overlap, "out ", out, " partly overlaps ", row_.operands.names[operand], " ",
-                operands_[operand]->shape(), "; copy that input first");
+  return fail(status_, Code::overlap, "out % partly overlaps % %; copy that input first", out,
+              row_.operands.names[operand], operands_[operand]->shape());
 }
 
-Status Call::check_overlap(const Plan& plan, const Views& views) {
+bool Call::check_overlap(const Plan& plan, const Views& views) {
   const View& out = views[kOut];
   if (output_overlaps_itself(plan)) {
-    return Status(Code::overlap, "out overlaps itself: elements of its shape ", out.shape,
-                  " share memory at strides ", Shape(out.strides, out.shape.rank));
+    return fail(status_, Code::overlap,
+                "out overlaps itself: elements of its shape % share memory at strides %", out.shape,
+                Shape(out.strides, out.shape.rank));
   }
-  for (int i = 0; i < row_.operands.count(); ++i) {
+  for (int i = 0; i < kept::operand_count(row_); ++i) {
     const Slot slot = row_.operands.slots[i];
     if (slot != kOut && partly_overlaps_output(plan, views, slot))
       return refuse_overlap(i, out.shape);
   }
-  return {};
+  return true;
 }
 
 void Call::fill_views(const View& out, Views& views) const {
-  for (int i = 0; i < row_.operands.count(); ++i)
+  for (int i = 0; i < kept::operand_count(row_); ++i)
     views[row_.operands.slots[i]] = operands_[i]->view();
   views[kOut] = out;
-  if (op_ != Op::copy) return;
+  if (!kept::is(op_, Op::copy)) return;
   static constexpr bool kZero = false;
   views[kRight] = {&kZero, DType::boolean};
   if (views[kLeft].dtype == result_)
     views[kOut].dtype = views[kLeft].dtype = recipe_.routes[kOut].loop;
 }
 
-Status Call::reduce(const MutableView& out) {
-  if (row_.has(kSameShape) && operands_[0]->shape() != operands_[1]->shape()) {
-    return device_.fill(out.data, 0, 1);
-  }
+// These three keep frames of their own, so that no two plans are on the stack without need.
+
+[[gnu::noinline]] bool Call::run_plan(const MutableView& out, bool is_new) {
+  const bool reduces = kept::has(row_, kReduces);
+  const bool takes_norm = kept::takes_norm(row_);
+  const auto give = [&](uint8_t byte) {
+    return passes(status_, [&] { return device_.fill(out.data, byte, size_of(out.dtype)); });
+  };
+  if (shapes_differ()) return give(0);
   Views views;
-  fill_views({out.data, out.dtype}, views);
+  fill_views(out, views);
+  if (reduces) views[kOut].shape.rank = 0;
   Plan plan;
-  const bool takes_norm = row_.takes_norm();
-  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan, takes_norm ? Visit::every : Visit::distinct));
-  if (plan.count == 0) return device_.fill(out.data, takes_norm ? 0 : 1, size_of(out.dtype));
-  if (takes_norm) return device_.run(recipe_, views, Sink::norm, plan);
-  for (const Slot slot : recipe_.inputs()) {
-    if (recipe_.on_host[slot]) continue;  // It is read before `out` is written.
-    if (views[slot].data == out.data || partly_overlaps_output(plan, views, slot)) {
-      return refuse_overlap(slot - kLeft, out.shape);
+  if (!make_plan(views, takes_norm ? Visit::every : Visit::distinct, plan, status_)) return false;
+  if (plan.count == 0) return !reduces || give(takes_norm ? 0 : 1);
+
+  Sink sink = takes_norm ? Sink::norm : reduces ? Sink::all_true : Sink::cached_memory;
+  if (!reduces && !is_new) {
+    if (!check_overlap(plan, views)) return false;
+    bool is_in_place = false;
+    for (const Slot slot : kept::inputs_of(recipe_)) is_in_place |= out.data == views[slot].data;
+    if (!is_in_place && !kIsCompact) sink = Sink::memory;
+  } else if (sink == Sink::all_true && !is_on_host()) {
+    for (const Slot slot : kept::inputs_of(recipe_)) {
+      if (recipe_.on_host[slot]) continue;  // It is read before `out` is written.
+      if (views[slot].data == out.data || partly_overlaps_output(plan, views, slot))
+        return refuse_overlap(slot - kLeft, out.shape);
     }
   }
-  return device_.run(recipe_, views, Sink::all_true, plan);
+  return passes(status_, [&] { return device_.run(recipe_, views, sink, plan); });
 }
 
-Status Call::scatter(const MutableView& out) {
+// It needs the dimensions in the order of their strides, unlike the scatter itself.
+[[gnu::noinline]] bool Call::check_scatter_overlap(const MutableView& out) {
+  Views views;
+  fill_views(out, views);
+  Plan plan;
+  return make_plan(views, Visit::distinct, plan, status_) && check_overlap(plan, views);
+}
+
+[[gnu::noinline]] bool Call::scatter(const MutableView& out) {
   Scatter job;
   fill_views(out, job.views);
-  // The overlap checks need the dimensions in the order of their strides.
-  LANEWISE_RETURN_IF_ERROR(make_plan(job.views, job.plan));
-  if (job.plan.count == 0) return {};
-  LANEWISE_RETURN_IF_ERROR(check_overlap(job.plan, job.views));
-  LANEWISE_RETURN_IF_ERROR(make_plan(job.views, job.plan, Visit::row_major));
   job.source = operands_[2]->view();
-  LANEWISE_RETURN_IF_ERROR(make_plan({{}, job.source}, job.source_plan, Visit::row_major));
+  if (!make_plan(job.views, Visit::row_major, job.plan, status_) ||
+      !make_plan({{}, job.source}, Visit::row_major, job.source_plan, status_))
+    return false;
   if (job.source_plan.count > 0 &&
       span_of(job.plan, out, kOut).meets(span_of(job.source_plan, job.source, kLeft))) {
     return refuse_overlap(2, out.shape);
   }
   for (int i = 0; i < kMaxOperands; ++i) {
-    if (!device_.is_host() && (operands_[i]->is_scalar() || on_host_[i])) {
-      return Status(Code::invalid_argument, row_.operands.names[i], " must be on the device");
-    }
+    if (is_on_host() || !(operands_[i]->is_scalar() || on_host_[i])) continue;
+    return fail(status_, Code::invalid_argument, "% must be on the device", row_.operands.names[i]);
   }
-  return device_.scatter(job);
+  return passes(status_, [&] { return device_.scatter(job); });
 }
 
-Status Call::launch(const MutableView& out, bool is_new) {
-  if (row_.has(kReduces)) return reduce(out);
-  if (row_.has(kScatters)) return scatter(out);
-  Views views;
-  fill_views(out, views);
-  Plan plan;
-  LANEWISE_RETURN_IF_ERROR(make_plan(views, plan));
-  if (plan.count == 0) return {};
-  bool is_cached = is_new;
-  if (!is_new) {
-    LANEWISE_RETURN_IF_ERROR(check_overlap(plan, views));
-    for (const Slot slot : recipe_.inputs()) is_cached |= out.data == views[slot].data;
-  }
-  return device_.run(recipe_, views, is_cached ? Sink::cached_memory : Sink::memory, plan);
+bool Call::launch(const MutableView& out, bool is_new) {
+  if (!kept::has(row_, kScatters)) return run_plan(out, is_new);
+  return whole_.is_empty() || (check_scatter_overlap(out) && scatter(out));
 }
 
-Status Call::run(const MutableView& out) {
+bool Call::run(const MutableView& out) {
   overlapping_ = -1;
-  LANEWISE_RETURN_IF_ERROR(check_out_dtype(op_, result_, out.dtype));
-  LANEWISE_RETURN_IF_ERROR(check_memory("out", out));
-  LANEWISE_RETURN_IF_ERROR(check_out_shape(out.shape));
-  return launch(out, false);
+  return check_out_dtype(op_, result_, out.dtype, status_) && check_memory("out", out, status_) &&
+         check_out_shape(out.shape) && launch(out, false);
 }
 
 }  // namespace lanewise::detail

@@ -3,57 +3,58 @@
 #include "kernels/cpu/run.h"
 #include "kernels/cpu/select.h"
 #include "ops/call.h"
+#include "ops/entry.h"
 
 namespace lanewise {
-namespace {
 
-Status apply_to(Op op, const detail::Operands& operands, const MutableView& out,
-                const Options& options, const Context& context) {
-  return detail::named(op, operands, [&]() -> Status {
-    const auto& backend = detail::chosen_backend();
-    if (!backend.ok()) return backend.status();
-    const detail::CpuDevice device(*backend.value(), context);
-    detail::Call call(op, operands, device);
-    LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
-    return call.run(out);
+Status detail::apply_to(Op op, const Operands& operands, const MutableView& out,
+                        const Options& options, const Context& context) {
+  return named(op, operands, [&](Status& status) {
+    const Backend* backend = chosen_backend(status);
+    if (backend == nullptr) return false;
+    const CpuDevice device(*backend, context);
+    Call call(op, operands, device, status);
+    return call.check_inputs(options) && call.run(out);
   });
 }
 
-Result<DType> result_type_of(Op op, const detail::Operands& operands, const Options& options) {
-  DType result{};
-  LANEWISE_RETURN_IF_ERROR(detail::named(op, operands, [&] {
-    return detail::check_dtypes(op, operands, options.default_float, result);
-  }));
-  return result;
+Status detail::result_type_of(Op op, const Operands& operands, const Options& options,
+                              DType& result) {
+  return named(op, operands, [&](Status& status) {
+    return check_dtypes(op, operands, options.default_float, result, status);
+  });
 }
-
-}  // namespace
 
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              const Options& options, const Context& context) {
-  return apply_to(op, {&self, &other}, out, options, context);
+  return detail::apply_to(op, {&self, &other}, out, options, context);
 }
 
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, const Options& options, const Context& context) {
-  return apply_to(op, {&first, &second, &third}, out, options, context);
+  return detail::apply_to(op, {&first, &second, &third}, out, options, context);
 }
 
 Result<DType> result_type(Op op, const Operand& self, const Operand& other,
                           const Options& options) {
-  return result_type_of(op, {&self, &other}, options);
+  DType result{};
+  LANEWISE_RETURN_IF_ERROR(detail::result_type_of(op, {&self, &other}, options, result));
+  return result;
 }
 
 Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& second,
                                   const Operand& third, const Options& options) {
-  return result_type_of(op, {&first, &second, &third}, options);
+  DType result{};
+  LANEWISE_RETURN_IF_ERROR(detail::result_type_of(op, {&first, &second, &third}, options, result));
+  return result;
 }
 
 Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity) {
-  LANEWISE_RETURN_IF_ERROR(detail::check_shape("self", self));
-  LANEWISE_RETURN_IF_ERROR(detail::check_shape("other", other));
   const detail::Broadcast both{{self, other}};
-  LANEWISE_RETURN_IF_ERROR(both.check(detail::operands::pair.names));
+  Status status;
+  if (!detail::check_shape("self", self, status) || !detail::check_shape("other", other, status) ||
+      !both.check(detail::operands::pair.names, status))
+    return status;
   const int rank = both.rank();
   if (rank > (sizes == nullptr ? 0 : capacity)) {
     return Status(Code::limit_exceeded, "sizes has no room for ", rank, " dimensions");

@@ -7,25 +7,25 @@ namespace lanewise::cuda {
 namespace {
 
 // Missing data is left to the call's own checks.
-Status check_reachable(const char* argument, const Operand& operand) {
+bool check_reachable(const char* argument, const Operand& operand, Status& status) {
   const View view = operand.view();
-  LANEWISE_RETURN_IF_ERROR(detail::check_shape(argument, view.shape));
-  if (operand.is_scalar() || view.data == nullptr || detail::is_empty(view.shape)) return {};
-  return detail::CudaDevice::check_reachable(argument, view.data);
+  if (!detail::check_shape(argument, view.shape, status)) return false;
+  if (operand.is_scalar() || view.data == nullptr || detail::is_empty(view.shape)) return true;
+  status = detail::CudaDevice::check_reachable(argument, view.data);
+  return status.ok();
 }
 
 Status apply_to(Op op, const detail::Operands& operands, const MutableView& out, Stream stream,
                 const Options& options) {
-  return detail::named(op, operands, [&]() -> Status {
+  return detail::named(op, operands, [&](Status& status) {
     const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
-    detail::Call call(op, operands, device);
-    LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
+    detail::Call call(op, operands, device, status);
+    if (!call.check_inputs(options)) return false;
     const detail::OperandList& list = detail::row_of(op).operands;
     for (int i = op == Op::copy ? 1 : 0; i < list.count(); ++i) {
-      LANEWISE_RETURN_IF_ERROR(check_reachable(list.names[i], *operands[i]));
+      if (!check_reachable(list.names[i], *operands[i], status)) return false;
     }
-    LANEWISE_RETURN_IF_ERROR(check_reachable("out", out));
-    return call.run(out);
+    return check_reachable("out", out, status) && call.run(out);
   });
 }
 

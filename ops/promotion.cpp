@@ -4,11 +4,17 @@
 #include <cmath>
 #include <optional>
 
+#include "kernels/math/kept.h"
+
 namespace lanewise::detail {
 namespace {
 
 // The operands by the slots that they take.
 using Slotted = std::array<const Operand*, kSlotCount>;
+
+// A selective build may have no tensor for which that would pay, and then no loop.
+constexpr bool kMayNarrowDoubles =
+    kept::kHasIntegral || (~kept::kDTypes & set_of(DType::float32, DType::float64)) == 0;
 
 DType complex_of(DType part) {
   return part == DType::float64 ? DType::complex128 : DType::complex64;
@@ -17,8 +23,8 @@ DType complex_of(DType part) {
 // The smallest dtype of the higher category that holds the values of both.
 std::optional<DType> join(DType a, DType b) {
   if (a == b) return a;
-  if (is_complex(a) || is_complex(b))
-    return complex_of(part_of(a) == DType::float64 ? DType::float64 : part_of(b));
+  if (kept::is_complex(a) || kept::is_complex(b))
+    return complex_of(kept::part_of(a) == DType::float64 ? DType::float64 : kept::part_of(b));
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (is_float(a) && size_of(a) == size_of(b)) return DType::float32;
   if (is_signed(a) == is_signed(b)) return size_of(a) > size_of(b) ? a : b;
@@ -34,7 +40,7 @@ int standing(const Operand& x) { return x.is_scalar() ? 0 : x.shape().rank == 0 
 
 bool is_single(const Operand& x) { return x.shape().rank == 0; }
 
-DType read_as(const Operand& x) { return is_float8(x.dtype()) ? DType::float32 : x.dtype(); }
+DType read_as(const Operand& x) { return kept::is_float8(x.dtype()) ? DType::float32 : x.dtype(); }
 
 bool fits(Scalar value, DType dtype) {
   if (value.dtype() == DType::uint64) return dtype == DType::uint64;
@@ -47,14 +53,14 @@ bool fits(Scalar value, DType dtype) {
 // A dtype that holds the operand's values. For a single value that may be read, it is as close to
 // `beside` as the value allows, so that a tensor of that dtype is widened no more than it must be.
 DType holder(const Operand& x, bool may_read, DType beside) {
-  if (!is_single(x) || !may_read || is_float8(x.dtype())) return read_as(x);
-  if (x.dtype() == DType::float64) {
+  if (!is_single(x) || !may_read || kept::is_float8(x.dtype())) return read_as(x);
+  if (x.dtype() == DType::float64 && kMayNarrowDoubles) {
     const auto value = load<double>(x.view().data);
     const bool is_single_precision =
         std::fabs(value) <= FLT_MAX && static_cast<float>(value) == value;
     return is_single_precision ? DType::float32 : DType::float64;
   }
-  if (category(x.dtype()) != Category::integer) return x.dtype();
+  if (!kept::kHasIntegral || category(x.dtype()) != Category::integer) return x.dtype();
   const Scalar value = value_of(x);
   if (category(beside) == Category::integer && fits(value, beside)) return beside;
   for (const DType dtype : {DType::int8, DType::int16, DType::int32, DType::int64}) {
@@ -70,13 +76,13 @@ DType float_holder(DType dtype) {
 
 // Loop dtypes that lose nothing of either operand.
 Signature exact_signature(DType a, DType b) {
-  if (is_complex(a) || is_complex(b)) {
-    const bool is_wide =
-        float_holder(part_of(a)) == DType::float64 || float_holder(part_of(b)) == DType::float64;
+  if (kept::is_complex(a) || kept::is_complex(b)) {
+    const bool is_wide = float_holder(kept::part_of(a)) == DType::float64 ||
+                         float_holder(kept::part_of(b)) == DType::float64;
     const DType both = is_wide ? DType::complex128 : DType::complex64;
     return {both, both};
   }
-  if (is_float(a) == is_float(b)) {
+  if (!kept::kHasIntegral || is_float(a) == is_float(b)) {
     if (const std::optional<DType> both = join(a, b)) return {*both, *both};
     return is_signed(a) ? Signature{DType::int64, b} : Signature{a, DType::int64};
   }
@@ -87,20 +93,22 @@ Signature exact_signature(DType a, DType b) {
 }
 
 Signature with_loop(const Row& row, Signature signature) {
-  if (row.has_loop(index_of(signature))) return signature;
+  const bool may_lack_it = kept::kHasIntegral || kept::kHas16BitFloat;
+  if (!may_lack_it || row.has_loop(index_of(signature))) return signature;
   return {float_holder(signature.left), float_holder(signature.right)};
 }
 
 // A single value beside 16-bit floats is kept in float32, and a tensor is promoted first.
 DType via_of(const Operand& x, DType result) {
-  return is_16_bit_float(result) && is_single(x) && x.dtype() != result ? DType::float32 : result;
+  return kept::is_16_bit_float(result) && is_single(x) && x.dtype() != result ? DType::float32
+                                                                              : result;
 }
 
 void route_pair(const Slotted& in, DType result, Recipe& recipe) {
-  const Row& row = kRows[recipe.row];
+  const Row& row = kept::row_at(recipe.row);
   Signature via{via_of(*in[kLeft], result), via_of(*in[kRight], result)};
   Signature loop = via.left == via.right ? via : Signature{result, result};
-  if (category(result) == Category::integer && row.mixes) {
+  if (kept::is_integral(result) && result != DType::boolean && row.mixes) {
     loop = exact_signature(holder(*in[kLeft], recipe.on_host[kLeft], result),
                            holder(*in[kRight], recipe.on_host[kRight], result));
     if (join(loop.left, result) == result && loop.left == loop.right) loop = {result, result};
@@ -114,8 +122,8 @@ void route_pair(const Slotted& in, DType result, Recipe& recipe) {
 
 void route_triple(const Slotted& in, DType result, Recipe& recipe) {
   std::optional<DType> loop = via_of(*in[kLeft], result);  // No loop has a constant left operand.
-  const bool needs_true_values = is_integral(result) && kRows[recipe.row].mixes;
-  for (const Slot slot : recipe.inputs()) {
+  const bool needs_true_values = kept::is_integral(result) && kept::row_at(recipe.row).mixes;
+  for (const Slot slot : kept::inputs_of(recipe)) {
     if (!needs_true_values) break;
     const DType held = holder(*in[slot], recipe.on_host[slot], result);
     recipe.params.is_signed[slot - kLeft] = is_signed(held);
@@ -123,7 +131,7 @@ void route_triple(const Slotted& in, DType result, Recipe& recipe) {
   }
   if (!loop) recipe.row = kClampMixedRow;
   const DType dtype = loop.value_or(DType::uint64);
-  for (const Slot slot : recipe.inputs()) {
+  for (const Slot slot : kept::inputs_of(recipe)) {
     recipe.routes[slot] = {needs_true_values ? dtype : via_of(*in[slot], result), dtype};
   }
   recipe.routes[kOut] = {result, dtype};
@@ -133,17 +141,17 @@ void route_triple(const Slotted& in, DType result, Recipe& recipe) {
 void route_copy(DType source, Recipe& recipe) {
   const DType result = recipe.routes[kOut].loop;
   recipe.on_host[kRight] = true;
-  if (source == result && is_16_bit_float(result)) {
+  if (source == result && kept::is_16_bit_float(result)) {
     // Moving them as integers keeps even the payload of a NaN.
     for (Route& each : recipe.routes) each = {DType::uint16, DType::uint16};
-  } else if (is_complex(source) && result == DType::boolean) {
+  } else if (kept::is_complex(source) && result == DType::boolean) {
     recipe.row = static_cast<int>(Op::ne);
     recipe.routes[kLeft] = recipe.routes[kRight] = {source, source};
   }
 }
 
 void route_comparison(const Slotted& in, Recipe& recipe) {
-  const Row& row = kRows[recipe.row];
+  const Row& row = kept::row_at(recipe.row);
   // The dtype to which a number, or in a comparison a 0-dim float, is rounded beside a float
   // tensor.
   const auto rounding = [&row](const Operand& x, const Operand& tensor) -> std::optional<DType> {
@@ -151,14 +159,15 @@ void route_comparison(const Slotted& in, Recipe& recipe) {
     if (is_integral(own) || standing(x) >= standing(tensor)) return std::nullopt;
     if (!x.is_scalar() && (is_integral(x.dtype()) || row.family != Family::comparison))
       return std::nullopt;
-    if (is_float8(x.dtype())) return std::nullopt;
-    return is_complex(x.dtype()) ? complex_of(part_of(own)) : own;
+    if (kept::is_float8(x.dtype())) return std::nullopt;
+    return kept::is_complex(x.dtype()) ? complex_of(kept::part_of(own)) : own;
   };
   const auto holder_of = [&](Slot slot, DType beside) {
     // The distance of a 64-bit integer from a float is exact, and that of a narrower one rounded.
     const bool keeps_width =
-        row.family == Family::closeness && !is_integral(beside) && is_integral(in[slot]->dtype());
-    return holder(*in[slot], recipe.on_host[slot] && !keeps_width && !is_complex(beside), beside);
+        kept::is(row, Family::closeness) && !is_integral(beside) && is_integral(in[slot]->dtype());
+    return holder(*in[slot], recipe.on_host[slot] && !keeps_width && !kept::is_complex(beside),
+                  beside);
   };
   const std::optional<DType> left = rounding(*in[kLeft], *in[kRight]);
   const std::optional<DType> right = rounding(*in[kRight], *in[kLeft]);
@@ -166,7 +175,7 @@ void route_comparison(const Slotted& in, Recipe& recipe) {
       with_loop(row, exact_signature(left ? *left : holder_of(kLeft, in[kRight]->dtype()),
                                      right ? *right : holder_of(kRight, in[kLeft]->dtype())));
   const auto via = [&in](Slot slot, DType to) {
-    return is_float8(in[slot]->dtype()) ? DType::float32 : to;
+    return kept::is_float8(in[slot]->dtype()) ? DType::float32 : to;
   };
   recipe.routes[kLeft] = {left.value_or(via(kLeft, loop.left)), loop.left};
   recipe.routes[kRight] = {right.value_or(via(kRight, loop.right)), loop.right};
@@ -177,7 +186,8 @@ template <int... kAll>
 Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...>) {
   Scalar number(false);
   const auto take = [&](auto type) { number = widen(load<decltype(type)>(data)); };
-  (void)((static_cast<int>(dtype) == kAll && (take(Stored<static_cast<DType>(kAll)>{}), true)) ||
+  (void)((holds(kept::kSources, kAll) && static_cast<int>(dtype) == kAll &&
+          (take(Stored<static_cast<DType>(kAll)>{}), true)) ||
          ...);
   return number;
 }
@@ -187,65 +197,76 @@ Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...
 Scalar value_of(const Operand& operand) {
   const auto* data = static_cast<const char*>(operand.view().data);
   if (operand.dtype() == DType::boolean) return load<uint8_t>(data) != 0;
-  const DType part = part_of(operand.dtype());
+  const DType part = kept::part_of(operand.dtype());
   constexpr auto kAll = std::make_integer_sequence<int, kRealDTypeCount>();
   const Scalar real = real_at(data, part, kAll);
   if (part == operand.dtype()) return real;
   return Scalar::complex(real.to<double>(), real_at(data + size_of(part), part, kAll).to<double>());
 }
 
-Result<DType> promote(const OperandList& list, const Operands& operands, DType default_float) {
-  bool are_alike = list.mask < 0;
-  for (int i = 0; are_alike && i < list.count(); ++i) {
+bool promote(const OperandList& list, const Operands& operands, DType default_float,
+             DType& promoted, Status& status) {
+  const int count = kept::kHasThreeOperands ? list.count() : 2;
+  const int mask = kept::kHasMask ? list.mask : -1;
+  promoted = kept::kHasOneRoute ? DType::float32 : read_as(*operands[0]);
+  bool are_alike = mask < 0;
+  for (int i = 0; are_alike && i < count; ++i) {
     are_alike = !operands[i]->is_scalar() && operands[i]->dtype() == operands[0]->dtype();
   }
-  if (are_alike) return read_as(*operands[0]);
+  if (kept::kHasOneRoute || are_alike) return true;
 
   // Operands of one standing are joined. A lower standing counts only for a higher category.
   std::optional<DType> result;
   for (int rank = 2; rank >= 0; --rank) {
     std::optional<DType> joined;
     int first = 0;
-    for (int i = 0; i < list.count(); ++i) {
+    for (int i = 0; i < count; ++i) {
       const Operand& x = *operands[i];
-      if (i == list.mask || standing(x) != rank) continue;
+      if (i == mask || standing(x) != rank) continue;
       DType dtype = read_as(x);
       if (x.is_scalar() && !is_integral(dtype)) {
-        dtype = is_complex(dtype) ? complex_of(default_float) : default_float;
+        dtype = kept::is_complex(dtype) ? complex_of(default_float) : default_float;
       }
       if (result && category(dtype) <= category(*result)) continue;
       if (!joined) first = i;
       joined = join(joined.value_or(dtype), dtype);
       if (!joined) {
-        return Status(Code::unsupported_dtype, "no dtype holds both ", list.names[first], " (",
-                      operands[first]->dtype(), ") and ", list.names[i], " (", x.dtype(),
-                      "); convert one of them first");
+        return fail(status, Code::unsupported_dtype,
+                    "no dtype holds both % (%) and % (%); convert one of them first",
+                    list.names[first], operands[first]->dtype(), list.names[i], x.dtype());
       }
     }
     if (!joined) continue;
-    if (result && is_float(*result)) {
-      if (is_16_bit_float(*result)) {
-        return Status(Code::unsupported_dtype, list.names[first], " is complex beside ", *result,
-                      ", which gives complex32, and that is not supported");
+    if (kept::kHasComplex && result && is_float(*result)) {
+      if (kept::is_16_bit_float(*result)) {
+        return fail(status, Code::unsupported_dtype,
+                    "% is complex beside %, which gives complex32, and that is not supported",
+                    list.names[first], *result);
       }
       joined = complex_of(*result);
     }
     result = joined;
   }
-  return result.value_or(DType::boolean);
+  promoted = result.value_or(DType::boolean);
+  return true;
 }
 
 void route(Op op, const Operands& operands, DType result, Recipe& recipe) {
-  const Row& row = row_of(op);
+  const Row& row = kept::row_of(op);
+  if (kept::kHasOneRoute) {
+    for (Route& each : recipe.routes) each = {DType::float32, DType::float32};
+    recipe.routes[kOut] = {result, result};
+    return;
+  }
   Slotted in{};
-  for (int i = 0; i < row.operands.count(); ++i) in[row.operands.slots[i]] = operands[i];
-  if (row.family == Family::logical || row.family == Family::assignment || row.selects()) {
+  for (int i = 0; i < kept::operand_count(row); ++i) in[row.operands.slots[i]] = operands[i];
+  if (kept::is(row, Family::logical) || kept::is(row, Family::assignment) || kept::selects(row)) {
     for (Route& each : recipe.routes) each = {result, result};
-    if (row.selects()) recipe.routes[kLeft] = {DType::boolean, DType::boolean};
-    if (row.inputs == 1) route_copy(in[kLeft]->dtype(), recipe);
+    if (kept::selects(row)) recipe.routes[kLeft] = {DType::boolean, DType::boolean};
+    if (kept::input_count(row) == 1) route_copy(in[kLeft]->dtype(), recipe);
   } else if (gives_bool(row.family)) {
     route_comparison(in, recipe);
-  } else if (row.inputs == 3) {
+  } else if (kept::input_count(row) == 3) {
     route_triple(in, result, recipe);
   } else {
     route_pair(in, result, recipe);

@@ -12,7 +12,8 @@ namespace lanewise::detail {
 using Operands = std::array<const Operand*, kMaxOperands>;
 
 // torch.result_type, and NumPy's answer where torch has none.
-Result<DType> promote(const OperandList& list, const Operands& operands, DType default_float);
+[[nodiscard]] bool promote(const OperandList& list, const Operands& operands, DType default_float,
+                           DType& promoted, Status& status);
 
 // The value of a number, or of a 0-dim tensor that the host can read.
 Scalar value_of(const Operand& operand);

@@ -3,202 +3,247 @@
 #include <cfloat>
 #include <cmath>
 
+#include "kernels/math/kept.h"
+
 namespace lanewise::detail {
 namespace {
 
-// The two operands that an error about the promoted dtype names.
-Status refuse_dtypes(Code code, const char* why, const Row& row, const Operands& operands) {
-  const int last = row.operands.count() - 1;
-  const int first = row.operands.mask == 0 ? 1 : 0;
-  return Status(code, why, ", and ", row.operands.names[first], " is ", operands[first]->dtype(),
-                " and ", row.operands.names[last], " is ", operands[last]->dtype());
+// Apart from the rows, since the ops that a build leaves out have none.
+const char* name_of(Op op) {
+#define LANEWISE_NAME(name, ...) #name "\0"
+  const char* name = LANEWISE_FOR_EACH_OP(LANEWISE_NAME);
+#undef LANEWISE_NAME
+  for (int before = static_cast<int>(op); before > 0; ++name) before -= *name == '\0' ? 1 : 0;
+  return name;
 }
 
-Status check_each_dtype(Op op, const Operands& operands) {
-  const Row& row = row_of(op);
-  for (int i = 0; i < row.operands.count(); ++i) {
+bool check_known(const char* argument, DType dtype, Status& status) {
+  return is_valid(dtype) || fail(status, Code::unsupported_dtype, "% has the unknown dtype %",
+                                 argument, static_cast<int>(dtype));
+}
+
+bool check_kept(const char* argument, DType dtype, Status& status) {
+  return kept::kDTypes == kept::kEveryDType || holds(kept::kDTypes, dtype) ||
+         fail(status, Code::left_out, "% is %, which LANEWISE_DTYPES leaves out", argument, dtype);
+}
+
+bool refuse_dtype(const char* argument, DType dtype, Status& status) {
+  return fail(status, Code::unsupported_dtype, "% has dtype %, which is not supported", argument,
+              dtype);
+}
+
+// Names the two operands that were promoted to a dtype of this kind.
+bool refuse_kind(const char* kind, const Row& row, const Operands& operands, Status& status) {
+  const int last = kept::operand_count(row) - 1;
+  const int first = kept::mask_of(row) == 0 ? 1 : 0;
+  return fail(status, Code::unsupported_dtype, "not defined for %, and % is % and % is %", kind,
+              row.operands.names[first], operands[first]->dtype(), row.operands.names[last],
+              operands[last]->dtype());
+}
+
+bool check_each_dtype(Op op, const Operands& operands, Status& status) {
+  const Row& row = kept::row_of(op);
+  const bool has_tensor = !operands[0]->is_scalar() || !operands[1]->is_scalar() ||
+                          (kept::operand_count(row) == 3 && !operands[2]->is_scalar());
+  for (int i = 0; i < kept::operand_count(row); ++i) {
     const char* name = row.operands.names[i];
     const DType dtype = operands[i]->dtype();
-    LANEWISE_RETURN_IF_ERROR(check_dtype(name, dtype));
-    if (i == row.operands.mask) {
-      if (dtype == DType::boolean || (op == Op::where && dtype == DType::uint8)) continue;
-      return Status(Code::invalid_argument, name, " must be bool, but is ", dtype);
+    if (!check_known(name, dtype, status)) return false;
+    if (i == kept::mask_of(row)) {
+      if (dtype == DType::boolean) continue;
+      if (!kept::is(op, Op::where) || dtype != DType::uint8)
+        return fail(status, Code::invalid_argument, "% must be bool, but is %", name, dtype);
     }
-    if (category(dtype) > Category::floating && !row.takes(dtype)) {
-      return Status(Code::unsupported_dtype, name, " has dtype ", dtype,
-                    ", which is not supported");
-    }
+    if ((kept::is_complex(dtype) || kept::is_float8(dtype)) && !row.takes(dtype))
+      return refuse_dtype(name, dtype, status);
+    // A number goes with the tensor beside it.
+    const bool adapts =
+        operands[i]->is_scalar() && has_tensor && (kept::kHasComplex || dtype != DType::complex128);
+    if (!adapts && !check_kept(name, dtype, status)) return false;
   }
-  return {};
+  return true;
 }
 
-Status check_like_self(const Row& row, const Operands& operands, int index) {
-  if (operands[index]->dtype() == operands[0]->dtype()) return {};
-  return Status(Code::invalid_argument, row.operands.names[index], " must have the dtype of self, ",
-                operands[0]->dtype(), ", but is ", operands[index]->dtype());
+bool check_like_self(const Row& row, const Operands& operands, int index, Status& status) {
+  return operands[index]->dtype() == operands[0]->dtype() ||
+         fail(status, Code::invalid_argument, "% must have the dtype of self, %, but is %",
+              row.operands.names[index], operands[0]->dtype(), operands[index]->dtype());
 }
 
 // Where ATen asks more of one op than its family does.
-Status check_particulars(Op op, const Operands& operands) {
-  const Row& row = row_of(op);
-  switch (op) {
-    case Op::lerp:
-      LANEWISE_RETURN_IF_ERROR(check_like_self(row, operands, 1));
-      return operands[2]->shape().rank == 0 ? Status() : check_like_self(row, operands, 2);
-    case Op::masked_scatter:
-      return check_like_self(row, operands, 2);
-    case Op::masked_fill:
-      if (operands[2]->shape().rank == 0) return {};
-      return Status(Code::invalid_argument, "value must be 0-dimensional, but has ",
-                    operands[2]->shape().rank, " dimensions");
-    case Op::addcdiv:
-      if (!is_integral(operands[1]->dtype()) || !is_integral(operands[2]->dtype())) return {};
-      return Status(Code::invalid_argument, "integer division is not supported, and tensor1 is ",
-                    operands[1]->dtype(), " and tensor2 is ", operands[2]->dtype());
-    default:
-      return {};
+bool check_particulars(Op op, const Operands& operands, Status& status) {
+  const Row& row = kept::row_of(op);
+  if (kept::is(op, Op::lerp)) {
+    return check_like_self(row, operands, 1, status) &&
+           (operands[2]->shape().rank == 0 || check_like_self(row, operands, 2, status));
   }
+  if (kept::is(op, Op::masked_scatter)) return check_like_self(row, operands, 2, status);
+  if (kept::is(op, Op::masked_fill) && operands[2]->shape().rank != 0) {
+    return fail(status, Code::invalid_argument, "value must be 0-dimensional, but has % dimensions",
+                operands[2]->shape().rank);
+  }
+  if (kept::is(op, Op::addcdiv) && is_integral(operands[1]->dtype()) &&
+      is_integral(operands[2]->dtype())) {
+    return fail(status, Code::invalid_argument,
+                "integer division is not supported, and tensor1 is % and tensor2 is %",
+                operands[1]->dtype(), operands[2]->dtype());
+  }
+  return true;
 }
 
-Status set_factor(const char* name, Scalar factor, bool negates, DType result, Params& params) {
-  if (is_complex(factor.dtype()) && !is_complex(result)) {
-    return Status(Code::invalid_argument, name, " is the complex ", factor, ", but the result is ",
-                  result);
+bool is_within(double value, double most) {
+  return size_bits(value) <= size_bits(most) || size_bits(value) >= size_bits(kInfinity);
+}
+
+bool set_factor(const char* name, const Scalar& factor, bool negates, DType result, Params& params,
+                Status& status) {
+  if (factor.dtype() == DType::complex128 && !kept::is_complex(result)) {
+    return fail(status, Code::invalid_argument, "% is the % %, but the result is %", name,
+                "complex", factor, result);
   }
   auto value = factor.to<double>();
-  if (is_integral(result)) {
-    if (is_float(factor.dtype())) LANEWISE_RETURN_IF_ERROR(check_fits(name, factor, DType::int64));
+  if (kept::is_integral(result)) {
+    if (is_float(factor.dtype()) && !check_fits(name, factor, DType::int64, status)) return false;
     const uint64_t bits = result == DType::boolean   ? uint64_t{value != 0}
                           : is_float(factor.dtype()) ? truncated<uint64_t>(value)
                                                      : factor.to<uint64_t>();
     params.integer_alpha = negates ? -bits : bits;
-    return {};
+    return true;
   }
-  if (part_of(result) != DType::float64) {
-    if (!check_fits(name, factor, DType::float32).ok()) {
-      return Status(Code::invalid_argument, name, " ", factor, " overflows float32");
-    }
-    value = factor.to<float>();  // An integer is rounded once, not through double.
+  const double imag = kept::kHasComplex ? factor.imag() : 0;
+  if (kept::part_of(result) != DType::float64) {
+    if (!is_within(value, FLT_MAX) || !is_within(imag, FLT_MAX))
+      return fail(status, Code::invalid_argument, "% % overflows float32", name, factor);
+    // An integer is rounded once, not through double.
+    const auto bits = load<uint64_t>(factor.data());
+    value = factor.dtype() == DType::int64    ? narrow<float>(static_cast<int64_t>(bits))
+            : factor.dtype() == DType::uint64 ? narrow<float>(bits)
+                                              : narrow<float>(value);
   }
   // The bfloat16 loops count on a NaN having no payload.
-  params.alpha = std::isnan(value) ? NAN : negates ? -value : value;
-  params.alpha_imag = negates ? -factor.imag() : factor.imag();
-  return {};
+  params.alpha = size_bits(value) > size_bits(kInfinity) ? NAN : negates ? -value : value;
+  params.alpha_imag = negates ? -imag : imag;
+  return true;
 }
 
-Status set_alpha(const Row& row, Scalar alpha, DType result, Recipe& recipe) {
+bool set_alpha(const Row& row, const Scalar& alpha, DType result, Recipe& recipe, Status& status) {
+  const bool is_real = alpha.dtype() == DType::float64;
   if (alpha.dtype() == DType::boolean ? result != DType::boolean
-                                      : is_float(alpha.dtype()) && is_integral(result)) {
-    return Status(Code::invalid_argument, "alpha is the ",
-                  is_float(alpha.dtype()) ? "float " : "bool ", alpha, ", but the result is ",
-                  result);
+                                      : is_real && kept::is_integral(result)) {
+    return fail(status, Code::invalid_argument, "% is the % %, but the result is %", "alpha",
+                is_real ? "float" : "bool", alpha, result);
   }
-  if (alpha.to<double>() == 1 && !is_complex(alpha.dtype())) return {};
+  if (bits_of(alpha.to<double>()) == bits_of(1.0) && alpha.dtype() != DType::complex128)
+    return true;
   recipe.row = kAddScaledRow;
-  return set_factor("alpha", alpha, row.has(kSubtracts), result, recipe.params);
+  return set_factor("alpha", alpha, kept::has(row, kSubtracts), result, recipe.params, status);
 }
 
-Status set_tolerances(const Options& options, Params& params) {
-  const bool bad_rtol = !(options.rtol >= 0);
-  if (bad_rtol || !(options.atol >= 0)) {
-    return Status(Code::invalid_argument, bad_rtol ? "rtol" : "atol",
-                  " must be greater than or equal to zero, but is ",
-                  bad_rtol ? options.rtol : options.atol);
-  }
-  params.rtol = options.rtol;
-  params.atol = options.atol;
-  params.equal_nan = options.equal_nan;
-  return {};
+bool check_tolerance(const char* name, const double& value, Status& status) {
+  return bits_of(value) <= bits_of(kInfinity) || size_bits(value) == 0 ||
+         fail(status, Code::invalid_argument, "% must be greater than or equal to zero, but is %",
+              name, value);
 }
 
-Status check_numbers(Op op, const Operands& operands, DType result) {
-  if (op == Op::pow && is_integral(result) && operands[1]->is_scalar()) {
+bool check_numbers(Op op, const Operands& operands, DType result, Status& status) {
+  if (kept::is(op, Op::pow) && kept::is_integral(result) && operands[1]->is_scalar()) {
     const Scalar exponent = value_of(*operands[1]);
-    if (exponent.to<double>() >= 0) return {};
-    return Status(Code::invalid_argument, "integers to negative integer powers are not allowed, ",
-                  "and self is ", operands[0]->dtype(), " and exponent is ", exponent);
+    return exponent.to<double>() >= 0 ||
+           fail(status, Code::invalid_argument,
+                "integers to negative integer powers are not allowed, and self is % and exponent "
+                "is %",
+                operands[0]->dtype(), exponent);
   }
-  const Row& row = row_of(op);
-  if (!row.selects()) return {};
+  const Row& row = kept::row_of(op);
+  if (!kept::selects(row)) return true;
   // ATen's where lets a number overflow a 16-bit float to infinity, and its masked_fill does not.
-  const DType range = op == Op::where && is_16_bit_float(result) ? DType::float32 : result;
+  const DType range = op == Op::where && kept::is_16_bit_float(result) ? DType::float32 : result;
   for (const int i : {1, 2}) {
-    if (!operands[i]->is_scalar()) continue;
-    LANEWISE_RETURN_IF_ERROR(check_fits(row.operands.names[i], value_of(*operands[i]), range));
+    if (operands[i]->is_scalar() &&
+        !check_fits(row.operands.names[i], value_of(*operands[i]), range, status))
+      return false;
   }
-  return {};
+  return true;
 }
 
 }  // namespace
 
-Status check_dtype(const char* argument, DType dtype) {
-  if (is_valid(dtype)) return {};
-  return Status(Code::unsupported_dtype, argument, " has the unknown dtype ",
-                static_cast<int>(dtype));
+bool check_op(Op op, const Operands& operands, Status& status) {
+  if (static_cast<int>(op) >= kOpCount)
+    return fail(status, Code::invalid_argument, "there is no op %", static_cast<int>(op));
+  if (kept::kOps != kept::kEveryOp && !holds(kept::kOps, op))
+    return fail(status, Code::left_out, "LANEWISE_OPS leaves this op out");
+  const int wanted = kept::operand_count(kept::row_of(op));
+  const int given = operands[2] == nullptr ? 2 : 3;
+  return given == wanted ||
+         fail(status, Code::invalid_argument, "takes % operands, but was given %", wanted, given);
 }
 
-Status check_dtypes(Op op, const Operands& operands, DType default_float, DType& result) {
-  LANEWISE_RETURN_IF_ERROR(check_each_dtype(op, operands));
-  if (!is_valid(default_float) || !is_float(default_float)) {
-    return Status(Code::invalid_argument, "default_float must be a float dtype, but is dtype ",
-                  static_cast<int>(default_float));
+void name_error(Op op, Status& status) {
+  if (static_cast<int>(op) < kOpCount) Message::prefix(status, name_of(op));
+}
+
+bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& result,
+                  Status& status) {
+  if (!check_each_dtype(op, operands, status)) return false;
+  if (default_float < DType::float16 || default_float > DType::float64) {
+    return fail(status, Code::invalid_argument,
+                "default_float must be a float dtype, but is dtype %",
+                static_cast<int>(default_float));
   }
-  const Row& row = row_of(op);
+  const Row& row = kept::row_of(op);
   result = DType::boolean;
-  if (gives_bool(row.family)) return {};
-  LANEWISE_RETURN_IF_ERROR(check_particulars(op, operands));
-  if (row.family == Family::assignment) {
+  if (gives_bool(row.family)) return true;
+  if (!check_particulars(op, operands, status)) return false;
+  if (kept::is(row, Family::assignment)) {
     result = operands[0]->dtype();
-    return {};
+    return check_kept("the result", result, status);
   }
 
-  const Result<DType> common = promote(row.operands, operands, default_float);
-  if (!common.ok()) return common.status();
-  result = common.value();
-  if (row.family == Family::floating && is_integral(result)) result = default_float;
+  if (!promote(row.operands, operands, default_float, result, status)) return false;
+  if (kept::is(row, Family::floating) && is_integral(result)) result = default_float;
   const bool has_bool =
       operands[0]->dtype() == DType::boolean || operands[1]->dtype() == DType::boolean;
-  if (row.has(kSubtracts) && has_bool) {
-    return refuse_dtypes(Code::unsupported_dtype, "not defined for bool", row, operands);
-  }
-  if (row.takes(result)) return {};
-  const char* why = result == DType::boolean ? "not defined for bool"
-                    : is_float(result)       ? "not defined for floats"
-                                             : "not defined for integers";
-  return refuse_dtypes(Code::unsupported_dtype, why, row, operands);
+  if (kept::has(row, kSubtracts) && has_bool) return refuse_kind("bool", row, operands, status);
+  if (!kept::kHasOneRoute && !check_kept("the result", result, status)) return false;
+  if (kept::kTakeEveryDType || row.takes(result)) return true;
+  const char* kind = result == DType::boolean ? "bool" : is_float(result) ? "floats" : "integers";
+  return refuse_kind(kind, row, operands, status);
 }
 
-Status check_options(Op op, const Operands& operands, const Options& options, DType result,
-                     Recipe& recipe) {
-  const Row& row = row_of(op);
+bool check_options(Op op, const Operands& operands, const Options& options, DType result,
+                   Recipe& recipe, Status& status) {
+  const Row& row = kept::row_of(op);
+  Params& params = recipe.params;
   recipe.row = static_cast<int>(op);
-  recipe.params.p = options.p;
-  if (row.has(kAlpha)) return set_alpha(row, options.alpha, result, recipe);
-  if (row.has(kValue)) return set_factor("value", options.value, false, result, recipe.params);
-  if (row.family == Family::closeness) return set_tolerances(options, recipe.params);
-  return check_numbers(op, operands, result);
+  if (kept::takes_norm(row)) params.p = options.p;
+  if (kept::has(row, kAlpha)) return set_alpha(row, options.alpha, result, recipe, status);
+  if (kept::has(row, kValue))
+    return set_factor("value", options.value, false, result, params, status);
+  if (!kept::is(row, Family::closeness)) return check_numbers(op, operands, result, status);
+  params.rtol = options.rtol;
+  params.atol = options.atol;
+  params.equal_nan = options.equal_nan;
+  return check_tolerance("rtol", params.rtol, status) &&
+         check_tolerance("atol", params.atol, status);
 }
 
-Status check_out_dtype(Op op, DType result, DType out) {
-  LANEWISE_RETURN_IF_ERROR(check_dtype("out", out));
-  const Row& row = row_of(op);
-  if (is_float8(out)) {
-    return Status(Code::unsupported_dtype, "out has dtype ", out, ", which is not supported");
-  }
-  if ((row.has(kReduces) || row.family == Family::assignment) && out != result) {
-    return Status(Code::invalid_argument, "out must be ", result, ", but is ", out);
-  }
-  if (category(out) < category(result)) {
-    return Status(Code::invalid_argument, "the result type ", result,
-                  " can't be cast to the type of out, ", out);
-  }
-  return {};
+bool check_out_dtype(Op op, DType result, DType out, Status& status) {
+  if (out == result) return true;
+  if (!check_known("out", out, status) || !check_kept("out", out, status)) return false;
+  if (kept::is_float8(out)) return refuse_dtype("out", out, status);
+  const Row& row = kept::row_of(op);
+  if (kept::has(row, kReduces) || kept::is(row, Family::assignment))
+    return fail(status, Code::invalid_argument, "out must be %, but is %", result, out);
+  return kept::kHasOnlyFloats || category(out) >= category(result) ||
+         fail(status, Code::invalid_argument,
+              "the result type % can't be cast to the type of out, %", result, out);
 }
 
-Status check_fits(const char* argument, Scalar number, DType dtype) {
+bool check_fits(const char* argument, const Scalar& number, DType dtype, Status& status) {
   bool fits = true;
   const auto value = number.to<double>();
-  if (category(dtype) == Category::integer) {
+  if (kept::is_integral(dtype) && dtype != DType::boolean) {
     // As in ATen, a negative integer may wrap into an unsigned type.
     const int bits = 8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0);
     const uint64_t most = UINT64_MAX >> (64 - bits);
@@ -214,13 +259,10 @@ Status check_fits(const char* argument, Scalar number, DType dtype) {
     const double most = dtype == DType::float16    ? 65504
                         : dtype == DType::bfloat16 ? 0x1.fep127
                                                    : FLT_MAX;
-    for (const double part : {value, number.imag()}) {
-      fits &= !std::isfinite(part) || std::fabs(part) <= most;
-    }
+    fits = is_within(value, most) && is_within(number.imag(), most);
   }
-  if (fits) return {};
-  return Status(Code::invalid_argument, argument, " ", number, " cannot be converted to ", dtype,
-                " without overflow");
+  return fits || fail(status, Code::invalid_argument,
+                      "% % cannot be converted to % without overflow", argument, number, dtype);
 }
 
 }  // namespace lanewise::detail

@@ -1,23 +1,29 @@
 // What an op asks of its dtypes and options. These checks read no tensor's data or sizes, so they
-// also serve calls whose shapes are symbolic.
+// also serve calls whose shapes are symbolic. See Note [One Status for a call].
 #pragma once
 
 #include "ops/promotion.h"
 
 namespace lanewise::detail {
 
-Status check_dtype(const char* argument, DType dtype);
+// Whether the op exists in this build, and takes this many operands. The other checks count on it.
+[[nodiscard]] bool check_op(Op op, const Operands& operands, Status& status);
+
+// Puts the op's name in front of an error.
+void name_error(Op op, Status& status);
 
 // The result's dtype, if the op takes these dtypes.
-Status check_dtypes(Op op, const Operands& operands, DType default_float, DType& result);
+[[nodiscard]] bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& result,
+                                Status& status);
 
 // Checks the options and the operands that are numbers, and sets the recipe's row and parameters.
-Status check_options(Op op, const Operands& operands, const Options& options, DType result,
-                     Recipe& recipe);
+[[nodiscard]] bool check_options(Op op, const Operands& operands, const Options& options,
+                                 DType result, Recipe& recipe, Status& status);
 
-Status check_out_dtype(Op op, DType result, DType out);
+[[nodiscard]] bool check_out_dtype(Op op, DType result, DType out, Status& status);
 
 // Whether a number that is to be stored, and not computed with, is within the dtype's range.
-Status check_fits(const char* argument, Scalar number, DType dtype);
+[[nodiscard]] bool check_fits(const char* argument, const Scalar& number, DType dtype,
+                              Status& status);
 
 }  // namespace lanewise::detail

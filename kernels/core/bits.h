@@ -10,15 +10,33 @@
 // out of line there, the linker could hand its AVX-512 copy to a machine without AVX-512. So all
 // that a loop calls is LANEWISE_INLINE or has internal linkage, and a test reads the symbols.
 // nvcc compiles the same functions for the GPU.
-#ifdef __CUDACC__
+//
+// The compact build has one instruction set, and leaves most of this to the compiler. There a
+// function that would cost flash or stack if it were inlined is LANEWISE_INLINE_UNLESS_COMPACT.
+#define LANEWISE_ALWAYS_INLINE inline __attribute__((always_inline))
+#if defined(__CUDACC__)
 #define LANEWISE_INLINE __host__ __device__ __forceinline__
+#elif defined(LANEWISE_COMPACT)
+#define LANEWISE_INLINE inline
 #else
-#define LANEWISE_INLINE inline __attribute__((always_inline))
+#define LANEWISE_INLINE LANEWISE_ALWAYS_INLINE
+#endif
+#ifdef LANEWISE_COMPACT
+#define LANEWISE_INLINE_UNLESS_COMPACT inline __attribute__((noinline))
+#else
+#define LANEWISE_INLINE_UNLESS_COMPACT LANEWISE_INLINE
 #endif
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Lanewise needs a little-endian target");
 
 namespace lanewise::detail {
+
+// Whether this is the build for small processors, in which kernels/compact runs the calls.
+#ifdef LANEWISE_COMPACT
+constexpr bool kIsCompact = true;
+#else
+constexpr bool kIsCompact = false;
+#endif
 
 // An element count, or a distance in bytes.
 using Index = std::ptrdiff_t;
@@ -54,6 +72,13 @@ LANEWISE_INLINE To bit_cast(From value) {
 template <class T>
 LANEWISE_INLINE Bits<T> bits_of(T value) {
   return bit_cast<Bits<T>>(value);
+}
+
+// A float's bits without its sign. They are in the order of its size, with infinity and then NaN
+// last, and a processor with no unit for that float compares them with no call to a library.
+template <class T>
+LANEWISE_INLINE Bits<T> size_bits(T value) {
+  return bits_of(value) & (~Bits<T>{0} >> 1);
 }
 
 template <class T>

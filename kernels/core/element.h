@@ -124,6 +124,15 @@ LANEWISE_INLINE T truncated(From value) {
   return static_cast<T>(static_cast<Through>(fits ? value : -kLimit));
 }
 
+// A 64-bit integer as the nearest float. The C library's way brings all of software floats with it.
+[[gnu::noinline]] inline float float_by_halving(uint64_t bits, bool is_signed) {
+  const bool is_negative = is_signed && bits >> 63 != 0;
+  uint64_t size = is_negative ? -bits : bits;
+  float scale = is_negative ? -1 : 1;
+  for (; size >> 32 != 0; scale *= 2) size = size >> 1 | (size & 1);
+  return static_cast<float>(static_cast<uint32_t>(size)) * scale;
+}
+
 // Turns a computed value into a stored element. Integers wrap. As in ATen, the 16-bit floats are
 // reached through float.
 template <class T, class From>
@@ -140,6 +149,9 @@ LANEWISE_INLINE T narrow(From value) {
     return truncated<T>(value);
   } else if constexpr (std::is_same_v<T, Bool>) {
     return static_cast<Bool>(static_cast<uint8_t>(value != 0));
+  } else if constexpr (kIsCompact && std::is_same_v<Wide<T>, float> && std::is_integral_v<From> &&
+                       sizeof(From) == 8) {
+    return narrow<T>(float_by_halving(value, std::is_signed_v<From>));
   } else if constexpr (std::is_same_v<T, Half>) {
     return to_half(static_cast<float>(value));
   } else if constexpr (std::is_same_v<T, BFloat16>) {

@@ -1,7 +1,7 @@
 #include "kernels/core/overlap.h"
 
 #include <cstdlib>
-#include <numeric>
+#include <utility>
 
 namespace lanewise::detail {
 namespace {
@@ -11,7 +11,7 @@ class Search {
  public:
   void add(Index stride, Index low, Index high) {
     if (stride == 0) return;
-    const Term term = stride > 0 ? Term{stride, low, high} : Term{-stride, -high, -low};
+    const Term term = stride > 0 ? Term{stride, low, high, 0} : Term{-stride, -high, -low, 0};
     for (int t = 0; t < count_; ++t) {
       if (terms_[t].stride != term.stride) continue;
       terms_[t].low += term.low;
@@ -23,38 +23,64 @@ class Search {
     terms_[at] = term;
   }
 
-  // Tries each count of the largest stride that the smaller ones could still make up for.
-  bool may_reach(Index low, Index high, int first = 0) {
-    if (first == count_) return low <= 0 && 0 <= high;
-    if (--steps_left_ < 0) return true;
-    const Term& term = terms_[first];
-    Index rest_low = 0;
-    Index rest_high = 0;
-    Index divisor = term.stride;
-    for (int t = first + 1; t < count_; ++t) {
-      rest_low += terms_[t].stride * terms_[t].low;
-      rest_high += terms_[t].stride * terms_[t].high;
-      divisor = std::gcd(divisor, terms_[t].stride);
-    }
-    if (divide_up(low, divisor) > divide_down(high, divisor)) return false;
-    const Index last = smaller(term.high, divide_down(high - rest_low, term.stride));
-    for (Index n = larger(term.low, divide_up(low - rest_high, term.stride)); n <= last; ++n) {
-      if (may_reach(low - n * term.stride, high - n * term.stride, first + 1)) return true;
+  // Tries each count of the largest stride that the smaller ones could still make up for, and so on
+  // down. It is a loop, so that its stack is bounded; a term's `count` is the one being tried.
+  bool may_reach(Index low, Index high) {
+    if (count_ == 0) return low <= 0 && 0 <= high;
+    bool is_fresh = true;
+    for (int level = 0, steps = 0; level >= 0;) {
+      Term& term = terms_[level];
+      if (is_fresh && ++steps > kMaxSteps) return true;
+      const Index undone = is_fresh ? 0 : term.count * term.stride;
+      low += undone;
+      high += undone;
+      const Range counts = counts_to_try(level, low, high);
+      term.count = is_fresh ? counts.first : term.count + 1;
+      is_fresh = term.count <= counts.last;
+      if (!is_fresh) {
+        --level;
+        continue;
+      }
+      if (++level == count_) return true;
+      low -= term.count * term.stride;
+      high -= term.count * term.stride;
     }
     return false;
   }
 
  private:
+  static constexpr int kMaxSteps = 1 << 14;
+
   struct Term {
-    Index stride, low, high;
+    Index stride, low, high, count;
   };
+
+  struct Range {
+    Index first, last;
+  };
+
+  Range counts_to_try(int level, Index low, Index high) const {
+    const Term& term = terms_[level];
+    Index rest_low = 0;
+    Index rest_high = 0;
+    Index divisor = term.stride;
+    for (int t = level + 1; t < count_; ++t) {
+      rest_low += terms_[t].stride * terms_[t].low;
+      rest_high += terms_[t].stride * terms_[t].high;
+      for (Index other = terms_[t].stride; other != 0;) {
+        divisor = std::exchange(other, divisor % other);
+      }
+    }
+    if (divide_up(low, divisor) > divide_down(high, divisor)) return {1, 0};
+    return {larger(term.low, divide_up(low - rest_high, term.stride)),
+            smaller(term.high, divide_down(high - rest_low, term.stride))};
+  }
 
   static Index divide_down(Index a, Index b) { return a / b - (a % b < 0 ? 1 : 0); }
   static Index divide_up(Index a, Index b) { return -divide_down(-a, b); }
 
   Term terms_[2 * kMaxRank];  // Largest stride first.
   int count_ = 0;
-  int steps_left_ = 1 << 14;
 };
 
 }  // namespace

@@ -42,7 +42,7 @@ void merge_contiguous(Plan& plan) {
 
 }  // namespace
 
-Status Broadcast::check(const char* const* names) const {
+bool Broadcast::check(const char* const* names, Status& status) const {
   Index count = 1;
   bool overflows = false;
   for (int back = 0, all = rank(); back < all; ++back) {
@@ -52,32 +52,33 @@ Status Broadcast::check(const char* const* names) const {
       const int64_t own = size_from_back(shapes[i], back);
       if (own == 1 || own == first) continue;
       if (first != 1) {
-        return Status(Code::shape_mismatch, names[leader], " ", shapes[leader], " and ", names[i],
-                      " ", shapes[i], " do not broadcast: sizes ", first, " and ", own,
-                      " differ at dimension ", all - 1 - back);
+        return fail(status, Code::shape_mismatch,
+                    "% % and % % do not broadcast: sizes % and % differ at dimension %",
+                    names[leader], shapes[leader], names[i], shapes[i], first, own, all - 1 - back);
       }
       leader = i;
       first = own;
     }
-    overflows |= __builtin_mul_overflow(count, first, &count);
+    const auto size = static_cast<Index>(first);
+    overflows |= size != first || __builtin_mul_overflow(count, size, &count);
   }
-  if (!overflows || is_empty()) return {};
+  if (!overflows || is_empty()) return true;
   const int last = shapes[2].rank > 0 ? 2 : 1;
-  return Status(Code::limit_exceeded, "the element count overflows when ", names[0], " ", shapes[0],
-                last == 2 ? " through " : " and ", names[last], " ", shapes[last],
-                " are broadcast");
+  return fail(status, Code::limit_exceeded,
+              "the element count overflows when % % % % % are broadcast", names[0], shapes[0],
+              last == 2 ? "through" : "and", names[last], shapes[last]);
 }
 
-Status make_plan(const Views& views, Plan& plan, Visit visit) {
+bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status) {
   const Shape out = views[kOut].shape;
   const Broadcast whole =
       out.rank > 0 ? Broadcast{{out}}
                    : Broadcast{{views[kLeft].shape, views[kRight].shape, views[kThird].shape}};
   plan.rank = 0;
   plan.count = whole.is_empty() ? 0 : 1;
-  if (plan.count == 0) return {};
+  if (plan.count == 0) return true;
 
-  int64_t row_major[kSlotCount] = {1, 1, 1, 1};
+  Index row_major[kSlotCount] = {1, 1, 1, 1};
   for (int back = 0, rank = whole.rank(); back < rank; ++back) {
     Dim dim{static_cast<Index>(whole.size(back)), {}};
     if (dim.size == 1) continue;
@@ -85,14 +86,17 @@ Status make_plan(const Views& views, Plan& plan, Visit visit) {
     for (int slot = 0; slot < kSlotCount; ++slot) {
       const View& view = views[slot];
       if (size_from_back(view.shape, back) == 1) continue;
-      const int64_t stride =
-          view.strides ? view.strides[view.shape.rank - 1 - back] : row_major[slot];
-      dim.stride[slot] = static_cast<Index>(stride) * size_of(view.dtype);
+      const Index stride = view.strides
+                               ? static_cast<Index>(view.strides[view.shape.rank - 1 - back])
+                               : row_major[slot];
+      dim.stride[slot] = stride * size_of(view.dtype);
       row_major[slot] *= dim.size;
       moves |= stride != 0;
     }
     if (!moves && out.rank == 0 && visit == Visit::distinct) continue;
     plan.count *= dim.size;
+    if (plan.rank == Plan::kCapacity) merge_contiguous(plan);
+    if (plan.rank == Plan::kCapacity) break;
     if (visit == Visit::row_major) {
       plan.dims[plan.rank++] = dim;
     } else {
@@ -100,11 +104,10 @@ Status make_plan(const Views& views, Plan& plan, Visit visit) {
     }
   }
   merge_contiguous(plan);
-  if (plan.rank > kMaxRank) {
-    return Status(Code::limit_exceeded, plan.rank, " dimensions remain after merging, past the ",
-                  "limit of ", kMaxRank, ", in a call on shape ", whole.shapes[0]);
-  }
-  return {};
+  return plan.rank <= kMaxRank ||
+         fail(status, Code::limit_exceeded,
+              "% dimensions remain after merging, past the limit of %, in a call on shape %",
+              plan.rank, kMaxRank, whole.shapes[0]);
 }
 
 }  // namespace lanewise::detail

@@ -1,8 +1,7 @@
 // The broadcast planner: it reduces a call to the fewest dimensions that describe it.
 #pragma once
 
-#include "kernels/core/bits.h"
-#include "kernels/core/status.h"
+#include "kernels/core/fail.h"
 #include "kernels/core/view.h"
 
 namespace lanewise::detail {
@@ -29,8 +28,9 @@ struct Dim {
 };
 
 struct Plan {
-  // Before merging. Dimensions of size 1 are dropped, so 64 would overflow the element count.
-  static constexpr int kCapacity = 4 * kMaxRank;
+  // Before merging. Dimensions of size 1 are dropped, so 64 would overflow the element count. A
+  // 32-bit target saves stack, and merges whenever it is full.
+  static constexpr int kCapacity = sizeof(Index) == 8 ? 4 * kMaxRank : kMaxRank + 1;
 
   Index count;          // Elements. When it is 0, nothing else is set.
   int rank;             // At most kMaxRank; 0 for a single element.
@@ -38,7 +38,7 @@ struct Plan {
 };
 
 // The size of dimension `back`, counted from the last; 1 where the shape has run out.
-inline int64_t size_from_back(Shape shape, int back) {
+LANEWISE_INLINE_UNLESS_COMPACT int64_t size_from_back(const Shape& shape, int back) {
   return back < shape.rank ? shape.sizes[shape.rank - 1 - back] : 1;
 }
 
@@ -52,17 +52,19 @@ inline bool is_empty(Shape shape) {
 // Up to three shapes that are broadcast against each other. Those left out are 0-dim.
 struct Broadcast {
   // Whether they broadcast, to a shape whose element count fits in an Index.
-  Status check(const char* const* names) const;
+  [[nodiscard]] bool check(const char* const* names, Status& status) const;
 
-  int rank() const { return larger(larger(shapes[0].rank, shapes[1].rank), shapes[2].rank); }
+  LANEWISE_INLINE_UNLESS_COMPACT int rank() const {
+    return larger(larger(shapes[0].rank, shapes[1].rank), shapes[2].rank);
+  }
   bool is_empty() const {
     return detail::is_empty(shapes[0]) || detail::is_empty(shapes[1]) ||
            detail::is_empty(shapes[2]);
   }
 
   // The size of dimension `back` of the result, for shapes that passed the check.
-  int64_t size(int back) const {
-    for (const Shape shape : shapes) {
+  LANEWISE_INLINE_UNLESS_COMPACT int64_t size(int back) const {
+    for (const Shape& shape : shapes) {
       if (const int64_t own = size_from_back(shape, back); own != 1) return own;
     }
     return 1;
@@ -78,6 +80,6 @@ enum class Visit : uint8_t {
 };
 
 // Plans the broadcast of the inputs to `out`. A reduction passes a 0-dim `out`.
-Status make_plan(const Views& views, Plan& plan, Visit visit = Visit::distinct);
+[[nodiscard]] bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status);
 
 }  // namespace lanewise::detail

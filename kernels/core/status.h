@@ -6,6 +6,9 @@
 #include "kernels/core/view.h"
 
 namespace lanewise {
+namespace detail {
+class Message;
+}
 
 enum class Code : uint8_t {
   ok,
@@ -16,6 +19,7 @@ enum class Code : uint8_t {
   division_by_zero,
   limit_exceeded,
   device_failure,
+  left_out,  // Of a selective build.
 };
 
 // Success, or an error with a message. The message is held inline and cut at 255 characters.
@@ -35,6 +39,8 @@ class [[nodiscard]] Status {
   const char* message() const { return text_; }
 
  private:
+  friend class detail::Message;
+
   void append(const char* text);
   void append(Scalar number);
   void append(DType dtype);

@@ -47,7 +47,7 @@ using Loop = void (*)(const Rows&, const Params&);
 using LoopsOfSignature = std::array<Loop, 6>;  // By Access.
 using LoopTable = std::array<std::array<LoopsOfSignature, kSignatureCount>, kRowCount>;
 
-// Converts contiguous elements. float8 only ever becomes float32.
+// Converts contiguous elements.
 using Convert = void (*)(char* to, const char* from, Index count);
 using ConvertTable = std::array<std::array<Convert, kDTypeCount>, kDTypeCount>;  // [from][to]
 
@@ -94,7 +94,7 @@ struct Backend {
   const Scans* scans;
 
   // A call that moves more would push its own output out of the last cache, so it streams.
-  Index streaming_bytes;
+  Index (*streaming_bytes)();
 };
 
 }  // namespace lanewise::detail

@@ -285,9 +285,4 @@ Status CpuDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan&
   return {};
 }
 
-Status CpuDevice::fill(void* to, uint8_t byte, int count) const {
-  __builtin_memset(to, byte, count);
-  return {};
-}
-
 }  // namespace lanewise::detail

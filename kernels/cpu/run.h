@@ -16,9 +16,18 @@ class CpuDevice final : public Device {
   // Sink::all_true stops at the first tile that has a false result.
   Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
   Status scatter(const Scatter& job) const override;
-  Status fill(void* to, uint8_t byte, int count) const override;
+
+  Status fill(void* to, uint8_t byte, int count) const override {
+    __builtin_memset(to, byte, count);
+    return {};
+  }
 
  private:
+  static Status refuse_short_source(const Scatter& job, Index wanted) {
+    return Status(Code::invalid_argument, "mask is true in ", wanted, " places, but source ",
+                  job.source.shape, " has only ", job.source_plan.count, " elements");
+  }
+
   const Backend& backend_;
   const Context& context_;
 };

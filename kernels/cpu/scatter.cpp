@@ -1,45 +1,11 @@
 // masked_scatter on the CPU. Each share of the elements counts its mask, which tells the later ones
 // where in the source they start.
+#include "kernels/cpu/cursor.h"
 #include "kernels/cpu/run.h"
 #include "kernels/cpu/threads.h"
 
 namespace lanewise::detail {
 namespace {
-
-// Walks a plan in its order, in runs along the innermost dimension.
-class Cursor {
- public:
-  Cursor(const Plan& plan, const View* views, Index position) : plan_(plan) {
-    for (int slot = 0; slot < kThird; ++slot) {
-      at[slot] = static_cast<char*>(const_cast<void*>(views[slot].data));
-    }
-    for (int d = 0; d < plan.rank; position /= plan.dims[d++].size) {
-      move(d, position % plan.dims[d].size);
-    }
-  }
-
-  Index run() const { return plan_.rank == 0 ? 1 : plan_.dims[0].size - index_[0]; }
-  Index stride(Slot slot) const { return plan_.rank == 0 ? 0 : plan_.dims[0].stride[slot]; }
-
-  // By at most a run. Past the end it starts again.
-  void advance(Index count) {
-    for (int d = 0; d < plan_.rank; ++d, count = 1) {
-      if (index_[d] + count < plan_.dims[d].size) return move(d, count);
-      move(d, -index_[d]);
-    }
-  }
-
-  char* at[kThird];
-
- private:
-  void move(int d, Index by) {
-    index_[d] += by;
-    for (int slot = 0; slot < kThird; ++slot) at[slot] += by * plan_.dims[d].stride[slot];
-  }
-
-  const Plan& plan_;
-  Index index_[kMaxRank] = {};
-};
 
 class Scatterer {
  public:
@@ -62,9 +28,8 @@ class Scatterer {
 
   // A piece that is not contiguous in some tensor goes through a buffer.
   void spread(Index begin, Index end, Index taken) {
-    const View source_views[kThird] = {{}, job_.source};
     const Index available = job_.source_plan.count;
-    Cursor source(job_.source_plan, source_views, taken);
+    Cursor source(job_.source_plan, {{}, job_.source}, taken);
     for (Cursor cursor(job_.plan, job_.views, begin); begin < end;) {
       const Index count = smaller(smaller(cursor.run(), end - begin), kPiece);
       Spread row{cursor.at[kOut],
@@ -139,10 +104,7 @@ Status CpuDevice::scatter(const Scatter& job) const {
     }
   });
   for (Index share = 0; share < shares; ++share) taken[share + 1] += taken[share];
-  if (taken[shares] > job.source_plan.count) {
-    return Status(Code::invalid_argument, "mask is true in ", taken[shares], " places, but source ",
-                  job.source.shape, " has only ", job.source_plan.count, " elements");
-  }
+  if (taken[shares] > job.source_plan.count) return refuse_short_source(job, taken[shares]);
   in_parallel(context_, shares, 1, [&](Index begin, Index end) {
     Scatterer(backend_, job).spread(start(begin), start(end), taken[begin]);
   });

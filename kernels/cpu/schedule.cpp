@@ -140,7 +140,8 @@ void set_feed(const Backend& backend, const Row& row, Route route, DType stored,
 
 // Streaming pays for an aligned output of a call that moves more than the cache holds.
 bool is_worth_streaming(const Backend& backend, const Plan& plan, const Views& views) {
-  if (plan.count < backend.streaming_bytes / (kSlotCount * kSizeOf<Complex<double>>)) return false;
+  const Index cache = backend.streaming_bytes();
+  if (plan.count < cache / (kSlotCount * kSizeOf<Complex<double>>)) return false;
   double bytes[kSlotCount];
   for (int slot = 0; slot < kSlotCount; ++slot) {
     bytes[slot] = size_of(views[slot].dtype);
@@ -149,7 +150,7 @@ bool is_worth_streaming(const Backend& backend, const Plan& plan, const Views& v
     }
   }
   const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight] + bytes[kThird];
-  return total > static_cast<double>(backend.streaming_bytes) &&
+  return total > static_cast<double>(cache) &&
          reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
 }
 

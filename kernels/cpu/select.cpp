@@ -1,5 +1,6 @@
 #include "kernels/cpu/select.h"
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
@@ -20,10 +21,16 @@ namespace {
     #path, &path::kLoops, &path::kConverters, &path::kMovers, &path::kScans, streaming_bytes \
   }
 
-struct Machine {
-  Backend backends[3];  // Narrowest first.
-  int count;
-};
+// Finds a value other than 0 on first use. Threads that race find the same, so this needs neither a
+// lock nor the C++ runtime, as a local static would.
+template <auto kFind>
+auto once() {
+  static std::atomic<decltype(kFind())> known{};
+  if (const auto value = known.load(std::memory_order_relaxed)) return value;
+  const auto value = kFind();
+  known.store(value, std::memory_order_relaxed);
+  return value;
+}
 
 #if defined(__x86_64__)
 
@@ -44,58 +51,72 @@ Index last_cache_bytes() {
   return largest > 0 ? largest : PTRDIFF_MAX;
 }
 
-// Tests for the extensions that cmake/cpu_paths.cmake enables. Every CPU with AVX2 has F16C.
-Machine probe() {
-  __builtin_cpu_init();
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  const Index cache = last_cache_bytes();
-  return {{LANEWISE_BACKEND(baseline, cache), LANEWISE_BACKEND(avx2, cache),
-           LANEWISE_BACKEND(avx512, cache)},
-          has_avx2 ? (has_avx512 ? 3 : 2) : 1};
-}
+constexpr Backend kBackends[] = {LANEWISE_BACKEND(baseline, once<last_cache_bytes>),
+                                 LANEWISE_BACKEND(avx2, once<last_cache_bytes>),
+                                 LANEWISE_BACKEND(avx512, once<last_cache_bytes>)};
 
-#elif defined(__aarch64__)
-
-Machine probe() {
-  return {{LANEWISE_BACKEND(baseline, PTRDIFF_MAX), LANEWISE_BACKEND(neon, PTRDIFF_MAX)}, 2};
+// Tests for the extensions that cmake/cpu_paths.cmake enables, and that the system saves their
+// registers. __builtin_cpu_supports would bring a static constructor.
+int count_available() {
+  const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
+  unsigned basic = 0;
+  unsigned extended = 0;
+  unsigned unused = 0;
+  __get_cpuid(1, &unused, &unused, &basic, &unused);
+  __get_cpuid_count(7, 0, &unused, &extended, &unused, &unused);
+  if (!has(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) || !has(extended, bit_AVX2)) return 1;
+  unsigned saved = 0;
+  asm volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
+  if (!has(saved, 0x06)) return 1;
+  constexpr unsigned kAvx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
+  return has(saved, 0xe0) && has(extended, kAvx512) ? 3 : 2;
 }
 
 #else
 
-Machine probe() { return {{LANEWISE_BACKEND(baseline, PTRDIFF_MAX)}, 1}; }
+Index never() { return PTRDIFF_MAX; }
+
+constexpr Backend kBackends[] = {
+    LANEWISE_BACKEND(baseline, never),
+#if defined(__aarch64__)
+    LANEWISE_BACKEND(neon, never),
+#endif
+};
+
+int count_available() { return std::size(kBackends); }
 
 #endif
 
-const Machine& machine() {
-  static const Machine probed = probe();
-  return probed;
+constexpr char kVariable[] = "LANEWISE_CPU";
+
+const Backend* choose_path() {
+  const int count = once<count_available>();
+  const char* wanted = std::getenv(kVariable);
+  if (wanted == nullptr || *wanted == '\0') return &kBackends[count - 1];
+  for (int i = 0; i < count; ++i) {
+    if (std::strcmp(wanted, kBackends[i].name) == 0) return &kBackends[i];
+  }
+  return nullptr;
 }
 
-Result<const Backend*> choose() {
-  const auto& [backends, count] = machine();
-  const char* wanted = std::getenv("LANEWISE_CPU");
-  if (wanted == nullptr || *wanted == '\0') return &backends[count - 1];
-  char names[64] = "";
-  for (int i = 0; i < count; ++i) {
-    if (std::strcmp(wanted, backends[i].name) == 0) return &backends[i];
-    std::strncat(names, " ", sizeof(names) - std::strlen(names) - 1);
-    std::strncat(names, backends[i].name, sizeof(names) - std::strlen(names) - 1);
+[[gnu::cold, gnu::noinline]] void refuse_choice(Status& status) {
+  status = Status(Code::invalid_argument, kVariable, " is '", std::getenv(kVariable),
+                  "', but the paths that this machine runs are:");
+  for (int i = 0; i < once<count_available>(); ++i) {
+    status = Status(status.code(), status.message(), " ", kBackends[i].name);
   }
-  return Status(Code::invalid_argument, "LANEWISE_CPU is '", wanted,
-                "', but the paths that this machine runs are:", names);
 }
 
 }  // namespace
 
-const Result<const Backend*>& chosen_backend() {
-  static const Result<const Backend*> chosen = choose();
+const Backend* chosen_backend(Status& status) {
+  const Backend* chosen = once<choose_path>();
+  if (chosen == nullptr) refuse_choice(status);
   return chosen;
 }
 
 const Backend* available_backend(int index) {
-  return index < machine().count ? &machine().backends[index] : nullptr;
+  return index < once<count_available>() ? &kBackends[index] : nullptr;
 }
 
 }  // namespace lanewise::detail

@@ -7,8 +7,8 @@
 namespace lanewise::detail {
 
 // The widest path that this machine runs, or the one that LANEWISE_CPU names. It is an error to
-// name one that the machine lacks.
-const Result<const Backend*>& chosen_backend();
+// name one that the machine lacks, and then this is null.
+const Backend* chosen_backend(Status& status);
 
 // The paths that this machine runs, narrowest first; null after the last.
 const Backend* available_backend(int index);

@@ -21,11 +21,11 @@ class IsClose : public Functor {
 
   // An infinite rtol becomes the largest finite one, so that it allows nothing extra beside 0.
   LANEWISE_INLINE explicit IsClose(const Params& params)
-      : rtol_(smaller(params.rtol, DBL_MAX)),
+      : rtol_(bit_cast<double>(smaller(size_bits(params.rtol), size_bits(DBL_MAX)))),
         atol_(params.atol),
         equal_nan_(params.equal_nan),
-        tight_{just_under(rtol_), just_under(atol_) - FLT_MIN},
-        loose_{just_over(rtol_), just_over(atol_) + FLT_MIN} {}
+        tight_{just_under(narrow<float>(rtol_)), just_under(narrow<float>(atol_))},
+        loose_{just_over(narrow<float>(rtol_)), just_over(narrow<float>(atol_))} {}
 
   template <class A, class B>
   LANEWISE_INLINE bool operator()(A a, B b) const {
@@ -40,6 +40,17 @@ class IsClose : public Functor {
       // With an infinity or NaN, the gap is NaN and this is false.
       return (gap.head < 0 ? -gap.rest : gap.rest) <= bound(y.head) - size;
     }
+  }
+
+  // Their difference cannot overflow a double.
+  LANEWISE_INLINE bool operator()(float a, float b) const {
+    const double gap = static_cast<double>(a) - b;
+    const bool within =
+        kIsCompact ? size_bits(gap) <= size_bits(bound(b)) : absolute(gap) <= bound(b);
+    const bool are_finite = (absolute(a) <= FLT_MAX) & (absolute(b) <= FLT_MAX);
+    const bool a_is_nan = is_nan(a);
+    const bool b_matches_nan = is_nan(equal_nan_ ? b : 0);
+    return (a == b) | (within & are_finite) | (a_is_nan & b_matches_nan);
   }
 
   // Everything is quartered where a difference or a modulus could overflow.
@@ -94,16 +105,16 @@ class IsClose : public Functor {
     float rtol, atol;
   };
 
-  // Wider than the float roundings of the gap and the bound together. FLT_MIN covers underflow.
-  static constexpr double kMargin = 0x1p-21;
+  // Wider than the float roundings of the tolerances, the gap and the bound together. The slack
+  // covers underflow, and is large enough that its products are seldom subnormal, and so slow.
+  static constexpr float kMargin = 0x1p-21F;
+  static constexpr float kSlack = 0x1p-100F;
 
-  LANEWISE_INLINE static float just_under(double x) {
-    return x < 0x1p-120 ? 0 : static_cast<float>(smaller<double>(x, FLT_MAX) * (1 - kMargin));
+  LANEWISE_INLINE static float just_under(float x) {
+    return smaller(x, FLT_MAX) * (1 - kMargin) - kSlack;
   }
 
-  LANEWISE_INLINE static float just_over(double x) {
-    return x == 0 ? 0 : static_cast<float>(larger(x, 0x1p-120) * (1 + kMargin));
-  }
+  LANEWISE_INLINE static float just_over(float x) { return x * (1 + kMargin) + kSlack; }
 
   LANEWISE_INLINE double bound(double b) const { return atol_ + rtol_ * absolute(b); }
 

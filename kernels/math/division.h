@@ -24,7 +24,7 @@ struct RoundedDivision : Functor {
       return from_fmod(a, b, exact_fmod(a, b));
     } else if constexpr (kIsFloat<A>) {
       return round_to_zero(a / b);
-    } else if constexpr (sizeof(A) == 8) {
+    } else if constexpr (sizeof(A) == 8 || kIsCompact) {
       return part_of(divide_magnitudes<kRound>(a, b));
     } else {
       return part_of(divide_through_float<kRound>(a, b));

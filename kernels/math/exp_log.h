@@ -88,7 +88,7 @@ LANEWISE_INLINE Split log_of(double x) {
   return {head, carried + fused(half_rest, 2.0, fused(reduced.exponent, kLog2Rest, whole.rest))};
 }
 
-LANEWISE_INLINE double power_from(Split log, double y) {
+LANEWISE_INLINE_UNLESS_COMPACT double power_from(Split log, double y) {
   const Split product = split_product(y, log.head);
   const double exponent = limited(product.head, 800);
   const double exponent_rest =

@@ -71,14 +71,16 @@ LANEWISE_INLINE Division<T> divide_through_float(T a, T b) {
   }
 }
 
-// For any 64-bit operands, signed or not. Dividing magnitudes cannot trap.
+// With the processor's own division, for any operands, signed or not. Magnitudes cannot trap.
 template <Round kRound, class A, class B>
 LANEWISE_INLINE Division<A> divide_magnitudes(A a, B b) {
-  const uint64_t dividend = magnitude(a);
-  const uint64_t divisor = larger<uint64_t>(magnitude(b), 1);
-  const uint64_t negative = mask_if<A>(is_negative(a) != is_negative(b));
-  const uint64_t extra = kRound == Round::down ? negative & (dividend % divisor != 0 ? 1 : 0) : 0;
-  return with_remainder(a, b, static_cast<A>(negate_if(negative, dividend / divisor + extra)));
+  using Word = decltype(wrapping(a));
+  const Word dividend = magnitude(a);
+  const Word divisor = larger<Word>(magnitude(b), 1);
+  const Word negative = mask_if<Word>(is_negative(a) != is_negative(b));
+  const Word extra = kRound == Round::down ? negative & (dividend % divisor != 0 ? 1 : 0) : 0;
+  return with_remainder(a, b,
+                        static_cast<A>(negate_if<Word>(negative, dividend / divisor + extra)));
 }
 
 // The steps of a Divisor that operators cannot spell. A CPU path has its own for vectors.

@@ -65,8 +65,25 @@ LANEWISE_INLINE float square_root(float x) { return __builtin_sqrtf(x); }
 LANEWISE_INLINE double square_root(double x) { return __builtin_sqrt(x); }
 LANEWISE_INLINE float with_sign_of(float x, float sign) { return __builtin_copysignf(x, sign); }
 LANEWISE_INLINE double with_sign_of(double x, double sign) { return __builtin_copysign(x, sign); }
-LANEWISE_INLINE float fused(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
-LANEWISE_INLINE double fused(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+float fused_in_software(float a, float b, float c);
+double fused_in_software(double a, double b, double c);
+
+LANEWISE_INLINE float fused(float a, float b, float c) {
+#if defined(LANEWISE_COMPACT) && !defined(__FP_FAST_FMAF)
+  return fused_in_software(a, b, c);
+#else
+  return __builtin_fmaf(a, b, c);
+#endif
+}
+
+LANEWISE_INLINE double fused(double a, double b, double c) {
+#if defined(LANEWISE_COMPACT) && !defined(__FP_FAST_FMA)
+  return fused_in_software(a, b, c);
+#else
+  return __builtin_fma(a, b, c);
+#endif
+}
 
 // The coefficients go from the highest power to the constant.
 template <class T, class... Rest>

@@ -60,6 +60,7 @@
   X(dist, AbsoluteDifference, arithmetic, kFloats, kReduces | kSubtracts, pair)
 // clang-format on
 
+#ifdef __cplusplus
 namespace lanewise {
 
 enum class Op : unsigned char {
@@ -69,3 +70,4 @@ enum class Op : unsigned char {
 };
 
 }  // namespace lanewise
+#endif

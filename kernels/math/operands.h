@@ -12,7 +12,7 @@ struct OperandList {
 
   const char* names[kMaxOperands];
   Slot slots[kMaxOperands] = {kLeft, kRight, kThird};  // kOut for one that no loop reads.
-  int mask = -1;  // The operand, if any, that is a bool and takes no part in promotion.
+  int8_t mask = -1;  // The operand, if any, that is a bool and takes no part in promotion.
 };
 
 namespace operands {

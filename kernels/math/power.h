@@ -78,7 +78,7 @@ struct Power : Functor {
   }
 
   template <class T>
-  LANEWISE_INLINE static T finish(T x, T y, T by_logarithm) {
+  LANEWISE_INLINE_UNLESS_COMPACT static T finish(T x, T y, T by_logarithm) {
     return choose(is_simple(y), simple(x, y), with_special_values(x, y, by_logarithm));
   }
 

@@ -79,11 +79,11 @@ struct Row {
 
   const char* name;
   Family family;
-  int domain;
-  int flags;
-  OperandList operands;
-  int inputs;  // How many slots its loops read.
+  uint8_t domain;
+  uint8_t flags;
   bool mixes;
+  int inputs;  // How many slots its loops read.
+  OperandList operands;
   uint32_t loops;
 };
 
@@ -111,10 +111,11 @@ constexpr Row with_loops(Row row, std::integer_sequence<int, kSignatures...>) {
 }
 
 template <class F>
-constexpr Row make_row(const char* name, Family family, int domain, int flags, OperandList list) {
+constexpr Row make_row(const char* name, Family family, uint8_t domain, uint8_t flags,
+                       OperandList list) {
   int inputs = 0;
   for (int i = 0; i < list.count(); ++i) inputs += list.slots[i] != kOut ? 1 : 0;
-  return with_loops<F>({name, family, domain, flags, list, inputs, F::kMixes, 0},
+  return with_loops<F>({name, family, domain, flags, F::kMixes, inputs, list, 0},
                        std::make_integer_sequence<int, kSignatureCount>());
 }
 

@@ -21,7 +21,7 @@ class Invocation {
         operands_{operand(0), operand(1), request.count() == 3 ? operand(2) : Operand(false)},
         placement_(request),
         call_(request.op, {&operands_[0], &operands_[1], &operands_[2]}, placement_.device(),
-              placement_.on_host()) {
+              status_, placement_.on_host()) {
     check(call_.check_inputs(request.options()));
     if (!request.row().has(detail::kReduces)) shape_ = sizes_of(call_.broadcast());
     const DType result = call_.result_dtype();
@@ -41,7 +41,7 @@ class Invocation {
 
   void into(const at::Tensor& out) {
     const DType dtype = to_dtype({request_.name(), "out"}, out.scalar_type());
-    check(detail::check_out_dtype(request_.op, call_.result_dtype(), dtype));
+    check(detail::check_out_dtype(request_.op, call_.result_dtype(), dtype, status_));
     const bool resizes =
         gives_verdict(request_.row()) ? out.numel() == 0 : out.sizes() != at::IntArrayRef(shape_);
     bool shares[detail::kMaxOperands] = {};
@@ -57,10 +57,9 @@ class Invocation {
     }
 
     at::Tensor copies[detail::kMaxOperands];
-    while (true) {
-      const Status status = call_.run(view);
+    while (!call_.run(view)) {
       const int i = call_.overlapping_operand();
-      if (i < 0) return check(status);
+      check(i >= 0);
       copies[i] = copy_of(*request_.tensor(i));
       operands_[i] = to_operand(request_.argument(i), copies[i]);
     }
@@ -73,7 +72,9 @@ class Invocation {
                              : to_scalar(*request_.operands[i]);
   }
 
-  void check(const Status& status) const { raise_if_error(request_.name(), status); }
+  void check(bool passed) const {
+    if (!passed) raise(request_.name(), status_);
+  }
 
   void check_like_aten(int i, const at::Tensor& out, bool resizes) const {
     const at::Tensor& input = *request_.tensor(i);
@@ -102,6 +103,7 @@ class Invocation {
   const Request& request_;
   Operand operands_[detail::kMaxOperands];
   Placement placement_;
+  Status status_;
   detail::Call call_;
   at::DimVector shape_;
 };

@@ -146,9 +146,11 @@ class Voters {
       return x.scalar_type() != to_scalar_type(result_);
     const Operand a = stand_in(request_.argument(0), *request_.operands[0]);
     const Operand b = stand_in(request_.argument(1), *request_.operands[1]);
-    const Result<DType> common =
-        detail::promote(detail::operands::pair, {&a, &b}, request_.options().default_float);
-    return !common.ok() || x.scalar_type() != to_scalar_type(common.value());
+    DType common{};
+    Status unused;
+    return !detail::promote(detail::operands::pair, {&a, &b}, request_.options().default_float,
+                            common, unused) ||
+           x.scalar_type() != to_scalar_type(common);
   }
 
   const Request& request_;

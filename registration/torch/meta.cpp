@@ -23,7 +23,8 @@ bool is_one(const c10::SymInt& size) { return TORCH_GUARD_OR_FALSE(size.sym_eq(1
 // A size that depends on data is taken not to stretch, and is checked when the graph runs.
 c10::SymDimVector broadcast_shape(const Request& request) {
   if (const auto concrete = concrete_shapes(request)) {
-    raise_if_error(request.name(), concrete->check(request.row().operands.names));
+    Status status;
+    if (!concrete->check(request.row().operands.names, status)) raise(request.name(), status);
   }
   c10::SymDimVector shape;
   for (int i = 0; i < std::max(request.row().inputs, 2); ++i) {

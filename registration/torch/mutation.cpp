@@ -27,8 +27,10 @@ void run_as_functional(const Overload& overload, c10::DispatchKeySet /*keys*/, c
 
   const at::Tensor result = call(overload.op, std::move(arguments));
   const Argument name{request.name(), "out"};
-  raise_if_error(name.op, detail::check_out_dtype(request.op, to_dtype(name, result.scalar_type()),
-                                                  to_dtype(name, out.scalar_type())));
+  Status status;
+  if (!detail::check_out_dtype(request.op, to_dtype(name, result.scalar_type()),
+                               to_dtype(name, out.scalar_type()), status))
+    raise(name.op, status);
   if (gives_verdict(request.row()) && out.sym_numel() != 0) {
     TORCH_CHECK(out.sym_numel() == 1, "lanewise::", name.op,
                 ": out must have one element, but has shape ", out.sym_sizes());

@@ -27,8 +27,9 @@ constexpr Context kTorchPool{run_on_torch_pool};
 }  // namespace
 
 CpuPaths cpu_paths() {
-  const auto& chosen = detail::chosen_backend();
-  CpuPaths paths{{}, chosen.ok() ? chosen.value()->name : "", chosen.status().message()};
+  Status status;
+  const detail::Backend* chosen = detail::chosen_backend(status);
+  CpuPaths paths{{}, chosen != nullptr ? chosen->name : "", status.message()};
   while (const auto* next = detail::available_backend(static_cast<int>(paths.available.size()))) {
     paths.available.emplace_back(next->name);
   }
@@ -47,9 +48,10 @@ Placement::Placement(const Request& request) {
     where_ = tensor->device();
   }
   if (leader == nullptr) {
-    const auto& chosen = detail::chosen_backend();
-    raise_if_error(op, chosen.status());
-    device_ = &devices_.emplace<detail::CpuDevice>(*chosen.value(), kTorchPool);
+    Status status;
+    const detail::Backend* chosen = detail::chosen_backend(status);
+    raise_if_error(op, status);
+    device_ = &devices_.emplace<detail::CpuDevice>(*chosen, kTorchPool);
     return;
   }
 

@@ -32,7 +32,7 @@ void check_policy(const Request& request) {
   if (torch::autograd::get_current_graph_task_id() != -1) return;
   const auto all = concrete_shapes(request);
   const char* const* names = request.row().operands.names;
-  if (!all || !all->check(names).ok()) return;
+  if (Status unused; !all || !all->check(names, unused)) return;
 
   const bool is_strict = current_policy == Policy::strict;
   std::string culprits;

@@ -65,8 +65,10 @@ Result<DType> Request::result_dtype() const {
   const Options given = options();
   DType result{};
   detail::Recipe unused{};
-  LANEWISE_RETURN_IF_ERROR(detail::check_dtypes(op, all, given.default_float, result));
-  LANEWISE_RETURN_IF_ERROR(detail::check_options(op, all, given, result, unused));
+  Status status;
+  if (!detail::check_dtypes(op, all, given.default_float, result, status) ||
+      !detail::check_options(op, all, given, result, unused, status))
+    return status;
   return result;
 }
 

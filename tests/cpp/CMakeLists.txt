@@ -8,12 +8,25 @@ else()
 endif()
 find_package(Threads REQUIRED)
 
-add_executable(core_tests
-  api_test.cpp layout_test.cpp math_test.cpp overlap_test.cpp ternary_test.cpp values_test.cpp)
-target_link_libraries(core_tests PRIVATE lanewise::core GTest::gtest_main Threads::Threads)
+add_library(core_test_objects OBJECT
+  api_test.cpp c_api_test.cpp fused_test.cpp layout_test.cpp math_test.cpp overlap_test.cpp
+  selection_test.cpp status_test.cpp ternary_test.cpp values_test.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/compact/fused.cpp)
+target_include_directories(core_test_objects PRIVATE
+  $<TARGET_PROPERTY:lanewise_core,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_features(core_test_objects PRIVATE cxx_std_17)
+target_link_libraries(core_test_objects PUBLIC GTest::gtest_main Threads::Threads)
 
 # Each run covers every CPU path that its machine has.
+add_executable(core_tests)
+target_link_libraries(core_tests PRIVATE core_test_objects lanewise::core)
 add_test(NAME core COMMAND core_tests)
+
+if(TARGET compact_core)
+  add_executable(compact_tests)
+  target_link_libraries(compact_tests PRIVATE core_test_objects compact_core)
+  add_test(NAME compact COMMAND compact_tests)
+endif()
 
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

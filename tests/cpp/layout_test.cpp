@@ -44,7 +44,7 @@ class Layouts : public RandomLayouts {
 
     for (const Backend* path : backends()) {
       Backend backend = *path;
-      if (below(2) == 0) backend.streaming_bytes = 0;
+      if (below(2) == 0) backend.streaming_bytes = [] { return detail::Index{0}; };
       Tensor out = blank;
       const Status status =
           apply_all_on(backend, call.op, views_of(call.in), out.view(), {}, context);

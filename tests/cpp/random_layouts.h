@@ -90,7 +90,9 @@ class RandomLayouts : public testing::Test {
   // Sometimes of a dtype to which the result is cast.
   Tensor random_out(const RandomCall& call) {
     const DType wanted = any_dtype_at(random_());
-    const bool casts = below(4) == 0 && detail::check_out_dtype(call.op, call.result, wanted).ok();
+    Status unused;
+    const bool casts =
+        below(4) == 0 && detail::check_out_dtype(call.op, call.result, wanted, unused);
     return random_layout(casts ? wanted : call.result, call.shape, false);
   }
 

@@ -13,6 +13,7 @@
 #include "kernels/cpu/select.h"
 #include "lanewise.h"
 #include "ops/call.h"
+#include "tests/edge_values.h"
 
 namespace lanewise::test {
 
@@ -50,36 +51,6 @@ inline const std::vector<Op> kBinaryOps = [] {
 }();
 
 inline Op op_at(uint64_t index) { return kBinaryOps[index % kBinaryOps.size()]; }
-
-// Calls `body` with a value of a real dtype's stored type.
-template <int kIndex = 0, class Body>
-void with_stored_type(DType dtype, const Body& body) {
-  if constexpr (kIndex < detail::kRealDTypeCount) {
-    if (static_cast<int>(dtype) == kIndex)
-      return body(detail::Stored<static_cast<DType>(kIndex)>{});
-    with_stored_type<kIndex + 1>(dtype, body);
-  }
-}
-
-// Random bits, small numbers, or a neighbour of a power of two, an infinity or 0.
-template <class T>
-T edge_heavy(Random& random) {
-  using Bits = detail::Bits<T>;
-  const uint64_t kind = random() % 8;
-  const auto small = static_cast<int>(random() % 41) - 20;
-  if (kind == 0) return detail::bit_cast<T>(static_cast<Bits>(random()));
-  if constexpr (std::is_floating_point_v<detail::Wide<T>>) {
-    if (kind > 2) return detail::narrow<T>(kind > 5 ? small / 7.0 : small);
-    const double anchors[] = {0, 1, 0x1p24, 0x1p53, 0x1p63, 0x1p64, INFINITY};
-    const double anchor = anchors[random() % std::size(anchors)];
-    const Bits bits = detail::bits_of(detail::narrow<T>(small < 0 ? -anchor : anchor));
-    return detail::bit_cast<T>(static_cast<Bits>(bits + random() % 3 - 1));
-  } else {
-    const uint64_t power = kind > 4 ? 0 : uint64_t{1} << random() % (8 * sizeof(T));
-    const uint64_t value = kind > 4 ? small : (small < 0 ? -power : power) + random() % 3 - 1;
-    return detail::bit_cast<T>(static_cast<Bits>(value));
-  }
-}
 
 class Tensor {
  public:
@@ -146,21 +117,6 @@ class Tensor {
   std::vector<char> bytes_;
 };
 
-// An element's bits, with every NaN made the same. Those of a complex number are hashed.
-inline uint64_t canonical_bits(DType dtype, const char* element) {
-  if (const DType part = detail::part_of(dtype); part != dtype) {
-    return canonical_bits(part, element) * 0x9e3779b97f4a7c15 +
-           canonical_bits(part, element + size_of(part));
-  }
-  uint64_t bits = 0;
-  with_stored_type(dtype, [&](auto type) {
-    const auto value = detail::load<decltype(type)>(element);
-    bits = std::isnan(static_cast<double>(detail::widen(value))) ? ~uint64_t{0}
-                                                                 : detail::bits_of(value);
-  });
-  return bits;
-}
-
 // For tensors of one layout: every element agrees, and so does every byte between the elements.
 inline testing::AssertionResult has_same_memory(Tensor out, Tensor& expected) {
   if (out.bytes() == expected.bytes()) return testing::AssertionSuccess();
@@ -186,9 +142,12 @@ inline long double value_of(DType dtype, const char* element) {
 inline Status apply_all_on(const detail::Device& device, Op op, const std::vector<Operand>& in,
                            const MutableView& out, const Options& options = {},
                            detail::OnHost on_host = {}) {
-  detail::Call call(op, {&in[0], &in[1], in.size() > 2 ? &in[2] : nullptr}, device, on_host);
-  LANEWISE_RETURN_IF_ERROR(call.check_inputs(options));
-  return call.run(out);
+  Status status;
+  detail::Call call(op, {&in[0], &in[1], in.size() > 2 ? &in[2] : nullptr}, device, status,
+                    on_host);
+  const bool passed = call.check_inputs(options) && call.run(out);
+  EXPECT_EQ(passed, status.ok());
+  return status;
 }
 
 inline Status apply_all_on(const Backend& backend, Op op, const std::vector<Operand>& in,

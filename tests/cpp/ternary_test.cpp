@@ -55,7 +55,7 @@ TEST_P(Ternary, EachDTypeWithEachMixOfRowsAndColumns) {
     });
     for (const Backend* path : backends()) {
       Backend backend = *path;
-      if (random() % 2 == 0) backend.streaming_bytes = 0;
+      if (random() % 2 == 0) backend.streaming_bytes = [] { return detail::Index{0}; };
       Tensor out(dtype, shape);
       ASSERT_TRUE(apply_all_on(backend, op, views_of(in), out.view(), options).ok());
       ASSERT_TRUE(has_same_memory(out, expected)) << backend.name << " variant " << variant;

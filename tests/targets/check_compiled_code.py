@@ -78,8 +78,8 @@ def check_loops(path, listing):
 def main(objdump, nm, build):
     passed = 0
     failures = []
-    for folder in sorted(Path(build).glob("CMakeFiles/lanewise_path_*.dir")):
-        path = folder.stem.removeprefix("lanewise_path_")
+    for folder in sorted(Path(build).glob("CMakeFiles/lanewise_core_path_*.dir")):
+        path = folder.stem.removeprefix("lanewise_core_path_")
         for file in folder.rglob("*.o"):
             for line in run(nm, "--extern-only", "--defined-only", "-C", file).splitlines():
                 if f"lanewise::detail::{path}::" not in line:

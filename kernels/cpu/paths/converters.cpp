@@ -1,4 +1,5 @@
 // Conversions between dtypes, for staging a tile.
+#include "kernels/cpu/instances.h"
 #include "kernels/cpu/paths/simd.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
@@ -43,14 +44,12 @@ void move(char* to, const char* from, Index count) {
 
 template <DType kFrom, DType kTo>
 constexpr Convert table_entry() {
-  constexpr bool kWraps = category(kTo) == Category::integer && is_integral(kFrom);
-  constexpr bool kKeepsBits = kFrom == kTo || (kWraps && size_of(kFrom) == size_of(kTo));
-  if constexpr (is_float8(kTo) || (is_float8(kFrom) && kTo != DType::float32)) {
+  if constexpr (!needs_converter(kFrom, kTo)) {
     return nullptr;
-  } else if constexpr (kKeepsBits && kFrom != DType::boolean) {
+  } else if constexpr (conversion_keeps_bits(kFrom, kTo)) {
     return move<sizeof(Stored<kTo>)>;
-  } else if constexpr (kWraps) {
-    return convert<Stored<kFrom>, Bits<Stored<kTo>>>;  // The target's sign changes no bit.
+  } else if constexpr (conversion_wraps(kFrom, kTo)) {
+    return convert<Stored<kFrom>, Bits<Stored<kTo>>>;
   } else {
     return convert<Stored<kFrom>, Stored<kTo>>;
   }

@@ -1,4 +1,5 @@
 // The inner loops: every row of the op table, for each dtype and each kind of Access.
+#include "kernels/cpu/instances.h"
 #include "kernels/cpu/paths/rows.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
@@ -138,10 +139,7 @@ constexpr Loop strided_loop_of() {
 
 template <class F, class A, class B>
 constexpr LoopsOfSignature loops_of() {
-  if constexpr (F::kIgnoresSign && std::is_same_v<A, B> && std::is_integral_v<A> &&
-                std::is_signed_v<A>) {
-    return loops_of<F, Bits<A>, Bits<A>>();
-  } else if constexpr (F::kInputs == 3) {
+  if constexpr (F::kInputs == 3) {
     return {loop<F, A, B, Access::contiguous>,     nullptr,
             loop<F, A, B, Access::right_constant>, nullptr,
             loop<F, A, B, Access::third_constant>, loop<F, A, B, Access::last_two_constant>};
@@ -158,16 +156,11 @@ constexpr LoopsOfSignature loops_of() {
 
 template <int kRow, int kSignature>
 constexpr LoopsOfSignature table_entry() {
-  using A = Stored<signature_at(kSignature).left>;
-  using B = Stored<signature_at(kSignature).right>;
-  if constexpr (!kRows[kRow].has_loop(kSignature) || kRows[kRow].inputs == 1) {
-    return {};
-  } else if constexpr (kRows[kRow].selects()) {
-    // The mask's byte is only held against 0, and a bool among the values still becomes 0 or 1.
-    using Moved = std::conditional_t<std::is_same_v<B, Bool> || (sizeof(B) > 8), B, Bits<B>>;
-    return loops_of<Select, uint8_t, Moved>();
+  if constexpr (kNeedsLoop<kRow, kSignature>) {
+    using Chosen = decltype(instance_of<kRow, kSignature>());
+    return loops_of<typename Chosen::F, typename Chosen::A, typename Chosen::B>();
   } else {
-    return loops_of<typename Equivalent<FunctorOf<kRow>, Wide<A>>::Type, A, B>();
+    return {};
   }
 }
 

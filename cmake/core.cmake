@@ -1,0 +1,48 @@
+# The core library. The tests build it several times, with other settings.
+include(${CMAKE_CURRENT_LIST_DIR}/cpu_paths.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/selection.cmake)
+
+# lanewise_add_core(<target> [COMPACT <bool>] [OPS <name>...] [DTYPES <name>...])
+function(lanewise_add_core target)
+  cmake_parse_arguments(arg "" COMPACT "OPS;DTYPES" ${ARGN})
+  lanewise_selection(definitions "${arg_OPS}" "${arg_DTYPES}")
+
+  set(sources
+    kernels/core/overlap.cpp
+    kernels/core/plan.cpp
+    kernels/core/status.cpp
+    ops/call.cpp
+    ops/lanewise.cpp
+    ops/promotion.cpp
+    ops/rules.cpp
+    registration/c/lanewise_c.cpp)
+  if(arg_COMPACT)
+    list(APPEND sources kernels/compact/arm_double.cpp kernels/compact/fused.cpp
+                        kernels/compact/loops.cpp kernels/compact/run.cpp)
+  else()
+    list(APPEND sources
+      kernels/cpu/run.cpp kernels/cpu/scatter.cpp kernels/cpu/schedule.cpp kernels/cpu/select.cpp)
+  endif()
+  list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
+
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/ops/include>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/registration/c/include>)
+  target_compile_features(${target} PUBLIC cxx_std_17)
+  target_compile_definitions(${target} PRIVATE ${definitions})
+  target_compile_options(${target} PRIVATE
+    -fno-exceptions -fno-rtti -fno-math-errno -ffunction-sections -fdata-sections)
+  target_link_libraries(${target} PRIVATE m)
+
+  if(arg_COMPACT)
+    target_compile_definitions(${target} PRIVATE LANEWISE_COMPACT)
+    # Link-time optimization would part arm_double.h's assembly from the code that it is for.
+    # Hoisting out of loops that run a few times only spills registers.
+    target_compile_options(${target} PRIVATE -fno-lto
+      $<$<CXX_COMPILER_ID:GNU>:-fno-move-loop-invariants -Wno-psabi>)
+  else()
+    lanewise_add_cpu_paths(${target} "${definitions}")
+  endif()
+endfunction()

@@ -1,0 +1,35 @@
+# Turns the names in LANEWISE_OPS and LANEWISE_DTYPES into the sets of kernels/math/kept.h.
+
+# `pattern` matches each name in the header, in the order of its enum, and `name` is its first group.
+function(lanewise_set_of result option wanted header pattern)
+  file(READ ${PROJECT_SOURCE_DIR}/${header} text)
+  string(REGEX MATCHALL "${pattern}" known "${text}")
+  list(TRANSFORM known REPLACE "${pattern}" "\\1")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${header})
+
+  string(REGEX MATCHALL "[^,; \t\r\n]+" names "${wanted}")
+  set(bits 0)
+  foreach(name IN LISTS names)
+    list(FIND known "${name}" index)
+    if(index LESS 0)
+      list(JOIN known " " listed)
+      message(FATAL_ERROR "${option} has '${name}', which is not one of: ${listed}")
+    endif()
+    math(EXPR bits "${bits} | (1 << ${index})")
+  endforeach()
+  set(${result} ${bits} PARENT_SCOPE)
+endfunction()
+
+# The compile definitions for a choice of ops and dtypes. No names means all.
+function(lanewise_selection result ops dtypes)
+  lanewise_set_of(op_set LANEWISE_OPS "${ops}" kernels/math/op_list.h "  X\\(([a-z0-9_]+),")
+  lanewise_set_of(dtype_set LANEWISE_DTYPES "${dtypes}" kernels/core/dtype.h "{\"([a-z0-9_]+)\",")
+  set(definitions "")
+  if(op_set)
+    list(APPEND definitions LANEWISE_OP_SET=${op_set}ULL)
+  endif()
+  if(dtype_set)
+    list(APPEND definitions LANEWISE_DTYPE_SET=${dtype_set}ULL)
+  endif()
+  set(${result} "${definitions}" PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,143 @@
+#include "kernels/compact/loops.h"
+
+#include "kernels/compact/arm_double.h"
+#include "kernels/cpu/instances.h"
+
+namespace lanewise::detail::compact {
+namespace {
+
+template <class T>
+LANEWISE_ALWAYS_INLINE Wide<T> take(Line& line) {
+  const char* from = std::exchange(line.data, line.data + line.stride);
+  if constexpr (kIsComplex<T>) {
+    using Part = typename T::Part;  // As a whole it would be copied to the stack several times.
+    return {load<Part>(from), load<Part>(from + sizeof(Part))};
+  } else {
+    return widen(load<T>(from));
+  }
+}
+
+template <class T, class Value>
+LANEWISE_ALWAYS_INLINE void put(Line& line, Value value) {
+  store(line.data, narrow<T>(value));
+  line.data += line.stride;
+}
+
+// The short ways spare a processor that has only single precision most of the work in double.
+template <class F, class A, class B>
+LANEWISE_ALWAYS_INLINE auto evaluate(const F& f, A a, B b) {
+  if constexpr (std::is_same_v<F, IsClose> && std::is_same_v<A, float>) {
+    if (const auto guess = f.shortcut(a, b); guess.doubt == 0) return guess.value != 0;
+  } else if constexpr (std::is_same_v<F, Power> && kIsFloat<A>) {
+    if (A result{}; Power::simplify(b, [&](auto simple) { result = simple(a, b); })) return result;
+  }
+  return f(a, b);
+}
+
+template <class F>
+LANEWISE_ALWAYS_INLINE decltype(auto) functor_from(const Arguments& arguments) {
+  if constexpr (std::is_same_v<F, IsClose>) {
+    return *arguments.is_close;  // NOLINT(bugprone-unchecked-optional-access): it is for this.
+  } else {
+    return make_functor<F>(arguments.params);
+  }
+}
+
+template <class F, class A, class B>
+void loop(const Lines& lines, Index count, const Arguments& arguments) {
+  const F& f = functor_from<F>(arguments);
+  Line out = lines[kOut];
+  Line left = lines[kLeft];
+  Line right = lines[kRight];
+  [[maybe_unused]] Line third = lines[kThird];
+  do {
+    if constexpr (F::kInputs == 3) {
+      put<OutOf<F, A, B>>(out, f(take<A>(left), take<B>(right), take<B>(third)));
+    } else {
+      put<OutOf<F, A, B>>(out, evaluate(f, take<A>(left), take<B>(right)));
+    }
+  } while (--count != 0);
+}
+
+template <class From, class To>
+void convert(const Line& target, const Line& source, Index count) {
+  Line to = target;
+  Line from = source;
+  do put<To>(to, take<From>(from));
+  while (--count != 0);
+}
+
+constexpr Set kSignatures = kept::kSelection.signatures();
+
+template <int kRow, int kSignature>
+constexpr Loop loop_entry() {
+  if constexpr (kNeedsLoop<kRow, kSignature>) {
+    constexpr bool kWidens =
+        is_16_bit_float(signature_at(kSignature).left) && !kRows[kRow].selects();
+    constexpr int kComputed = kWidens ? static_cast<int>(DType::float32) : kSignature;
+    using Chosen = decltype(instance_of<kRow, kComputed>());
+    return loop<typename Chosen::F, typename Chosen::A, typename Chosen::B>;
+  } else {
+    return nullptr;
+  }
+}
+
+template <int kFromIndex, int kToIndex>
+constexpr Convert converter_entry() {
+  constexpr auto kFrom = static_cast<DType>(kFromIndex);
+  constexpr auto kTo = static_cast<DType>(kToIndex);
+  using From = Stored<kFrom>;
+  using To = Stored<kTo>;
+  if constexpr (!needs_converter(kFrom, kTo)) {
+    return nullptr;
+  } else if constexpr (conversion_keeps_bits(kFrom, kTo) && sizeof(To) <= 8) {
+    return convert<Bits<To>, Bits<To>>;
+  } else {
+    return convert<From, std::conditional_t<conversion_wraps(kFrom, kTo), Bits<To>, To>>;
+  }
+}
+
+// A table with an entry for each pair of members of two sets.
+template <Set kOuter, Set kInner>
+struct Table {
+  static constexpr int kWidth = Subset<kInner>::kSize;
+
+  template <class Entry, int... kPlaces>
+  static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
+    return std::array{
+        entry(std::integral_constant<int, Subset<kOuter>::member_at(kPlaces / kWidth)>(),
+              std::integral_constant<int, Subset<kInner>::member_at(kPlaces % kWidth)>())...};
+  }
+
+  template <class Entry>
+  static constexpr auto of(const Entry& entry) {
+    return of(entry, std::make_integer_sequence<int, Subset<kOuter>::kSize * kWidth>());
+  }
+
+  template <class Member>
+  static int place_of(Member outer, Member inner) {
+    return Subset<kOuter>::place_of(outer) * kWidth + Subset<kInner>::place_of(inner);
+  }
+};
+
+// A build of masked_scatter alone has no loops, but its table needs a column.
+using LoopTable = Table<kept::kRowSet, kSignatures == 0 ? 1 : kSignatures>;
+constexpr auto kLoops =
+    LoopTable::of([](auto row, auto signature) { return loop_entry<row(), signature()>(); });
+
+using ConvertTable = Table<kept::kSources, kept::kTargets>;
+constexpr auto kConverters =
+    ConvertTable::of([](auto from, auto to) { return converter_entry<from(), to()>(); });
+
+}  // namespace
+
+Loop loop_for(int row, Signature signature) {
+  const int index = kept::kHasIntegral ? index_of(signature) : static_cast<int>(signature.left);
+  return kLoops[LoopTable::place_of(row, index)];
+}
+
+Convert converter_for(DType from, DType to) {
+  return kConverters[ConvertTable::place_of(from, to)];
+}
+
+}  // namespace lanewise::detail::compact

@@ -1,0 +1,13 @@
+// The public entry points for any number of operands, as the C++ and the C API share them.
+#pragma once
+
+#include "ops/promotion.h"
+
+namespace lanewise::detail {
+
+Status apply_to(Op op, const Operands& operands, const MutableView& out, const Options& options,
+                const Context& context);
+
+Status result_type_of(Op op, const Operands& operands, const Options& options, DType& result);
+
+}  // namespace lanewise::detail

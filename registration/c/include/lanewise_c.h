@@ -1,0 +1,131 @@
+// Lanewise's C API, for C99 and later. It mirrors <lanewise.h>, where each part is explained.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kernels/math/op_list.h"
+
+// NOLINTBEGIN(modernize-use-using): this is C.
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// These three are bytes and not enums, whose size differs between compilers for Arm.
+
+// lanewise_op_add, lanewise_op_lt and so on, as lanewise::Op names them.
+typedef uint8_t lanewise_op;
+#define LANEWISE_ENUMERATOR(name, ...) lanewise_op_##name,
+enum { LANEWISE_FOR_EACH_OP(LANEWISE_ENUMERATOR) };
+#undef LANEWISE_ENUMERATOR
+
+typedef uint8_t lanewise_dtype;
+enum {
+  lanewise_bool,
+  lanewise_uint8,
+  lanewise_int8,
+  lanewise_uint16,
+  lanewise_int16,
+  lanewise_uint32,
+  lanewise_int32,
+  lanewise_uint64,
+  lanewise_int64,
+  lanewise_float16,
+  lanewise_bfloat16,
+  lanewise_float32,
+  lanewise_float64,
+  lanewise_complex64,
+  lanewise_complex128,
+  lanewise_float8_e4m3fn,
+  lanewise_float8_e5m2,
+};
+
+typedef uint8_t lanewise_code;
+enum {
+  lanewise_ok,
+  lanewise_invalid_argument,
+  lanewise_shape_mismatch,
+  lanewise_unsupported_dtype,
+  lanewise_overlap,
+  lanewise_division_by_zero,
+  lanewise_limit_exceeded,
+  lanewise_device_failure,
+  lanewise_left_out,
+};
+
+typedef struct lanewise_status {
+  lanewise_code code;
+  uint8_t length;  // Of the message, which also ends in a 0.
+  char message[256];
+} lanewise_status;
+
+// Made by the three functions below. All zeros is no number.
+typedef struct lanewise_number {
+  union {
+    int64_t integer;
+    double real;
+  } value;
+  uint8_t kind;
+} lanewise_number;
+
+lanewise_number lanewise_boolean(bool value);
+lanewise_number lanewise_integer(int64_t value);
+lanewise_number lanewise_real(double value);
+
+// A tensor, or the number if that is set. Strides count elements, and null means row-major.
+typedef struct lanewise_input {
+  const void* data;
+  lanewise_dtype dtype;
+  int rank;
+  const int64_t* sizes;
+  const int64_t* strides;
+  lanewise_number number;
+} lanewise_input;
+
+typedef struct lanewise_output {
+  void* data;
+  lanewise_dtype dtype;
+  int rank;
+  const int64_t* sizes;
+  const int64_t* strides;
+} lanewise_output;
+
+// Start from lanewise_default_options(), since later releases may add members.
+typedef struct lanewise_options {
+  lanewise_number alpha;  // No number means 1, here and for `value`.
+  lanewise_number value;
+  double rtol;
+  double atol;
+  double p;
+  bool equal_nan;
+  lanewise_dtype default_float;
+} lanewise_options;
+
+lanewise_options lanewise_default_options(void);
+
+// The host's thread pool. parallel_for calls `task` on disjoint ranges that cover [0, count), and
+// returns when all are done.
+typedef void (*lanewise_task)(int64_t begin, int64_t end, void* argument);
+typedef struct lanewise_context {
+  void (*parallel_for)(void* pool, int64_t count, int64_t grain, lanewise_task task,
+                       void* argument);
+  void* pool;
+} lanewise_context;
+
+// Computes `out = op(inputs)`, for two or three inputs. `options` and `context` may be null.
+lanewise_status lanewise_apply(lanewise_op op, const lanewise_input* inputs, int count,
+                               const lanewise_output* out, const lanewise_options* options,
+                               const lanewise_context* context);
+
+// Writes the dtype that the op computes.
+lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* inputs, int count,
+                                     const lanewise_options* options, lanewise_dtype* out);
+
+// Writes the broadcast shape of two inputs to `rank` and to `sizes`, which has room for `capacity`.
+lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lanewise_input* other,
+                                          int64_t* sizes, int capacity, int* rank);
+
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(modernize-use-using)

@@ -1,0 +1,112 @@
+#include "lanewise_c.h"
+
+#include "ops/entry.h"
+
+namespace {
+
+using namespace lanewise;
+
+static_assert(lanewise_float8_e5m2 == static_cast<int>(DType::float8_e5m2) &&
+              lanewise_float8_e5m2 + 1 == detail::kDTypeCount);
+static_assert(lanewise_left_out == static_cast<int>(Code::left_out));
+
+enum Kind : uint8_t { kNone, kBoolean, kInteger, kReal };
+
+Scalar to_scalar(const lanewise_number& number) {
+  if (number.kind == kReal) return number.value.real;
+  if (number.kind == kBoolean) return number.value.integer != 0;
+  return number.kind == kNone ? 1 : number.value.integer;
+}
+
+[[gnu::noinline]] Operand to_operand(const lanewise_input& input) {
+  if (input.number.kind != kNone) return to_scalar(input.number);
+  return View{
+      input.data, static_cast<DType>(input.dtype), {input.sizes, input.rank}, input.strides};
+}
+
+constexpr lanewise_options kDefaults{{}, {}, 1e-5, 1e-8, 2, false, lanewise_float32};
+
+Options to_options(const lanewise_options* given) {
+  const lanewise_options& o = given != nullptr ? *given : kDefaults;
+  return {to_scalar(o.alpha), o.rtol, o.atol, o.equal_nan, static_cast<DType>(o.default_float),
+          to_scalar(o.value), o.p};
+}
+
+// The two types have the same bytes, so the Status is made in place and takes no more stack.
+template <class Step>
+LANEWISE_ALWAYS_INLINE lanewise_status status_of(const Step& step) {
+  static_assert(sizeof(lanewise_status) == sizeof(Status) && std::is_standard_layout_v<Status>);
+  lanewise_status status;
+  new (&status) Status(step());
+  return status;
+}
+
+[[gnu::noinline]] Status refuse(const char* format, int count = 0) {
+  Status status;
+  (void)detail::fail(status, Code::invalid_argument, format, count);
+  return status;
+}
+
+// Calls `body` with the inputs and options as C++ has them.
+template <class Body>
+LANEWISE_ALWAYS_INLINE lanewise_status with_inputs(const lanewise_input* inputs, int count,
+                                                   const lanewise_options* options, const void* out,
+                                                   const Body& body) {
+  return status_of([&]() __attribute__((always_inline)) {
+    if (count != 2 && count != 3) return refuse("count is %, not 2 or 3", count);
+    if (inputs == nullptr || out == nullptr) return refuse("inputs or out is null");
+    const Operand in[] = {to_operand(inputs[0]), to_operand(inputs[1]),
+                          to_operand(inputs[count - 1])};
+    return body({&in[0], &in[1], count == 3 ? &in[2] : nullptr}, to_options(options));
+  });
+}
+
+}  // namespace
+
+lanewise_number lanewise_boolean(bool value) { return {{value ? 1 : 0}, kBoolean}; }
+
+lanewise_number lanewise_integer(int64_t value) { return {{value}, kInteger}; }
+
+lanewise_number lanewise_real(double value) {
+  lanewise_number number{{}, kReal};
+  number.value.real = value;
+  return number;
+}
+
+lanewise_options lanewise_default_options() { return kDefaults; }
+
+lanewise_status lanewise_apply(lanewise_op op, const lanewise_input* inputs, int count,
+                               const lanewise_output* out, const lanewise_options* options,
+                               const lanewise_context* context) {
+  return with_inputs(
+      inputs, count, options, out, [&](const detail::Operands& in, const Options& all) {
+        const MutableView view{
+            out->data, static_cast<DType>(out->dtype), {out->sizes, out->rank}, out->strides};
+        const Context pool =
+            context != nullptr ? Context{context->parallel_for, context->pool} : Context{};
+        return detail::apply_to(static_cast<Op>(op), in, view, all, pool);
+      });
+}
+
+lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* inputs, int count,
+                                     const lanewise_options* options, lanewise_dtype* out) {
+  return with_inputs(
+      inputs, count, options, out, [&](const detail::Operands& in, const Options& all) {
+        DType result{};
+        const Status status = detail::result_type_of(static_cast<Op>(op), in, all, result);
+        if (status.ok()) *out = static_cast<lanewise_dtype>(result);
+        return status;
+      });
+}
+
+lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lanewise_input* other,
+                                          int64_t* sizes, int capacity, int* rank) {
+  return status_of([&] {
+    if (self == nullptr || other == nullptr || rank == nullptr)
+      return refuse("self, other or rank is null");
+    const Result<Shape> result =
+        broadcast_shapes(to_operand(*self).shape(), to_operand(*other).shape(), sizes, capacity);
+    if (result.ok()) *rank = result.value().rank;
+    return result.status();
+  });
+}

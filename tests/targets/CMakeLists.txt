@@ -1,0 +1,83 @@
+# What has to hold on every target. Nothing here needs GoogleTest.
+list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+set(check python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_conformance.py "--emulator=${emulator}")
+set(is_sanitized OFF)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(is_sanitized ON)
+endif()
+
+if(NOT is_sanitized)
+  add_test(NAME symbols COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.py
+                                ${CMAKE_NM} ${CMAKE_OBJDUMP} $<TARGET_FILE:lanewise_core>)
+endif()
+
+# The conformance program, for calls of these ops and dtypes alone.
+function(add_conformance name core ops dtypes)
+  lanewise_selection(definitions "${ops}" "${dtypes}")
+  string(MAKE_C_IDENTIFIER "conformance_${definitions}" objects)
+  if(NOT TARGET ${objects})
+    add_library(${objects} OBJECT conformance.cpp $<${is_bare_metal}:mps2.cpp>)
+    target_include_directories(${objects} PRIVATE
+      $<TARGET_PROPERTY:lanewise_core,INTERFACE_INCLUDE_DIRECTORIES>)
+    target_compile_features(${objects} PRIVATE cxx_std_17)
+    target_compile_definitions(${objects} PRIVATE ${definitions})
+  endif()
+  add_executable(${name})
+  target_link_libraries(${name} PRIVATE ${objects} ${core})
+  if(is_bare_metal)
+    target_link_options(${name} PRIVATE
+      --specs=rdimon.specs LINKER:--section-start=.vectors=0,--undefined=vectors)
+  endif()
+endfunction()
+
+add_conformance(conformance lanewise_core "${LANEWISE_OPS}" "${LANEWISE_DTYPES}")
+set(expected ${CMAKE_CURRENT_SOURCE_DIR}/conformance.txt)
+string(COMPARE EQUAL "${LANEWISE_OPS}${LANEWISE_DTYPES}" "" is_whole)
+if(is_whole)
+  add_test(NAME conformance COMMAND ${check} $<TARGET_FILE:conformance> --expected ${expected})
+endif()
+
+# A selective core gives what the whole one does, and refuses the rest by name.
+function(add_selection name compact ops dtypes)
+  lanewise_add_core(${name}_core COMPACT ${compact} OPS ${ops} DTYPES ${dtypes})
+  add_conformance(${name}_conformance ${name}_core "${ops}" "${dtypes}")
+  if(is_whole)
+    add_conformance(${name}_reference lanewise_core "${ops}" "${dtypes}")
+    add_test(NAME selection_${name} COMMAND ${check} $<TARGET_FILE:${name}_conformance>
+                                            --like $<TARGET_FILE:${name}_reference>)
+  endif()
+endfunction()
+
+if(is_bare_metal)
+  add_selection(small ON add,mul,lt,allclose float32)
+  # All that one call can reach, with its share of libgcc and the C library.
+  foreach(core lanewise small)
+    add_executable(${core}_flash ${PROJECT_SOURCE_DIR}/registration/c/include/lanewise_c.h)
+    target_link_libraries(${core}_flash PRIVATE ${core}_core)
+    target_link_options(${core}_flash PRIVATE -nostartfiles LINKER:--entry=lanewise_apply)
+    set_target_properties(${core}_flash PROPERTIES LINKER_LANGUAGE CXX)
+  endforeach()
+  set(report python3 ${CMAKE_CURRENT_SOURCE_DIR}/size_report.py ${CMAKE_OBJDUMP} "${emulator}"
+      --build "this build" 160 $<TARGET_FILE:lanewise_flash> $<TARGET_FILE:conformance>
+      --build "add,mul,lt,allclose for float32" 12 $<TARGET_FILE:small_flash>
+              $<TARGET_FILE:small_conformance>)
+  add_custom_target(size_report COMMAND ${report} VERBATIM)
+  add_test(NAME size_report COMMAND ${report})
+elseif(NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
+  lanewise_add_core(compact_core COMPACT ON)
+  add_conformance(compact_conformance compact_core "" "")
+  add_test(NAME compact_conformance
+           COMMAND ${check} $<TARGET_FILE:compact_conformance> --expected ${expected})
+
+  if(NOT is_sanitized)
+    # Between them these need each loop that an op borrows or widens to. The linters have seen
+    # their sources.
+    set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
+    add_selection(halves ON pow,sub,gt,isclose,dist,where,copy,logical_or bfloat16)
+    add_selection(integers ON remainder,clamp,ge,div,equal,masked_fill,where uint8,int64,float64)
+    add_selection(rare ON copy,allclose,mul,masked_scatter complex64,bool,float8_e5m2)
+    add_selection(simd OFF floor_divide,lt,copy int32,float16)
+    add_test(NAME package COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_package.py
+                                  ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR})
+  endif()
+endif()

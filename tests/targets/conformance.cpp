@@ -1,0 +1,280 @@
+// Prints, for each op, how many calls ran and a hash of their results on seeded edge-heavy inputs.
+// Every target and CPU path has to print conformance.txt. It needs no heap and no C++ library.
+//
+// Compiled with the definitions of a selective build, it makes only the calls which that keeps. It
+// then also says which of the others were refused by name.
+#include <cstdio>
+
+#include "kernels/math/kept.h"
+#include "tests/edge_values.h"
+#include "tests/targets/measured_call.h"
+
+namespace lanewise::test {
+namespace {
+
+using detail::holds;
+using detail::kDTypeCount;
+using detail::Row;
+namespace kept = detail::kept;
+
+// SplitMix64, which also serves as the hash.
+struct Mixer {
+  uint64_t operator()() {
+    uint64_t z = state += 0x9e3779b97f4a7c15;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+    z = (z ^ z >> 27) * 0x94d049bb133111eb;
+    return z ^ z >> 31;
+  }
+
+  int below(int limit) { return static_cast<int>(static_cast<uint32_t>((*this)()) % limit); }
+  void take(uint64_t value) { state = (*this)() ^ value; }
+
+  uint64_t state;
+};
+
+struct Tally {
+  void print(const char* name, const char* more = "") const {
+    std::printf("%08lx%08lx %5d %s%s\n", static_cast<unsigned long>(hash.state >> 32),
+                static_cast<unsigned long>(hash.state & 0xffffffff), calls, name, more);
+  }
+
+  Mixer hash{0};
+  int calls = 0;
+};
+
+// A row has whole vectors and a tail on every path.
+constexpr int64_t kRows = 2;
+constexpr int64_t kCols = 67;
+constexpr int64_t kMatrix[] = {kRows, kCols};
+constexpr int64_t kColumn[] = {kRows, 1};
+constexpr int64_t kTransposed[] = {1, kRows};
+// dist is a sum, whose order is the same on every target only in a row this short.
+constexpr int64_t kShort[] = {23};
+
+enum Form : uint8_t { kWhole, kByColumns, kOneRow, kOneColumn, kSingle, kNumber };
+
+constexpr Form kForms[][3] = {
+    {kWhole, kWhole, kWhole},    {kWhole, kOneColumn, kOneRow}, {kOneColumn, kByColumns, kSingle},
+    {kWhole, kNumber, kNumber},  {kNumber, kWhole, kSingle},    {kWhole, kSingle, kOneColumn},
+    {kSingle, kNumber, kSingle}, {kSingle, kSingle, kNumber},   {kSingle, kOneRow, kWhole},
+};
+
+constexpr auto kFirstOp = static_cast<Op>(detail::Subset<kept::kOps>::member_at(0));
+
+char memory[4][kRows * kCols * 16];
+
+struct Filling {
+  bool is_plain;  // Small numbers, which leave the shortcuts in no doubt.
+  bool has_zeros;
+  bool has_negative_nans;
+};
+
+void fill(char* data, int64_t count, DType dtype, Filling filling, Mixer random) {
+  const DType part = detail::is_float8(dtype) ? DType::uint8 : detail::part_of(dtype);
+  with_stored_type(part, [&](auto type) {
+    using T = decltype(type);
+    for (int64_t at = 0; at < count * size_of(dtype);) {
+      const T value =
+          filling.is_plain ? detail::narrow<T>(random.below(100)) : edge_heavy<T>(random);
+      const auto wide = detail::widen(value);
+      if ((wide == 0 && !filling.has_zeros) ||
+          (wide != wide && !filling.has_negative_nans))  // NOLINT
+        continue;
+      detail::store(data + at, value);
+      at += sizeof(T);
+    }
+  });
+}
+
+Scalar any_number(Mixer& random) {
+  const int kind = random.below(kept::kHasComplex ? 9 : 8);
+  if (kind == 8) return Scalar::complex(0.5, random.below(3));
+  if (kind == 0) return random.below(2) == 0;
+  if (kind == 1) return edge_heavy<uint64_t>(random);
+  if (kind < 5) return kind == 2 ? edge_heavy<int64_t>(random) : random.below(4);
+  const auto real = edge_heavy<double>(random);
+  return __builtin_isnan(real) ? __builtin_nan("") : real;
+}
+
+Options any_options(Mixer& random) {
+  Options options;
+  const int kind = random.below(4);
+  if (kind == 1) options.alpha = options.value = -3;
+  if (kind == 2) options.alpha = options.value = 0.1;
+  if (kind == 3) options.rtol = 0.25;
+  options.atol = random.below(2);
+  options.equal_nan = random.below(2) == 0;
+  constexpr double kPowers[] = {2, 1, 0, 3, -0.5, detail::kInfinity};
+  options.p = kPowers[random.below(std::size(kPowers))];
+  return options;
+}
+
+View view_of(const char* data, DType dtype, Form form, const Row& row) {
+  if (form >= kSingle) return {data, dtype};
+  if (row.takes_norm()) return {data, dtype, kShort};
+  if (form == kOneRow) return {data, dtype, {kMatrix + 1, 1}};
+  return {data, dtype, form == kOneColumn ? kColumn : kMatrix,
+          form == kByColumns ? kTransposed : nullptr};
+}
+
+void call_once(Op op, DType first, DType second, const Form (&forms)[3], Mixer random,
+               Tally& tally) {
+  const Row& row = detail::row_of(op);
+  const int count = row.operands.count();
+  const bool is_plain = random.below(3) == 0;
+  const bool are_twins = is_plain && detail::gives_bool(row.family);
+  const DType dtypes[] = {first, count == 3 && row.operands.mask == 0 ? first : second,
+                          random.below(2) == 0 && row.operands.mask != 0 ? first : second};
+  Operand in[] = {false, false, false};
+  detail::Broadcast whole{};
+  bool has_tensor = false;
+  for (int i = 0; i < count; ++i) {
+    const bool is_mask = i == row.operands.mask;
+    const bool is_source = op == Op::masked_scatter && i == 2;
+    if (forms[i] == kNumber && !is_mask && !is_source) {
+      in[i] = any_number(random);
+      continue;
+    }
+    has_tensor |= !is_mask;
+    const DType dtype = is_mask ? DType::boolean : dtypes[i];
+    const View view = view_of(memory[i], dtype, is_source ? kWhole : forms[i], row);
+    // Whether a NaN keeps its sign through a conversion depends on the target.
+    const Filling filling{is_plain && !is_mask,
+                          i != 1 || !row.has(detail::kDivides) || !detail::is_integral(dtype),
+                          op != Op::copysign};
+    int64_t elements = 1;
+    for (int d = 0; d < view.shape.rank; ++d) elements *= view.shape.sizes[d];
+    fill(memory[i], elements, dtype, filling, {are_twins ? 0 : random()});
+    in[i] = view;
+    if (!is_source) whole.shapes[i] = view.shape;
+  }
+  const Options options = any_options(random);
+  const Result<DType> result = count == 2 ? result_type(op, in[0], in[1], options)
+                                          : result_type_ternary(op, in[0], in[1], in[2], options);
+  if (!has_tensor || !result.ok()) return;
+  if (!detail::gives_bool(row.family) && !holds(kept::kDTypes, result.value())) return;
+
+  int64_t sizes[2];
+  int64_t elements = 1;
+  const int rank = row.has(detail::kReduces) ? 0 : whole.rank();
+  for (int back = 0; back < rank; ++back) elements *= sizes[rank - 1 - back] = whole.size(back);
+  const bool casts = random.below(5) == 0 && !detail::is_float8(second);
+  const MutableView out{memory[3], casts ? second : result.value(), {sizes, rank}};
+  const Status status = measured_call(op, in, count, out, options);
+  tally.hash.take(static_cast<uint64_t>(status.code()));
+  if (!status.ok()) return;
+  ++tally.calls;
+  for (int64_t i = 0; i < elements; ++i) {
+    tally.hash.take(canonical_bits(out.dtype, memory[3] + i * size_of(out.dtype)));
+  }
+}
+
+void run_op(Op op) {
+  Tally tally;
+  for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
+    const auto first = static_cast<DType>(pair / kDTypeCount);
+    const auto second = static_cast<DType>(pair % kDTypeCount);
+    if (!holds(kept::kDTypes, first) || !holds(kept::kDTypes, second)) continue;
+    // The fewer dtypes there are, the more numbers each can meet.
+    const int rounds = kept::kDTypes != kept::kEveryDType ? 40 : first == second ? 4 : 1;
+    Mixer seeds{static_cast<uint64_t>(op) << 32 | pair};
+    for (int round = 0; round < rounds; ++round) {
+      for (const auto& forms : kForms) call_once(op, first, second, forms, {seeds()}, tally);
+    }
+  }
+  tally.print(detail::row_of(op).name);
+}
+
+// An output and inputs that share memory, which takes the overlap search.
+void run_hard_layouts(Op op, DType dtype) {
+  Tally tally;
+  Mixer random{1};
+  const Row& row = detail::row_of(op);
+  for (int round = 0; round < 600; ++round) {
+    int64_t sizes[4];
+    int64_t strides[2][4];
+    const int rank = 1 + random.below(4);
+    for (int d = 0; d < rank; ++d) {
+      sizes[d] = 1 + random.below(3);
+      for (auto& each : strides) each[d] = random.below(11) - 5;
+    }
+    fill(memory[0], sizeof(memory[0]) / size_of(dtype), dtype, {true, false, true}, random);
+    char* middle = memory[0] + sizeof(memory[0]) / 2;
+    const View view{
+        middle + (random.below(9) - 4) * size_of(dtype), dtype, {sizes, rank}, strides[0]};
+    Operand in[] = {view, view, view};
+    if (row.operands.mask >= 0) in[row.operands.mask] = View{memory[0], DType::boolean};
+    const Shape shape = row.has(detail::kReduces) ? Shape() : view.shape;
+    const Status status =
+        measured_call(op, in, row.operands.count(), {middle, dtype, shape, strides[1]});
+    tally.calls += status.ok() ? 1 : 0;
+    tally.hash.take(static_cast<uint64_t>(status.code()));
+    for (const char byte : memory[0]) tally.hash.take(static_cast<uint8_t>(byte));
+  }
+  tally.print("overlapping ", row.name);
+}
+
+// More dimensions than a 32-bit target's plan holds. In row-major order they merge; across it not.
+void run_high_ranks() {
+  constexpr int kRank = kMaxRank + 2;
+  static uint8_t bytes[2][1 << kRank];
+  int64_t twos[kRank];
+  int64_t across[kRank];
+  for (int d = 0; d < kRank; ++d) {
+    twos[d] = 2;
+    across[d] = int64_t{1} << d;
+  }
+  for (size_t i = 0; i < sizeof(bytes[0]); ++i) bytes[0][i] = static_cast<uint8_t>(i % 251);
+  Tally tally;
+  for (const int64_t* strides : {static_cast<int64_t*>(nullptr), across}) {
+    const Operand in[] = {View{bytes[0], DType::uint8, twos, strides}, 3};
+    const Status status = measured_call(Op::mul, in, 2, {bytes[1], DType::uint8, twos});
+    tally.calls += status.ok() ? 1 : 0;
+    tally.hash.take(static_cast<uint64_t>(status.code()));
+    for (const uint8_t byte : bytes[1]) tally.hash.take(byte);
+  }
+  tally.print("high ranks");
+}
+
+// To the other stream, since the whole core prints no such lines.
+void report_refusals() {
+  const auto report = [](const Status& status) {
+    if (status.code() == Code::left_out) std::fprintf(stderr, "refused %s\n", status.message());
+  };
+  for (int i = 0; i < detail::kOpCount + kDTypeCount; ++i) {
+    const Op op = i < detail::kOpCount ? static_cast<Op>(i) : kFirstOp;
+    const auto dtype = static_cast<DType>(
+        i < detail::kOpCount ? detail::Subset<kept::kDTypes>::member_at(0) : i - detail::kOpCount);
+    if (holds(kept::kOps, op) && holds(kept::kDTypes, dtype)) continue;
+    const Row& row = detail::row_of(op);
+    const View view{memory[0], dtype};
+    Operand in[] = {view, view, view};
+    if (row.operands.mask >= 0) in[row.operands.mask] = true;
+    std::fprintf(stderr, "left out %s\n", holds(kept::kOps, op) ? name_of(dtype) : row.name);
+    report(measured_call(op, in, row.operands.count(), {memory[3], dtype}));
+  }
+}
+
+}  // namespace
+}  // namespace lanewise::test
+
+int main() {
+  using namespace lanewise;
+  using namespace lanewise::test;
+  const Operand in[] = {1, 1, 1};
+  const Status probe = measured_call(kFirstOp, in, detail::row_of(kFirstOp).operands.count(), {});
+  if (std::strstr(probe.message(), "LANEWISE_CPU") != nullptr) {
+    std::fprintf(stderr, "%s\n", probe.message());
+    return 1;
+  }
+  for (int op = 0; op < detail::kOpCount; ++op) {
+    if (holds(kept::kOps, op)) run_op(static_cast<Op>(op));
+  }
+  for (const Op op : {Op::add, Op::remainder, Op::masked_scatter}) {
+    const DType dtype = op == Op::add ? DType::float32 : DType::int32;
+    if (holds(kept::kOps, op) && holds(kept::kDTypes, dtype)) run_hard_layouts(op, dtype);
+  }
+  if (holds(kept::kOps, Op::mul) && holds(kept::kDTypes, DType::uint8)) run_high_ranks();
+  report_refusals();
+  if (kPaintedWords > 0) std::fprintf(stderr, "stack %d\n", deepest_stack);
+}
