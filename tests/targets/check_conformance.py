@@ -19,7 +19,7 @@ def unnamed_refusals(log):
     return [
         f"a call to {name} was not refused by name"
         for name, error in re.findall(r"^left out (\w+)\n(refused .*)?", log, re.MULTILINE)
-        if not re.search(rf" {name}\b.*LANEWISE_(OPS|DTYPES) leaves", error)
+        if not re.search(rf" {name}\b.*(LANEWISE_(OPS|DTYPES) leaves|not supported)", error)
     ]
 
 

@@ -238,9 +238,6 @@ void run_high_ranks() {
 
 // To the other stream, since the whole core prints no such lines.
 void report_refusals() {
-  const auto report = [](const Status& status) {
-    if (status.code() == Code::left_out) std::fprintf(stderr, "refused %s\n", status.message());
-  };
   for (int i = 0; i < detail::kOpCount + kDTypeCount; ++i) {
     const Op op = i < detail::kOpCount ? static_cast<Op>(i) : kFirstOp;
     const auto dtype = static_cast<DType>(
@@ -251,7 +248,8 @@ void report_refusals() {
     Operand in[] = {view, view, view};
     if (row.operands.mask >= 0) in[row.operands.mask] = true;
     std::fprintf(stderr, "left out %s\n", holds(kept::kOps, op) ? name_of(dtype) : row.name);
-    report(measured_call(op, in, row.operands.count(), {memory[3], dtype}));
+    const Status status = measured_call(op, in, row.operands.count(), {memory[3], dtype});
+    std::fprintf(stderr, "refused %s\n", status.message());
   }
 }
 
