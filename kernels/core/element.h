@@ -156,6 +156,12 @@ LANEWISE_INLINE T narrow(From value) {
     return to_half(static_cast<float>(value));
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return to_bfloat16(static_cast<float>(value));
+#ifdef __riscv
+  } else if constexpr (std::is_floating_point_v<T> && std::is_floating_point_v<From>) {
+    // Here alone a conversion drops the sign of a NaN, which copysign would show.
+    const auto converted = static_cast<T>(value);
+    return !__builtin_signbit(converted) == !__builtin_signbit(value) ? converted : -converted;
+#endif
   } else {
     return static_cast<T>(value);
   }

@@ -134,8 +134,9 @@ inline testing::AssertionResult has_same_memory(Tensor out, Tensor& expected) {
 
 inline long double value_of(DType dtype, const char* element) {
   long double value = 0;
-  with_stored_type(
-      dtype, [&](auto type) { value = detail::widen(detail::load<decltype(type)>(element)); });
+  with_stored_type(dtype, [&](auto type) {
+    value = detail::narrow<long double>(detail::widen(detail::load<decltype(type)>(element)));
+  });
   return value;
 }
 

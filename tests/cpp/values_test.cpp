@@ -167,7 +167,8 @@ void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, T
       if (detail::gives_bool(detail::row_of(op).family)) {
         result = narrow<T>(bool_oracle(op, x, y, fits_double(a.dtype()) && fits_double(b.dtype())));
       } else if constexpr (std::is_floating_point_v<Wide>) {
-        const Wide right = std::isnan(y) ? y : widen(narrow<T>(y));  // With its sign, for copysign.
+        const Wide right =
+            std::isnan(y) ? narrow<Wide>(y) : widen(narrow<T>(y));  // With its sign, for copysign.
         result = narrow<T>(float_oracle<Wide>(op, widen(narrow<T>(x)), right, alpha));
       } else {
         result =
