@@ -104,7 +104,9 @@ struct Table {
 
   template <class Entry, int... kPlaces>
   static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
-    return std::array{
+    using Pointer =
+        decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
+    return std::array<Pointer, sizeof...(kPlaces)>{
         entry(std::integral_constant<int, Subset<kOuter>::member_at(kPlaces / kWidth)>(),
               std::integral_constant<int, Subset<kInner>::member_at(kPlaces % kWidth)>())...};
   }

@@ -29,8 +29,8 @@ struct Dim {
 
 struct Plan {
   // Before merging. Dimensions of size 1 are dropped, so 64 would overflow the element count. A
-  // 32-bit target saves stack, and merges whenever it is full.
-  static constexpr int kCapacity = sizeof(Index) == 8 ? 4 * kMaxRank : kMaxRank + 1;
+  // microcontroller saves stack, and merges whenever it is full.
+  static constexpr int kCapacity = kIsCompact && sizeof(Index) == 4 ? kMaxRank + 1 : 4 * kMaxRank;
 
   Index count;          // Elements. When it is 0, nothing else is set.
   int rank;             // At most kMaxRank; 0 for a single element.

@@ -47,10 +47,11 @@ class IsClose : public Functor {
     const double gap = static_cast<double>(a) - b;
     const bool within =
         kIsCompact ? size_bits(gap) <= size_bits(bound(b)) : absolute(gap) <= bound(b);
-    const bool are_finite = (absolute(a) <= FLT_MAX) & (absolute(b) <= FLT_MAX);
+    const bool a_is_finite = absolute(a) <= FLT_MAX;
+    const bool b_is_finite = absolute(b) <= FLT_MAX;
     const bool a_is_nan = is_nan(a);
     const bool b_matches_nan = is_nan(equal_nan_ ? b : 0);
-    return (a == b) | (within & are_finite) | (a_is_nan & b_matches_nan);
+    return (a == b) | (within & a_is_finite & b_is_finite) | (a_is_nan & b_matches_nan);
   }
 
   // Everything is quartered where a difference or a modulus could overflow.

@@ -13,7 +13,8 @@ ALLOWED = re.compile(
     mem(cpy|move|set|cmp) | (floor|trunc|sqrt|fma)f?
     | getenv | strcmp                                  # For LANEWISE_CPU, where there are paths.
     | __aeabi_(u?[il]2[df]|[df]2u?[il]z|d2f|f2d|[df](r?sub|add|mul|div|cmp\w+)|u?[il]div(mod)?)
-    | __(clz|ctz)[sd]i2                                # Arithmetic that a processor lacks.
+    | __aeabi_l(asr|lsl|lsr|mul) | __(clz|ctz)[sd]i2   # Arithmetic that a processor lacks.
+    | __gnu_thumb1_case_\w+
     | _GLOBAL_OFFSET_TABLE_
     """,
     re.VERBOSE,

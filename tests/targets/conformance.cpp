@@ -214,7 +214,8 @@ void run_hard_layouts(Op op, DType dtype) {
   tally.print("overlapping ", row.name);
 }
 
-// More dimensions than a 32-bit target's plan holds. In row-major order they merge; across it not.
+// More dimensions than a microcontroller's plan holds. In row-major order they merge; across it
+// not.
 void run_high_ranks() {
   constexpr int kRank = kMaxRank + 2;
   static uint8_t bytes[2][1 << kRank];
