@@ -175,6 +175,7 @@ const Backend* chosen_backend(Status& /*status*/) { return &kBackend; }
 const Backend* available_backend(int index) { return index == 0 ? &kBackend : nullptr; }
 
 Status CpuDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const {
+  static_cast<void>(backend_);  // It has no tables.
   lengthen_runs(plan);
   const Job job(recipe, views, sink, plan);
   if (holds(kept::kOps, Op::dist) && sink == Sink::norm) {
