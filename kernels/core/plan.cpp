@@ -40,6 +40,29 @@ void merge_contiguous(Plan& plan) {
   plan.rank = kept;
 }
 
+// The commonest call: each tensor is 0-dim, or row-major in the one shape that the others have.
+bool plan_as_one_row(const Views& views, Plan& plan) {
+  const Shape* shape = nullptr;
+  Dim row{1, {}};
+  for (int slot = 0; slot < kSlotCount; ++slot) {
+    const View& view = views[slot];
+    if (view.shape.rank == 0) continue;
+    if (shape != nullptr && view.shape != *shape) return false;
+    shape = &view.shape;
+    row.size = 1;
+    for (int d = shape->rank - 1; d >= 0; --d) {
+      const int64_t size = shape->sizes[d];
+      if (view.strides != nullptr && size != 1 && view.strides[d] != row.size) return false;
+      row.size *= static_cast<Index>(size);
+    }
+    row.stride[slot] = size_of(view.dtype);
+  }
+  plan.count = row.size;
+  plan.rank = row.size > 1 ? 1 : 0;
+  plan.dims[0] = row;
+  return true;
+}
+
 }  // namespace
 
 bool Broadcast::check(const char* const* names, Status& status) const {
@@ -76,7 +99,7 @@ bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status) {
                    : Broadcast{{views[kLeft].shape, views[kRight].shape, views[kThird].shape}};
   plan.rank = 0;
   plan.count = whole.is_empty() ? 0 : 1;
-  if (plan.count == 0) return true;
+  if (plan.count == 0 || (!kIsCompact && plan_as_one_row(views, plan))) return true;
 
   Index row_major[kSlotCount] = {1, 1, 1, 1};
   for (int back = 0, rank = whole.rank(); back < rank; ++back) {
