@@ -1,86 +1,9 @@
 #include "registration/torch/overloads.h"
 
+#include "registration/variants.h"
+
 namespace lanewise::torch_adapter {
 namespace {
-
-// The overload names for one mix of tensors and scalars. Null stands for no such form.
-struct Variant {
-  const char* kinds;
-  const char* functional;
-  const char* out;
-  const char* in_place = nullptr;
-};
-
-// Called without an overload, torch tries them in this order. A tensor that meets a Scalar argument
-// is printed into an error that nobody sees, so those with more tensors go first.
-std::vector<Variant> variants_of(Op op) {
-  const Variant right{"TS", "Scalar", "Scalar_out", "Scalar"};
-  const Variant left{"ST", "Scalar_Tensor", "Scalar_Tensor_out"};
-  const Variant only_right{"TS", "Scalar", "Scalar_out"};
-  const Variant tensor_out{"TT", "Tensor", "Tensor_out", "Tensor"};
-  switch (op) {
-    case Op::trunc_divide:
-    case Op::clamp_min:
-    case Op::clamp_max:
-      return {};
-    case Op::rsub:
-      return {{"TT", "Tensor", "Tensor_out"}, only_right, left};
-    case Op::floor_divide:
-      return {{"TT", "", "out", "Tensor"}, right, left};
-    case Op::maximum:
-    case Op::minimum:
-    case Op::fmax:
-    case Op::fmin:
-    case Op::isclose:
-    case Op::dist:
-      return {{"TT", "", "out"}, only_right, left};
-    case Op::allclose:
-    case Op::equal:
-      return {{"TT", "Tensor", "out"}, only_right, left};
-    case Op::atan2:
-    case Op::hypot:
-    case Op::logical_and:
-    case Op::logical_or:
-    case Op::logical_xor:
-      return {{"TT", "", "out", ""}, right, left};
-    case Op::remainder:
-    case Op::fmod:
-    case Op::bitwise_and:
-    case Op::bitwise_or:
-    case Op::bitwise_xor:
-      return {tensor_out, right, left};
-    case Op::bitwise_left_shift:
-    case Op::bitwise_right_shift:
-      return {tensor_out, {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"}, left};
-    case Op::pow:
-      return {{"TT", "Tensor_Tensor", "Tensor_Tensor_out", "Tensor"},
-              {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Scalar"},
-              {"ST", "Scalar", "Scalar_out"}};
-    case Op::copy:
-      return {{"TT", "", "out", ""}, right};
-    case Op::where:
-      return {{"TTT", "self", "self_out"},
-              {"TTS", "ScalarOther", "ScalarOther_out"},
-              {"TST", "ScalarSelf", "ScalarSelf_out"},
-              {"TSS", "Scalar", "Scalar_out"}};
-    case Op::masked_fill:
-    case Op::lerp:
-      return {{"TTT", "Tensor", "Tensor_out", "Tensor"}, {"TTS", "Scalar", "Scalar_out", "Scalar"}};
-    case Op::clamp:
-      return {{"Ttt", "Tensor", "Tensor_out", "Tensor"}, {"Tss", "", "out", ""}};
-    case Op::affine:
-      return {{"TTT", "Tensor", "out", "Tensor"},
-              {"TTS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"},
-              {"TST", "Scalar_Tensor", "Scalar_Tensor_out", "Scalar_Tensor"},
-              {"TSS", "Scalar", "Scalar_out", "Scalar"}};
-    default:
-      break;
-  }
-  const detail::Row& row = detail::row_of(op);
-  if (row.operands.count() == 3) return {{"TTT", "", "out", ""}};
-  if (row.family == detail::Family::comparison) return {tensor_out, right, left};
-  return {{"TT", "Tensor", "out", "Tensor"}, right, left};
-}
 
 struct OptionList {
   std::string text;
@@ -116,7 +39,7 @@ std::string signature_of(Op op, const char* kinds, const std::string& options, F
 
 std::vector<Overload> overloads_of(Op op) {
   std::vector<Overload> all;
-  const auto add = [&](const Variant& variant, const OptionList& options) {
+  const auto add = [&](const detail::Variant& variant, const OptionList& options) {
     for (const auto& [form, name] : {std::pair{Form::functional, variant.functional},
                                      {Form::out, variant.out},
                                      {Form::in_place, variant.in_place}}) {
@@ -126,13 +49,10 @@ std::vector<Overload> overloads_of(Op op) {
                      options.count, nullptr});
     }
   };
-  const Variant with_modes[] = {{"TT", "Tensor_mode", "out_mode", "Tensor_mode"},
-                                {"TS", "Scalar_mode", "Scalar_mode_out", "Scalar_mode"},
-                                {"ST", "Scalar_Tensor_mode", "Scalar_Tensor_mode_out"}};
-  const std::vector<Variant> variants = variants_of(op);
-  for (size_t i = 0; i < variants.size(); ++i) {
-    add(variants[i], options_of(op, variants[i].kinds));
-    if (op == Op::div) add(with_modes[i], {", *, str? rounding_mode", 1});
+  const detail::Variants variants = detail::variants_of(op);
+  for (int i = 0; i < variants.count; ++i) {
+    add(variants.all[i], options_of(op, variants.all[i].kinds));
+    if (op == Op::div) add(detail::kDivWithMode[i], {", *, str? rounding_mode", 1});
   }
   return all;
 }
