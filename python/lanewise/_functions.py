@@ -291,6 +291,11 @@ def dist(input: Operand, other: Operand, p: float = 2, *, out: Tensor | None = N
     return call("dist", out, input, other, p)
 
 
+def _verdict(result: Tensor) -> bool:
+    """An exported graph cannot hold a `bool` that depends on data, so there it stays a tensor."""
+    return result if torch.compiler.is_exporting() else bool(result)  # type: ignore[return-value]
+
+
 def _scripted_allclose(
     input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
 ) -> bool:
@@ -310,10 +315,10 @@ def allclose(
     equal_nan: bool = False,
 ) -> bool:
     """Whether `isclose` holds everywhere. For a tensor, call `torch.ops.lanewise.allclose`."""
-    return bool(call("allclose", None, input, other, rtol, atol, equal_nan))
+    return _verdict(call("allclose", None, input, other, rtol, atol, equal_nan))
 
 
 @script_as(_scripted_equal)
 def equal(input: Operand, other: Operand) -> bool:
     """Whether shapes and values are equal. For a tensor, call `torch.ops.lanewise.equal`."""
-    return bool(call("equal", None, input, other))
+    return _verdict(call("equal", None, input, other))
