@@ -46,6 +46,7 @@ install(TARGETS lanewise_python LIBRARY DESTINATION .)
 
 file(WRITE ${PROJECT_BINARY_DIR}/_build.json "{
   \"torch\": \"${LANEWISE_TORCH_VERSION}\",
+  \"executorch\": \"${LANEWISE_EXECUTORCH_VERSION}\",
   \"compiler\": \"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\",
   \"cuda\": \"${LANEWISE_CUDA_SUMMARY}\"
 }

@@ -1,0 +1,82 @@
+# The kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over
+# the portable or optimized YAML, and link lanewise::executorch.
+
+- {op: add.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::add_Scalar_out"}]}
+- {op: add.out, kernels: [{arg_meta: null, kernel_name: "lanewise::add_out"}]}
+- {op: addcdiv.out, kernels: [{arg_meta: null, kernel_name: "lanewise::addcdiv_out"}]}
+- {op: addcmul.out, kernels: [{arg_meta: null, kernel_name: "lanewise::addcmul_out"}]}
+- {op: atan2.out, kernels: [{arg_meta: null, kernel_name: "lanewise::atan2_out"}]}
+- {op: bitwise_and.Scalar_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_and_Scalar_Tensor_out"}]}
+- {op: bitwise_and.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_and_Scalar_out"}]}
+- {op: bitwise_and.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_and_Tensor_out"}]}
+- {op: bitwise_left_shift.Scalar_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_left_shift_Scalar_Tensor_out"}]}
+- {op: bitwise_left_shift.Tensor_Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_left_shift_Tensor_Scalar_out"}]}
+- {op: bitwise_left_shift.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_left_shift_Tensor_out"}]}
+- {op: bitwise_or.Scalar_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_or_Scalar_Tensor_out"}]}
+- {op: bitwise_or.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_or_Scalar_out"}]}
+- {op: bitwise_or.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_or_Tensor_out"}]}
+- {op: bitwise_right_shift.Scalar_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_right_shift_Scalar_Tensor_out"}]}
+- {op: bitwise_right_shift.Tensor_Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_right_shift_Tensor_Scalar_out"}]}
+- {op: bitwise_right_shift.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_right_shift_Tensor_out"}]}
+- {op: bitwise_xor.Scalar_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_xor_Scalar_Tensor_out"}]}
+- {op: bitwise_xor.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_xor_Scalar_out"}]}
+- {op: bitwise_xor.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::bitwise_xor_Tensor_out"}]}
+- {op: clamp.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::clamp_Tensor_out"}]}
+- {op: clamp.out, kernels: [{arg_meta: null, kernel_name: "lanewise::clamp_out"}]}
+- {op: copy.out, kernels: [{arg_meta: null, kernel_name: "lanewise::copy_out"}]}
+- {op: copysign.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::copysign_Scalar_out"}]}
+- {op: copysign.out, kernels: [{arg_meta: null, kernel_name: "lanewise::copysign_out"}]}
+- {op: dist.out, kernels: [{arg_meta: null, kernel_name: "lanewise::dist_out"}]}
+- {op: div.Scalar_mode_out, kernels: [{arg_meta: null, kernel_name: "lanewise::div_Scalar_mode_out"}]}
+- {op: div.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::div_Scalar_out"}]}
+- {op: div.out, kernels: [{arg_meta: null, kernel_name: "lanewise::div_out"}]}
+- {op: div.out_mode, kernels: [{arg_meta: null, kernel_name: "lanewise::div_out_mode"}]}
+- {op: eq.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::eq_Scalar_out"}]}
+- {op: eq.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::eq_Tensor_out"}]}
+- {op: floor_divide.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::floor_divide_Scalar_out"}]}
+- {op: floor_divide.out, kernels: [{arg_meta: null, kernel_name: "lanewise::floor_divide_out"}]}
+- {op: fmax.out, kernels: [{arg_meta: null, kernel_name: "lanewise::fmax_out"}]}
+- {op: fmin.out, kernels: [{arg_meta: null, kernel_name: "lanewise::fmin_out"}]}
+- {op: fmod.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::fmod_Scalar_out"}]}
+- {op: fmod.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::fmod_Tensor_out"}]}
+- {op: ge.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::ge_Scalar_out"}]}
+- {op: ge.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::ge_Tensor_out"}]}
+- {op: gt.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::gt_Scalar_out"}]}
+- {op: gt.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::gt_Tensor_out"}]}
+- {op: hypot.out, kernels: [{arg_meta: null, kernel_name: "lanewise::hypot_out"}]}
+- {op: le.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::le_Scalar_out"}]}
+- {op: le.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::le_Tensor_out"}]}
+- {op: lerp.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::lerp_Scalar_out"}]}
+- {op: lerp.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::lerp_Tensor_out"}]}
+- {op: logical_and.out, kernels: [{arg_meta: null, kernel_name: "lanewise::logical_and_out"}]}
+- {op: logical_or.out, kernels: [{arg_meta: null, kernel_name: "lanewise::logical_or_out"}]}
+- {op: logical_xor.out, kernels: [{arg_meta: null, kernel_name: "lanewise::logical_xor_out"}]}
+- {op: lt.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::lt_Scalar_out"}]}
+- {op: lt.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::lt_Tensor_out"}]}
+- {op: masked_fill.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::masked_fill_Scalar_out"}]}
+- {op: masked_fill.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::masked_fill_Tensor_out"}]}
+- {op: masked_scatter.out, kernels: [{arg_meta: null, kernel_name: "lanewise::masked_scatter_out"}]}
+- {op: maximum.out, kernels: [{arg_meta: null, kernel_name: "lanewise::maximum_out"}]}
+- {op: minimum.out, kernels: [{arg_meta: null, kernel_name: "lanewise::minimum_out"}]}
+- {op: mul.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::mul_Scalar_out"}]}
+- {op: mul.out, kernels: [{arg_meta: null, kernel_name: "lanewise::mul_out"}]}
+- {op: ne.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::ne_Scalar_out"}]}
+- {op: ne.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::ne_Tensor_out"}]}
+- {op: pow.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::pow_Scalar_out"}]}
+- {op: pow.Tensor_Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::pow_Tensor_Scalar_out"}]}
+- {op: pow.Tensor_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::pow_Tensor_Tensor_out"}]}
+- {op: remainder.Scalar_Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::remainder_Scalar_Tensor_out"}]}
+- {op: remainder.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::remainder_Scalar_out"}]}
+- {op: remainder.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::remainder_Tensor_out"}]}
+- {op: rsub.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::rsub_Scalar_out"}]}
+- {op: rsub.Tensor_out, kernels: [{arg_meta: null, kernel_name: "lanewise::rsub_Tensor_out"}]}
+- {op: sub.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::sub_Scalar_out"}]}
+- {op: sub.out, kernels: [{arg_meta: null, kernel_name: "lanewise::sub_out"}]}
+- {op: where.self_out, kernels: [{arg_meta: null, kernel_name: "lanewise::where_self_out"}]}
+- {op: _to_copy.out, kernels: [{arg_meta: null, kernel_name: "lanewise::to_copy_out"}]}
+
+- func: "dim_order_ops::_to_dim_order_copy.out(Tensor self, *, bool non_blocking=False, int[]? dim_order=None, Tensor(a!) out) -> Tensor(a!)"
+  kernels: [{arg_meta: null, kernel_name: "lanewise::to_dim_order_copy_out"}]
+
+- func: "allclose.out(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False, bool dummy_param=False, *, Tensor(a!) out) -> Tensor(a!)"
+  kernels: [{arg_meta: null, kernel_name: "lanewise::allclose_out"}]

@@ -1,0 +1,83 @@
+// The aten:: out overloads that Lanewise covers. aten.yaml names the same ones to ExecuTorch's
+// code generator.
+//
+//   op and overload   as in ATen
+//   count and types   of the arguments before `out`, by their names in unboxed.cpp
+#pragma once
+
+// clang-format off
+#define LANEWISE_FOR_EACH_ATEN_KERNEL(X) \
+  X(add, Scalar_out, 3, T, S, S) \
+  X(add, out, 3, T, T, S) \
+  X(addcdiv, out, 4, T, T, T, S) \
+  X(addcmul, out, 4, T, T, T, S) \
+  X(allclose, out, 6, T, T, double, double, bool, bool) \
+  X(atan2, out, 2, T, T) \
+  X(bitwise_and, Scalar_Tensor_out, 2, S, T) \
+  X(bitwise_and, Scalar_out, 2, T, S) \
+  X(bitwise_and, Tensor_out, 2, T, T) \
+  X(bitwise_left_shift, Scalar_Tensor_out, 2, S, T) \
+  X(bitwise_left_shift, Tensor_Scalar_out, 2, T, S) \
+  X(bitwise_left_shift, Tensor_out, 2, T, T) \
+  X(bitwise_or, Scalar_Tensor_out, 2, S, T) \
+  X(bitwise_or, Scalar_out, 2, T, S) \
+  X(bitwise_or, Tensor_out, 2, T, T) \
+  X(bitwise_right_shift, Scalar_Tensor_out, 2, S, T) \
+  X(bitwise_right_shift, Tensor_Scalar_out, 2, T, S) \
+  X(bitwise_right_shift, Tensor_out, 2, T, T) \
+  X(bitwise_xor, Scalar_Tensor_out, 2, S, T) \
+  X(bitwise_xor, Scalar_out, 2, T, S) \
+  X(bitwise_xor, Tensor_out, 2, T, T) \
+  X(clamp, Tensor_out, 3, T, MaybeT, MaybeT) \
+  X(clamp, out, 3, T, MaybeS, MaybeS) \
+  X(copy, out, 3, T, T, bool) \
+  X(copysign, Scalar_out, 2, T, S) \
+  X(copysign, out, 2, T, T) \
+  X(dist, out, 3, T, T, S) \
+  X(div, Scalar_mode_out, 3, T, S, Mode) \
+  X(div, Scalar_out, 2, T, S) \
+  X(div, out, 2, T, T) \
+  X(div, out_mode, 3, T, T, Mode) \
+  X(eq, Scalar_out, 2, T, S) \
+  X(eq, Tensor_out, 2, T, T) \
+  X(floor_divide, Scalar_out, 2, T, S) \
+  X(floor_divide, out, 2, T, T) \
+  X(fmax, out, 2, T, T) \
+  X(fmin, out, 2, T, T) \
+  X(fmod, Scalar_out, 2, T, S) \
+  X(fmod, Tensor_out, 2, T, T) \
+  X(ge, Scalar_out, 2, T, S) \
+  X(ge, Tensor_out, 2, T, T) \
+  X(gt, Scalar_out, 2, T, S) \
+  X(gt, Tensor_out, 2, T, T) \
+  X(hypot, out, 2, T, T) \
+  X(le, Scalar_out, 2, T, S) \
+  X(le, Tensor_out, 2, T, T) \
+  X(lerp, Scalar_out, 3, T, T, S) \
+  X(lerp, Tensor_out, 3, T, T, T) \
+  X(logical_and, out, 2, T, T) \
+  X(logical_or, out, 2, T, T) \
+  X(logical_xor, out, 2, T, T) \
+  X(lt, Scalar_out, 2, T, S) \
+  X(lt, Tensor_out, 2, T, T) \
+  X(masked_fill, Scalar_out, 3, T, T, S) \
+  X(masked_fill, Tensor_out, 3, T, T, T) \
+  X(masked_scatter, out, 3, T, T, T) \
+  X(maximum, out, 2, T, T) \
+  X(minimum, out, 2, T, T) \
+  X(mul, Scalar_out, 2, T, S) \
+  X(mul, out, 2, T, T) \
+  X(ne, Scalar_out, 2, T, S) \
+  X(ne, Tensor_out, 2, T, T) \
+  X(pow, Scalar_out, 2, S, T) \
+  X(pow, Tensor_Scalar_out, 2, T, S) \
+  X(pow, Tensor_Tensor_out, 2, T, T) \
+  X(remainder, Scalar_Tensor_out, 2, S, T) \
+  X(remainder, Scalar_out, 2, T, S) \
+  X(remainder, Tensor_out, 2, T, T) \
+  X(rsub, Scalar_out, 3, T, S, S) \
+  X(rsub, Tensor_out, 3, T, T, S) \
+  X(sub, Scalar_out, 3, T, S, S) \
+  X(sub, out, 3, T, T, S) \
+  X(where, self_out, 3, T, T, T)
+// clang-format on

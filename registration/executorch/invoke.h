@@ -1,0 +1,22 @@
+// What every kernel does: read its arguments, resize `out`, run the op, and report a failure.
+#pragma once
+
+#include <executorch/runtime/kernel/kernel_runtime_context.h>
+
+#include "registration/executorch/request.h"
+
+namespace lanewise::et {
+
+using executorch::runtime::KernelRuntimeContext;
+
+enum class Form : uint8_t { plain, cast };
+
+// A failure is logged and set in the context, and leaves `out` with its shape and values.
+void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out);
+
+// The same as the runtime calls it: `out` is on the stack twice, as an argument and as the result.
+// `event` names the call in a profile.
+void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
+                  Arguments stack);
+
+}  // namespace lanewise::et

@@ -1,0 +1,82 @@
+// The functions that aten.yaml names. ExecuTorch's code generator declares them and calls them.
+#include "registration/executorch/aten_list.h"
+#include "registration/executorch/invoke.h"
+
+namespace lanewise::native {
+namespace {
+
+namespace aten = executorch::aten;
+using aten::Tensor;
+using et::EValue;
+using et::KernelRuntimeContext;
+
+using T = const Tensor&;
+using S = const aten::Scalar&;
+using MaybeT = const std::optional<Tensor>&;
+using MaybeS = const std::optional<aten::Scalar>&;
+using Mode = std::optional<std::string_view>;
+
+// An argument as the runtime had it. A string's EValue only points to its text.
+struct Boxed {
+  template <class Value>
+  explicit Boxed(const Value& argument) : value(argument) {}
+  template <class Value>
+  explicit Boxed(const std::optional<Value>& argument) {
+    if (argument) value = EValue(*argument);
+  }
+  explicit Boxed(Mode mode) {
+    if (!mode) return;
+    text = {mode->data(), mode->size()};
+    value = EValue(&text);
+  }
+
+  aten::ArrayRef<char> text;
+  EValue value;
+};
+
+template <class... Values>
+Tensor& call(KernelRuntimeContext& context, Op op, et::Form form, Tensor& out,
+             const Values&... values) {
+  Boxed boxed[] = {Boxed(values)...};
+  EValue* arguments[sizeof...(Values)];
+  for (size_t i = 0; i < sizeof...(Values); ++i) arguments[i] = &boxed[i].value;
+  EValue result(out);
+  et::invoke(context, op, form, arguments, result);
+  return out;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWISE_PARAMETERS_2(A, B) A a, B b
+#define LANEWISE_PARAMETERS_3(A, B, C) A a, B b, C c
+#define LANEWISE_PARAMETERS_4(A, B, C, D) A a, B b, C c, D d
+#define LANEWISE_PARAMETERS_6(A, B, C, D, E, F) A a, B b, C c, D d, E e, F f
+// NOLINTEND(bugprone-macro-parentheses)
+#define LANEWISE_ARGUMENTS_2 a, b
+#define LANEWISE_ARGUMENTS_3 a, b, c
+#define LANEWISE_ARGUMENTS_4 a, b, c, d
+#define LANEWISE_ARGUMENTS_6 a, b, c, d, e, f
+
+#pragma GCC visibility push(default)
+
+#define LANEWISE_DEFINE(op, overload, count, ...)                                                  \
+  Tensor& op##_##overload(KernelRuntimeContext& context, LANEWISE_PARAMETERS_##count(__VA_ARGS__), \
+                          Tensor& out) {                                                           \
+    return call(context, Op::op, et::Form::plain, out, LANEWISE_ARGUMENTS_##count);                \
+  }
+LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_DEFINE)
+
+Tensor& to_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,
+                    std::optional<aten::MemoryFormat> /*memory_format*/, Tensor& out) {
+  return call(context, Op::copy, et::Form::cast, out, self, non_blocking, EValue());
+}
+
+Tensor& to_dim_order_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,
+                              std::optional<aten::ArrayRef<int64_t>> /*dim_order*/, Tensor& out) {
+  return call(context, Op::copy, et::Form::cast, out, self, non_blocking, EValue());
+}
+
+#pragma GCC visibility pop
+
+}  // namespace lanewise::native
