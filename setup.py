@@ -1,4 +1,4 @@
-"""Builds the native code with CMake, against the torch that it will run with."""
+"""Builds the native code with CMake, against the torch and ExecuTorch that it will run with."""
 
 import os
 import subprocess
@@ -9,35 +9,55 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 ROOT = Path(__file__).parent.resolve()
-FIND_TORCH = "import importlib.util as u; s = u.find_spec('torch'); print(s.origin if s else '')"
+FIND = """
+import importlib.util, sys
+spec = importlib.util.find_spec(sys.argv[1])
+print(*spec.submodule_search_locations if spec else (), sep="\\n")
+"""
 
 
-def find_torch(*flags: str) -> Path | None:
-    origin = subprocess.check_output([sys.executable, *flags, "-c", FIND_TORCH], text=True).strip()
-    return Path(origin).parent if origin else None
+def find(package: str, *flags: str) -> Path | None:
+    found = subprocess.check_output([sys.executable, *flags, "-c", FIND, package], text=True)
+    folders = map(Path, found.splitlines())
+    return next((folder for folder in folders if (folder / "version.py").exists()), None)
+
+
+def version_of(package: Path) -> str:
+    about: dict[str, str] = {}
+    exec((package / "version.py").read_text(), about)
+    return about["__version__"]
+
+
+def is_before(version: str, major: int, minor: int) -> bool:
+    return [int(part) for part in version.split(".")[:2]] < [major, minor]
 
 
 # pip hides the environment's packages from a build through PYTHONPATH, which -E ignores. A torch
 # fetched for the build alone could be another version, and the result would not import.
-INSTALLED_TORCH = find_torch("-E")
+INSTALLED_TORCH = find("torch", "-E")
+
+
+def executorch_options() -> list[str]:
+    folder = find("executorch", "-E")
+    if folder is None or is_before(version := version_of(folder), 1, 6):
+        return []
+    return [f"-DLANEWISE_EXECUTORCH_DIR={folder}", f"-DLANEWISE_EXECUTORCH_VERSION={version}"]
 
 
 class BuildWithCMake(build_ext):
     def run(self) -> None:
-        torch = INSTALLED_TORCH or find_torch()
+        torch = INSTALLED_TORCH or find("torch")
         if torch is None:
             raise RuntimeError("lanewise needs torch to build: pip install torch")
-        about: dict[str, str] = {}
-        exec((torch / "version.py").read_text(), about)
-        version = about["__version__"]
-        if [int(part) for part in version.split(".")[:2]] < [2, 11]:
+        version = version_of(torch)
+        if is_before(version, 2, 11):
             raise RuntimeError(f"lanewise needs torch 2.11 or later, but {torch} is {version}")
 
         library = Path(self.get_ext_fullpath(self.extensions[0].name)).resolve()
         build = Path(self.build_temp).resolve() / f"torch-{version}"
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
         options = [f"-DLANEWISE_TORCH_DIR={torch}", f"-DLANEWISE_TORCH_VERSION={version}"]
-        options.append(f"-DPython_EXECUTABLE={sys.executable}")
+        options += [f"-DPython_EXECUTABLE={sys.executable}", *executorch_options()]
         for arguments in (
             ["--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", *options],
             ["--build", build, "--parallel", jobs],

@@ -4,6 +4,7 @@ from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 
 from lanewise import _imports
+from lanewise import export as export
 from lanewise._functions import (
     absdiff,
     add,

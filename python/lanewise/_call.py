@@ -51,6 +51,14 @@ def _kind(operand: object) -> str:
     return "N" if operand is None else "?"
 
 
+def overload_for(name: str, arguments: list[Any]) -> Any:
+    """The functional overload that takes these operands and options, or None."""
+    count = _OPERAND_COUNTS.get(name, 0)
+    kinds = "".join([_kind(x) for x in arguments[:count]])
+    overload = _CHOICES.get(name, {}).get((kinds, len(arguments) - count, False))
+    return overload and getattr(getattr(torch.ops.lanewise, name), overload)
+
+
 def _option(value: object) -> object:
     """As in torch, a 0-dim tensor may stand for a number that has no gradient."""
     if isinstance(value, Tensor) and value.dim() == 0 and not value.requires_grad:

@@ -14,6 +14,7 @@ def facts() -> dict[str, str]:
         "torch": _library.BUILD["torch"],
         "compiler": _library.BUILD["compiler"],
         "cuda kernels": _library.BUILD["cuda"],
+        "executorch": _library.BUILD["executorch"] or "none when lanewise was built",
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else "none",
         "cpu": str(torch.cpu.get_capabilities().get("cpu_name") or platform.machine()),
         "cpu path": _library.CPU_PATH,

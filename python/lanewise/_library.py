@@ -1,5 +1,6 @@
 """Loads the compiled library, once it is known to match the running torch."""
 
+import ctypes
 import json
 import shlex
 import sys
@@ -36,7 +37,22 @@ CPU_PATHS, CPU_PATH, _error = native.cpu_paths()
 if _error:
     raise ImportError(_error.decode(errors="replace"))
 
-cmake_prefix_path = str(_FOLDER / "share" / "cmake")
-"""Where `find_package(lanewise)` finds the library, for a program that uses LibTorch."""
 
-__all__ = ["BUILD", "CPU_PATH", "CPU_PATHS", "HAS_CUDA", "cmake_prefix_path", "native"]
+def load_executorch_kernels(version: str) -> ctypes.CDLL:
+    """The kernels for ExecuTorch, if they were built against that version of it."""
+    if BUILD["executorch"] != version:
+        built = f"against executorch {BUILD['executorch']}" if BUILD["executorch"] else "without it"
+        raise ImportError(
+            f"lanewise has no kernels for executorch {version}, since it was built {built}. "
+            f"Rebuild it with:\n  {_REBUILD}"
+        )
+    return ctypes.CDLL(str(_FOLDER / "liblanewise_executorch.so"))
+
+
+cmake_prefix_path = str(_FOLDER / "share" / "cmake")
+"""Where `find_package(lanewise)` finds the library, for a LibTorch or ExecuTorch program."""
+
+__all__ = [
+    "BUILD", "CPU_PATH", "CPU_PATHS", "HAS_CUDA", "cmake_prefix_path", "load_executorch_kernels",
+    "native",
+]  # fmt: skip

@@ -1,0 +1,99 @@
+"""What a selective build must keep to run some programs."""
+
+import re
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+_CASTS = ("aten::_to_copy.out", "dim_order_ops::_to_dim_order_copy.out")
+_ROUNDING = {"trunc": "trunc_divide", "floor": "floor_divide"}
+# A name from the file goes on a command line, so it must be no more than a name.
+_NAME = re.compile(r"\w+::\w+(\.\w+)?", re.ASCII)
+
+
+class _Call(NamedTuple):
+    name: str
+    arguments: list[Any]  # A dtype for each tensor, a string, None, or else a value of the file.
+
+
+def _plain(value: Any) -> Any:
+    from executorch.exir import schema
+    from executorch.exir.tensor import get_scalar_type
+
+    if isinstance(value, schema.Tensor):
+        return get_scalar_type(value.scalar_type)
+    if isinstance(value, schema.String):
+        return value.string_val
+    return None if isinstance(value, schema.Null) else value
+
+
+def _calls(data: bytes) -> Iterator[_Call]:
+    from executorch.exir import schema
+    from executorch.exir._serialize._program import deserialize_pte_binary
+    from executorch.runtime import Runtime, Verification
+
+    # Python's reader trusts every length in the file, and the runtime's verifier does not.
+    Runtime.get().load_program(data, verification=Verification.InternalConsistency)
+    for method in deserialize_pte_binary(data).program.execution_plan:
+        for chain in method.chains:
+            for step in chain.instructions:
+                if not isinstance(step.instr_args, schema.KernelCall):
+                    continue
+                op = method.operators[step.instr_args.op_index]
+                name = f"{op.name}.{op.overload}".removesuffix(".")
+                if not _NAME.fullmatch(name):
+                    raise ValueError(f"it calls an op named {name!a}")
+                yield _Call(name, [_plain(method.values[i].val) for i in step.instr_args.args])
+
+
+def _core_op(call: _Call) -> str | None:
+    """The value of `lanewise::Op` that runs the call, if Lanewise has a kernel for it."""
+    if call.name in _CASTS:
+        return "copy"
+    namespace, _, rest = call.name.partition("::")
+    name, _, overload = rest.partition(".")
+    twins = torch._C._jit_get_schemas_for_operator(f"lanewise::{name}")
+    is_ours = any(s.overload_name == overload and s.arguments[-1].name == "out" for s in twins)
+    if namespace == "lanewise" and not is_ours:
+        raise ValueError(f"it calls {call.name}, which this version of Lanewise does not have")
+    if namespace not in ("aten", "lanewise") or not is_ours:
+        return None
+    if name == "div" and isinstance(call.arguments[2], str):
+        return _ROUNDING[call.arguments[2]]
+    if name == "clamp" and None in call.arguments[1:3]:
+        return "clamp_max" if call.arguments[1] is None else "clamp_min"
+    return name
+
+
+def _dtypes(call: _Call) -> set[torch.dtype]:
+    return {each for each in call.arguments if isinstance(each, torch.dtype)}
+
+
+def print_build_options(*programs: str | PathLike[str] | bytes) -> None:
+    """Prints the CMake options of the smallest build that runs these .pte files, one on each line.
+
+    `LANEWISE_OPS` and `LANEWISE_DTYPES` are Lanewise's. `EXECUTORCH_SELECT_OPS_LIST` names the
+    kernels that are left for ExecuTorch to supply. An option with nothing to name is left out.
+    """
+    ops, dtypes, others = set(), set(), set()
+    for program in programs:
+        data = program if isinstance(program, bytes) else Path(program).read_bytes()
+        try:
+            for call in _calls(data):
+                if op := _core_op(call):
+                    ops.add(op)
+                    dtypes |= {str(dtype).removeprefix("torch.") for dtype in _dtypes(call)}
+                elif not call.name.startswith("executorch_prim::"):
+                    others.add(call.name)
+        except ImportError:
+            raise
+        except Exception as error:  # Damage can show anywhere in ExecuTorch's reader.
+            where = "the data" if isinstance(program, bytes) else ascii(str(program))
+            raise ValueError(f"cannot read {where} as an ExecuTorch program: {error}") from error
+    options = {"LANEWISE_OPS": ops, "LANEWISE_DTYPES": dtypes, "EXECUTORCH_SELECT_OPS_LIST": others}
+    for option, names in options.items():
+        if names:
+            print(f"-D{option}={','.join(sorted(names))}")
