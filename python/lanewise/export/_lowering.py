@@ -26,6 +26,7 @@ class _VerdictsAsTensors(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
+@torch.no_grad()
 def to_executorch(
     model: torch.nn.Module,
     example_inputs: Sequence[Any] | torch.Tensor,
