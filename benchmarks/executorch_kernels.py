@@ -20,6 +20,8 @@ from lanewise._facts import format_facts
 from lanewise.bench.timing import best_times
 from lanewise.bench.workloads import SIZES
 
+COUNTS = {"tiny": 64, "small": SIZES["small"], "large": SIZES["large"]}
+
 # The package has one CPU library, with optimized kernels of these ops and portable ones of others.
 OPTIMIZED = re.compile(r"aten::(add|sub|mul|div|le|where)\.(?!.*mode)")
 
@@ -35,8 +37,10 @@ class Formula(torch.nn.Module):
 
 def cases(count):
     """By name, a function and its inputs, with about `count` elements in the result."""
-    side, rows = round(count**0.5), count // 768 // 2
-    tokens, other, bias = torch.randn(2, rows, 768), torch.randn(2, rows, 768), torch.randn(768)
+    side, width = round(count**0.5), min(768, count // 2)
+    rows = count // width // 2
+    tokens, other = torch.randn(2, rows, width), torch.randn(2, rows, width)
+    bias = torch.randn(width)
     edge = round((count / 64) ** 0.5)
     maps, channels = torch.randn(2, 32, edge, edge), torch.randn(1, 32, 1, 1)
     last = maps.contiguous(memory_format=torch.channels_last)
@@ -146,7 +150,7 @@ def print_summary(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", choices=["small", "large"], help="only this size")
+    parser.add_argument("--size", choices=COUNTS, help="in place of small and large")
     parser.add_argument("--only", default="", help="only the cases whose names hold this text")
     parser.add_argument("--seconds", type=float, default=0.5, help="of timing for each case")
     parser.add_argument("--threads", type=int, default=1, help="in ExecuTorch's pool")
@@ -159,7 +163,7 @@ def main():
     print("|---|---|---|---|---|---|---|")
     rows = []
     for size in [options.size] if options.size else ["small", "large"]:
-        for name, (function, *inputs) in cases(SIZES[size]).items():
+        for name, (function, *inputs) in cases(COUNTS[size]).items():
             if options.only in name:
                 rows.append(measure(function, tuple(inputs), options.seconds))
                 print_row(name, size, rows[-1])

@@ -9,6 +9,9 @@ add_library(lanewise_executorch STATIC
 add_library(lanewise::executorch ALIAS lanewise_executorch)
 target_include_directories(lanewise_executorch PUBLIC include)
 target_compile_options(lanewise_executorch PRIVATE -fno-exceptions -fno-rtti -ffunction-sections)
+# Which ops a selective build keeps.
+target_compile_definitions(lanewise_executorch PRIVATE
+  $<TARGET_PROPERTY:lanewise_core,COMPILE_DEFINITIONS>)
 target_link_libraries(lanewise_executorch PUBLIC ${runtime} PRIVATE lanewise::core)
 
 # The rest is for the Python package. Whoever builds that passes ExecuTorch's version.

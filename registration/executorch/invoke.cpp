@@ -6,9 +6,12 @@
 #include <executorch/runtime/kernel/thread_parallel_interface.h>
 #endif
 
+#include "kernels/core/fail.h"
+
 namespace lanewise::et {
 namespace {
 
+using detail::fail;
 using executorch::runtime::Error;
 
 #ifdef ET_USE_THREADPOOL
@@ -22,74 +25,94 @@ constexpr Context kThreads{on_pool};
 constexpr Context kThreads{};
 #endif
 
-// A call's outcome. The core's messages begin with the op's name, and the adapter's do not.
-bool succeeded(KernelRuntimeContext& context, const char* unsaid_name, const Status& status) {
-  if (status.ok()) return true;
-  ET_LOG(Error, "lanewise::%s%s%s", unsaid_name, *unsaid_name != '\0' ? ": " : "",
-         status.message());
+void report(KernelRuntimeContext& context, const Status& status) {
+  ET_LOG(Error, "lanewise::%s", status.message());
+  const Code code = status.code();
   const bool is_unsupported =
-      status.code() == Code::unsupported_dtype || status.code() == Code::limit_exceeded;
+      code == Code::unsupported_dtype || code == Code::limit_exceeded || code == Code::left_out;
   context.fail(is_unsupported ? Error::NotSupported : Error::InvalidArgument);
-  return false;
 }
 
-// Gives `out` the shape of the result. Operands that do not broadcast are left for the op to
-// refuse, since it knows their names.
-Status fit(const Request& request, Shape before, Tensor& out) {
-  if (request.row().has(detail::kReduces)) return {};
-  int64_t sizes[2][kMaxRank];
-  Shape shape = request.operands[0].shape();
-  for (int i = 1; i < request.row().inputs; ++i) {
-    const Result<Shape> both =
-        broadcast_shapes(shape, request.operands[i].shape(), sizes[i - 1], kMaxRank);
-    if (!both.ok()) return {};
-    shape = both.value();
+// The `out` of a call, which can go back to the shape that it came with.
+class Output {
+ public:
+  explicit Output(Status& status) : status_(status) {}
+
+  bool read(EValue& value) {
+    if (!value.isTensor()) return fail(status_, Code::invalid_argument, "out must be a tensor");
+    tensor_ = &value.toTensor();
+    return now_.read("out", *tensor_, status_);
   }
-  if (shape == before || resize(out, shape)) return {};
-  return Status(Code::shape_mismatch, "out has shape ", before,
-                ", and cannot be resized to the result's, ", shape);
-}
 
-Status read(Request& request, Form form, Arguments arguments, const EValue& out, TensorView& view) {
-  if (!out.isTensor()) return Status(Code::invalid_argument, "out must be a tensor");
-  LANEWISE_RETURN_IF_ERROR(view.read("out", out.toTensor()));
-  return form == Form::cast ? request.read_cast(arguments, view.view().dtype)
-                            : request.read(arguments);
-}
+  // Gives it the shape of the result.
+  bool fit(const Request& request) {
+    const detail::Row& row = request.row();
+    if (row.has(detail::kReduces)) return true;
+    detail::Broadcast whole{};
+    for (int i = 0; i < row.inputs; ++i) whole.shapes[i] = request.operands[i].shape();
+    const Shape before = view().shape;
+    const Shape wanted(other_sizes_, whole.rank());
+    for (int d = 0; d < wanted.rank; ++d) other_sizes_[d] = whole.size(wanted.rank - 1 - d);
+    if (wanted == before) return true;
 
-Status run(const Request& request, const MutableView& out) {
-  const Operand* in = request.operands;
+    if (!whole.check(row.operands.names, status_)) return false;
+    if (!resize(*tensor_, wanted)) {
+      return fail(status_, Code::shape_mismatch,
+                  "out has shape %, and cannot be resized to the result's, %", before, wanted);
+    }
+    for (int d = 0; d < before.rank; ++d) other_sizes_[d] = before.sizes[d];
+    is_resized_ = true;
+    return now_.read("out", *tensor_, status_);
+  }
+
+  void restore() {
+    if (is_resized_) resize(*tensor_, {other_sizes_, view().shape.rank});
+  }
+
+  const MutableView& view() const { return now_.view(); }
+
+ private:
+  Status& status_;
+  Tensor* tensor_ = nullptr;
+  TensorView now_;
+  int64_t other_sizes_[kMostDimensions];  // The result's, and after a resize the old ones.
+  bool is_resized_ = false;
+};
+
+Status run(Request& request, const MutableView& out) {
   // Integers divide into the default dtype of the export, which only `out` still knows.
-  Options options = request.options;
-  if (detail::is_float(out.dtype)) options.default_float = out.dtype;
+  if (detail::is_float(out.dtype)) request.options.default_float = out.dtype;
+  const Operand* in = request.operands;
   return request.row().operands.count() == 2
-             ? apply(request.op, in[0], in[1], out, options, kThreads)
-             : apply_ternary(request.op, in[0], in[1], in[2], out, options, kThreads);
+             ? apply(request.op, in[0], in[1], out, request.options, kThreads)
+             : apply_ternary(request.op, in[0], in[1], in[2], out, request.options, kThreads);
 }
 
 }  // namespace
 
 void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out) {
-  const char* name = detail::row_of(op).name;
-  Request request(op);
-  TensorView before;
-  TensorView after;
-  if (!succeeded(context, name, read(request, form, arguments, out, before))) return;
-  Tensor& tensor = out.toTensor();
-  if (succeeded(context, name, fit(request, before.view().shape, tensor)) &&
-      succeeded(context, name, after.read("out", tensor)) &&
-      succeeded(context, "", run(request, after.view()))) {
+  Status status;
+  Request request(op, status);
+  Output output(status);
+  const bool is_ready = output.read(out) &&
+                        (form == Form::cast ? request.read_cast(arguments, output.view().dtype)
+                                            : request.read(arguments)) &&
+                        output.fit(request);
+  if (!is_ready) {
+    detail::Message::prefix(status, detail::row_of(op).name);
+  } else if (detail::passes(status, [&] { return run(request, output.view()); })) {
     return;
   }
-  resize(tensor, before.view().shape);
+  output.restore();
+  report(context, status);
 }
 
 void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
                   Arguments stack) {
   namespace tracing = executorch::runtime::internal;
   if (stack.size() < 2) {
-    succeeded(context, detail::row_of(op).name, Status(Code::invalid_argument, "has no out"));
-    return;
+    EValue none;
+    return invoke(context, op, form, {}, none);
   }
   const tracing::EventTracerProfileOpScope scope(context.internal_event_tracer(), event);
   EValue& out = *stack[stack.size() - 2];

@@ -1,33 +1,15 @@
 #include "registration/executorch/request.h"
 
+#include "kernels/core/fail.h"
+
 namespace lanewise::et {
 namespace {
 
-Status refuse(const char* name, const char* expected, const EValue& value) {
-  const char* found = value.isTensor()   ? "a tensor"
-                      : value.isScalar() ? "a number"
-                      : value.isString() ? "a string"
-                      : value.isNone()   ? "None"
-                                         : "a list";
-  return Status(Code::invalid_argument, name, " must be ", expected, ", but is ", found);
-}
+using detail::fail;
 
 Scalar to_scalar(const EValue& number) {
   if (number.isDouble()) return number.toDouble();
   return number.isInt() ? Scalar(number.toInt()) : Scalar(number.toBool());
-}
-
-Status read_number(const char* name, const EValue& value, Scalar& number) {
-  if (!value.isScalar()) return refuse(name, "a number", value);
-  number = to_scalar(value);
-  return {};
-}
-
-template <class T>
-Status read_number(const char* name, const EValue& value, T& number) {
-  if (!value.isScalar()) return refuse(name, "a number", value);
-  number = to_scalar(value).to<T>();
-  return {};
 }
 
 // The options that all of an op's overloads have.
@@ -38,25 +20,22 @@ size_t option_count(Op op) {
   return has_factor || op == Op::dist || op == Op::copy ? 1 : 0;
 }
 
-Status refuse_count(size_t expected, Arguments arguments) {
-  return Status(Code::invalid_argument, "takes ", expected, " arguments before out, but was given ",
-                arguments.size());
-}
-
 }  // namespace
 
-Status Request::read(Arguments arguments) {
+bool Request::read(Arguments arguments) {
   const size_t count = row().operands.count();
   const size_t usual = count + option_count(op);
   // div may have a rounding mode, and aten::allclose has its dummy_param.
-  const size_t most = op == Op::div || op == Op::allclose ? usual + 1 : usual;
-  if (arguments.size() < usual || arguments.size() > most) return refuse_count(usual, arguments);
-  LANEWISE_RETURN_IF_ERROR(read_options({arguments.begin() + count, arguments.end()}));
+  if (!check_count(arguments, usual, op == Op::div || op == Op::allclose ? usual + 1 : usual) ||
+      !read_options({arguments.begin() + count, arguments.end()})) {
+    return false;
+  }
 
   const EValue* values[] = {arguments[0], arguments[1], arguments[count - 1]};
   if (op == Op::clamp && values[1]->isNone()) {
     if (values[2]->isNone()) {
-      return Status(Code::invalid_argument, "At least one of 'min' or 'max' must not be None");
+      return fail(status_, Code::invalid_argument,
+                  "At least one of 'min' or 'max' must not be None");
     }
     op = Op::clamp_max;
     values[1] = values[2];
@@ -64,56 +43,81 @@ Status Request::read(Arguments arguments) {
     op = Op::clamp_min;
   }
   for (int i = 0; i < row().operands.count(); ++i) {
-    LANEWISE_RETURN_IF_ERROR(read_operand(i, row().operands.names[i], *values[i]));
+    if (!read_operand(i, row().operands.names[i], *values[i])) return false;
   }
-  return {};
+  return true;
 }
 
 // After self come non_blocking and the layout, which `out` has already.
-Status Request::read_cast(Arguments arguments, DType to) {
-  if (arguments.size() != 3) return refuse_count(3, arguments);
-  LANEWISE_RETURN_IF_ERROR(read_operand(1, "self", *arguments[0]));
+bool Request::read_cast(Arguments arguments, DType to) {
+  if (!check_count(arguments, 3, 3) || !read_operand(1, "self", *arguments[0])) return false;
   operands[0] = View{nullptr, to, operands[1].shape()};
-  return {};
+  return true;
 }
 
-Status Request::read_operand(int index, const char* name, const EValue& value) {
+bool Request::check_count(Arguments arguments, size_t least, size_t most) {
+  return (arguments.size() >= least && arguments.size() <= most) ||
+         fail(status_, Code::invalid_argument, "takes % arguments before out, but was given %",
+              least, arguments.size());
+}
+
+bool Request::refuse(const char* name, const char* expected, const EValue& value) {
+  const char* found = value.isTensor()   ? "a tensor"
+                      : value.isScalar() ? "a number"
+                      : value.isString() ? "a string"
+                      : value.isNone()   ? "None"
+                                         : "a list";
+  return fail(status_, Code::invalid_argument, "% must be %, but is %", name, expected, found);
+}
+
+bool Request::read_operand(int index, const char* name, const EValue& value) {
   if (value.isScalar()) {
     operands[index] = to_scalar(value);
-    return {};
+    return true;
   }
   if (!value.isTensor()) return refuse(name, "a tensor or a number", value);
-  LANEWISE_RETURN_IF_ERROR(tensors_[index].read(name, value.toTensor()));
+  if (!tensors_[index].read(name, value.toTensor(), status_)) return false;
   operands[index] = tensors_[index].view();
-  return {};
+  return true;
 }
 
-Status Request::read_options(Arguments values) {
+template <class T>
+bool Request::read_number(const char* name, const EValue& value, T& number) {
+  if (!value.isScalar()) return refuse(name, "a number", value);
+  if constexpr (std::is_same_v<T, Scalar>) {
+    number = to_scalar(value);
+  } else {
+    number = to_scalar(value).to<T>();
+  }
+  return true;
+}
+
+bool Request::read_options(Arguments values) {
   if (row().has(detail::kAlpha)) return read_number("alpha", *values[0], options.alpha);
   if (row().has(detail::kValue)) return read_number("value", *values[0], options.value);
   if (op == Op::dist) return read_number("p", *values[0], options.p);
   if (op == Op::div && !values.empty()) return read_rounding_mode(*values[0]);
-  if (row().family != detail::Family::closeness) return {};
-  LANEWISE_RETURN_IF_ERROR(read_number("rtol", *values[0], options.rtol));
-  LANEWISE_RETURN_IF_ERROR(read_number("atol", *values[1], options.atol));
-  return read_number("equal_nan", *values[2], options.equal_nan);
+  if (row().family != detail::Family::closeness) return true;
+  return read_number("rtol", *values[0], options.rtol) &&
+         read_number("atol", *values[1], options.atol) &&
+         read_number("equal_nan", *values[2], options.equal_nan);
 }
 
-Status Request::read_rounding_mode(const EValue& value) {
-  if (value.isNone()) return {};
+bool Request::read_rounding_mode(const EValue& value) {
+  if (value.isNone()) return true;
   if (!value.isString()) return refuse("rounding_mode", "a string or None", value);
   const std::string_view mode = value.toString();
   if (mode == "trunc" || mode == "floor") {
     op = mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
-    return {};
+    return true;
   }
   char shown[24] = {};
   for (size_t i = 0; i < mode.size() && i < sizeof(shown) - 1; ++i) {
     shown[i] = mode[i] >= ' ' && mode[i] <= '~' ? mode[i] : '?';
   }
-  return Status(Code::invalid_argument,
-                "expected rounding_mode to be one of None, 'trunc' or 'floor', but found '",
-                static_cast<const char*>(shown), "'");
+  return fail(status_, Code::invalid_argument,
+              "expected rounding_mode to be one of None, 'trunc' or 'floor', but found '%'",
+              static_cast<const char*>(shown));
 }
 
 }  // namespace lanewise::et

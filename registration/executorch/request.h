@@ -18,12 +18,12 @@ using Arguments = executorch::runtime::Span<EValue*>;
 // read here follows a check.
 class Request {
  public:
-  explicit Request(Op called) : op(called) {}
+  Request(Op called, Status& status) : op(called), status_(status) {}
 
-  Status read(Arguments arguments);
+  [[nodiscard]] bool read(Arguments arguments);
 
   // For ExecuTorch's casts, which are a copy that takes its dtype from `out`.
-  Status read_cast(Arguments arguments, DType to);
+  [[nodiscard]] bool read_cast(Arguments arguments, DType to);
 
   const detail::Row& row() const { return detail::row_of(op); }
 
@@ -32,10 +32,15 @@ class Request {
   Options options;
 
  private:
-  Status read_operand(int index, const char* name, const EValue& value);
-  Status read_options(Arguments values);
-  Status read_rounding_mode(const EValue& value);
+  bool check_count(Arguments arguments, size_t least, size_t most);
+  bool refuse(const char* name, const char* expected, const EValue& value);
+  bool read_operand(int index, const char* name, const EValue& value);
+  bool read_options(Arguments values);
+  bool read_rounding_mode(const EValue& value);
+  template <class T>
+  bool read_number(const char* name, const EValue& value, T& number);
 
+  Status& status_;
   TensorView tensors_[detail::kMaxOperands];
 };
 

@@ -1,6 +1,8 @@
 // The table of kernels, which the compiler makes from the op table and the overloads' names.
 #include <array>
+#include <string_view>
 
+#include "kernels/math/kept.h"
 #include "lanewise_executorch.h"
 #include "registration/executorch/aten_list.h"
 #include "registration/executorch/invoke.h"
@@ -32,21 +34,34 @@ struct Entry {
   OpFunction function;
 };
 
+// Whether the build has an op that the overload can come to.
+constexpr bool is_kept(Op op, std::string_view overload) {
+  detail::Set ops = detail::set_of(op);
+  if (op == Op::clamp) ops |= detail::set_of(Op::clamp_min, Op::clamp_max);
+  if (overload.find("mode") != std::string_view::npos) {
+    ops |= detail::set_of(Op::trunc_divide, Op::floor_divide);
+  }
+  return (ops & detail::kept::kOps) != 0;
+}
+
+// A selective build has no entry for what it leaves out, and so does not hide ExecuTorch's kernel.
 template <class Visit>
 constexpr void visit_all(const Visit& visit) {
+  const auto offer = [&](const char* space, Op op, const char* overload) {
+    if (!is_kept(op, overload)) return;
+    visit(Entry{space, detail::row_of(op).name, overload, kFunctions[static_cast<int>(op)]});
+  };
   for (int index = 0; index < detail::kOpCount; ++index) {
     const auto op = static_cast<Op>(index);
-    const char* name = detail::row_of(op).name;
     const detail::Variants variants = detail::variants_of(op);
     for (int i = 0; i < variants.count; ++i) {
-      visit(Entry{"lanewise", name, variants.all[i].out, kFunctions[index]});
-      if (op == Op::div)
-        visit(Entry{"lanewise", name, detail::kDivWithMode[i].out, kFunctions[index]});
+      offer("lanewise", op, variants.all[i].out);
+      if (op == Op::div) offer("lanewise", op, detail::kDivWithMode[i].out);
     }
   }
-#define LANEWISE_VISIT(op, overload, ...) \
-  visit(Entry{"aten", #op, #overload, kFunctions[static_cast<int>(Op::op)]});
-  LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_VISIT)
+#define LANEWISE_OFFER(op, overload, ...) offer("aten", Op::op, #overload);
+  LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
+  if (!detail::holds(detail::kept::kOps, Op::copy)) return;
   visit(Entry{"aten", "_to_copy", "out", cast});
   visit(Entry{"dim_order_ops", "_to_dim_order_copy", "out", cast});
 }

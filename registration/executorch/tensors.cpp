@@ -2,9 +2,14 @@
 
 #include <executorch/runtime/core/exec_aten/util/tensor_util.h>
 
+#include <array>
+
+#include "kernels/core/fail.h"
+
 namespace lanewise::et {
 namespace {
 
+using detail::fail;
 using executorch::aten::ScalarType;
 
 // In the order of DType.
@@ -17,58 +22,71 @@ constexpr ScalarType kScalarTypes[] = {
     ScalarType::Float8_e4m3fn, ScalarType::Float8_e5m2};
 static_assert(std::size(kScalarTypes) == detail::kDTypeCount);
 
+constexpr auto kDTypeOf = [] {
+  std::array<DType, static_cast<size_t>(ScalarType::NumOptions)> dtypes{};
+  for (DType& dtype : dtypes) dtype = static_cast<DType>(detail::kDTypeCount);
+  for (int i = 0; i < detail::kDTypeCount; ++i) {
+    dtypes[static_cast<size_t>(kScalarTypes[i])] = static_cast<DType>(i);
+  }
+  return dtypes;
+}();
+
 }  // namespace
 
-Status TensorView::read(const char* argument, const Tensor& tensor) {
+bool TensorView::read(const char* argument, const Tensor& tensor, Status& status) {
   if (tensor.unsafeGetTensorImpl() == nullptr) {
-    return Status(Code::invalid_argument, argument, " is an undefined tensor");
+    return fail(status, Code::invalid_argument, "% is an undefined tensor", argument);
   }
   if (tensor.device_type() != executorch::aten::DeviceType::CPU) {
-    return Status(Code::invalid_argument, argument, " is not on the CPU");
+    return fail(status, Code::invalid_argument, "% is not on the CPU", argument);
   }
-  int dtype = 0;
-  while (dtype < detail::kDTypeCount && kScalarTypes[dtype] != tensor.scalar_type()) ++dtype;
-  if (dtype == detail::kDTypeCount) {
-    return Status(Code::unsupported_dtype, argument, " has dtype ",
-                  executorch::runtime::toString(tensor.scalar_type()), ", which is not supported");
+  const auto type = static_cast<size_t>(tensor.scalar_type());
+  if (type >= kDTypeOf.size() || !detail::is_valid(kDTypeOf[type])) {
+    return fail(status, Code::unsupported_dtype, "% has dtype %, which is not supported", argument,
+                executorch::runtime::toString(tensor.scalar_type()));
   }
-  if (tensor.dim() > kMaxRank) {
-    return Status(Code::limit_exceeded, argument, " has ", tensor.dim(),
-                  " dimensions, and the most is ", kMaxRank);
+  if (tensor.dim() > kMostDimensions) {
+    return fail(status, Code::limit_exceeded, "% has % dimensions, and the most is %", argument,
+                tensor.dim(), kMostDimensions);
   }
   const auto rank = static_cast<int>(tensor.dim());
   for (int d = 0; d < rank; ++d) sizes_[d] = tensor.sizes()[d];
-  view_ = {tensor.mutable_data_ptr(), static_cast<DType>(dtype), {sizes_, rank}};
-  return read_dim_order(argument, tensor);
+  view_ = {tensor.mutable_data_ptr(), kDTypeOf[type], {sizes_, rank}};
+  return read_dim_order(argument, tensor, status);
 }
 
 // ExecuTorch's tensors are dense, and their dim order says how. Their own strides are optional, and
 // go stale in a resize unless there is a dim order too.
-Status TensorView::read_dim_order(const char* argument, const Tensor& tensor) {
+bool TensorView::read_dim_order(const char* argument, const Tensor& tensor, Status& status) {
   const int rank = view_.shape.rank;
   const auto* order = tensor.dim_order().data();
   if (order == nullptr) {
-    if (rank < 2 || tensor.strides().data() == nullptr) return {};
-    return Status(Code::invalid_argument, argument, " has strides but no dim order");
+    return rank < 2 || tensor.strides().data() == nullptr ||
+           fail(status, Code::invalid_argument, "% has strides but no dim order", argument);
   }
+  int in_place = 0;
+  while (in_place < rank && order[in_place] == in_place) ++in_place;
+  if (in_place == rank) return true;
+
   uint32_t seen = 0;
   uint64_t stride = 1;  // If this wraps, the core refuses the shape.
   for (int i = rank - 1; i >= 0; --i) {
     const int d = order[i];
     if (d >= rank || (seen >> d & 1) != 0) {
-      return Status(Code::invalid_argument, "the dim order of ", argument,
-                    " is no permutation: it has ", d, " at index ", i, " of ", rank);
+      return fail(status, Code::invalid_argument,
+                  "the dim order of % is no permutation: it has % at index % of %", argument, d, i,
+                  rank);
     }
     seen |= 1U << d;
     strides_[d] = static_cast<int64_t>(stride);
     stride *= static_cast<uint64_t>(sizes_[d]);
-    if (d != i) view_.strides = strides_;
   }
-  return {};
+  view_.strides = strides_;
+  return true;
 }
 
 bool resize(Tensor& tensor, Shape shape) {
-  executorch::aten::SizesType sizes[kMaxRank];
+  executorch::aten::SizesType sizes[kMostDimensions];
   for (int d = 0; d < shape.rank; ++d) {
     sizes[d] = static_cast<executorch::aten::SizesType>(shape.sizes[d]);
   }

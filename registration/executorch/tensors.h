@@ -9,6 +9,13 @@ namespace lanewise::et {
 
 using executorch::aten::Tensor;
 
+// A call keeps the shapes of four tensors on the stack.
+#ifdef LANEWISE_COMPACT
+constexpr int kMostDimensions = 8;
+#else
+constexpr int kMostDimensions = kMaxRank;
+#endif
+
 // A view, with its sizes and strides widened from ExecuTorch's 32 bits.
 class TensorView {
  public:
@@ -16,16 +23,16 @@ class TensorView {
   TensorView(const TensorView&) = delete;
 
   // `argument` names the tensor in an error.
-  Status read(const char* argument, const Tensor& tensor);
+  [[nodiscard]] bool read(const char* argument, const Tensor& tensor, Status& status);
 
   const MutableView& view() const { return view_; }
 
  private:
-  Status read_dim_order(const char* argument, const Tensor& tensor);
+  bool read_dim_order(const char* argument, const Tensor& tensor, Status& status);
 
   MutableView view_;
-  int64_t sizes_[kMaxRank];
-  int64_t strides_[kMaxRank];
+  int64_t sizes_[kMostDimensions];
+  int64_t strides_[kMostDimensions];
 };
 
 // False if the tensor's rank, or the memory planned for it, does not allow that shape.

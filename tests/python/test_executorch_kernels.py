@@ -205,7 +205,7 @@ def described(scalar_type, sizes):
         ((X, X, 3), "out must be a tensor"),
         ((X[:1], 2, Out(X, STATIC)), r"out has shape \[2, 3\], and cannot be resized .* \[1, 3\]"),
         ((described(schema.ScalarType.QINT8, [3]), X, Out(X)), "self has dtype QInt8"),
-        ((), "has no out"),
+        ((), "out must be a tensor"),
     ],
 )
 def test_what_only_a_damaged_program_holds_is_an_error_too(call, message, capfd):

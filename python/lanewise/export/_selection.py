@@ -10,6 +10,7 @@ import torch
 
 _CASTS = ("aten::_to_copy.out", "dim_order_ops::_to_dim_order_copy.out")
 _ROUNDING = {"trunc": "trunc_divide", "floor": "floor_divide"}
+_CALLED_AS = dict.fromkeys(_ROUNDING.values(), "div") | {"clamp_min": "clamp", "clamp_max": "clamp"}
 # A name from the file goes on a command line, so it must be no more than a name.
 _NAME = re.compile(r"\w+::\w+(\.\w+)?", re.ASCII)
 
@@ -49,14 +50,18 @@ def _calls(data: bytes) -> Iterator[_Call]:
                 yield _Call(name, [_plain(method.values[i].val) for i in step.instr_args.args])
 
 
+def _out_overloads(name: str) -> list[str]:
+    schemas = torch._C._jit_get_schemas_for_operator(f"lanewise::{name}")
+    return [each.overload_name for each in schemas if each.arguments[-1].name == "out"]
+
+
 def _core_op(call: _Call) -> str | None:
     """The value of `lanewise::Op` that runs the call, if Lanewise has a kernel for it."""
     if call.name in _CASTS:
         return "copy"
     namespace, _, rest = call.name.partition("::")
     name, _, overload = rest.partition(".")
-    twins = torch._C._jit_get_schemas_for_operator(f"lanewise::{name}")
-    is_ours = any(s.overload_name == overload and s.arguments[-1].name == "out" for s in twins)
+    is_ours = overload in _out_overloads(name)
     if namespace == "lanewise" and not is_ours:
         raise ValueError(f"it calls {call.name}, which this version of Lanewise does not have")
     if namespace not in ("aten", "lanewise") or not is_ours:
@@ -72,11 +77,24 @@ def _dtypes(call: _Call) -> set[torch.dtype]:
     return {each for each in call.arguments if isinstance(each, torch.dtype)}
 
 
+def _registry_size(ops: set[str], others: set[str]) -> int:
+    """Enough for the other kernels, ExecuTorch's primitives, and all that Lanewise registers."""
+    from executorch.runtime import Runtime
+
+    primitives = [
+        name for name in Runtime.get().operator_registry.operator_names if "out" not in name
+    ]
+    names = {*ops, *(_CALLED_AS[op] for op in ops & _CALLED_AS.keys())}
+    own = sum(len(_out_overloads(name)) for name in names)
+    return len(others) + len(primitives) + 2 * own + len(_CASTS)  # Each may have an aten:: twin.
+
+
 def print_build_options(*programs: str | PathLike[str] | bytes) -> None:
     """Prints the CMake options of the smallest build that runs these .pte files, one on each line.
 
     `LANEWISE_OPS` and `LANEWISE_DTYPES` are Lanewise's. `EXECUTORCH_SELECT_OPS_LIST` names the
-    kernels that are left for ExecuTorch to supply. An option with nothing to name is left out.
+    kernels that are left for ExecuTorch to supply, and `MAX_KERNEL_NUM` gives its registry room for
+    both. An option with nothing to name is left out.
     """
     ops, dtypes, others = set(), set(), set()
     for program in programs:
@@ -97,3 +115,4 @@ def print_build_options(*programs: str | PathLike[str] | bytes) -> None:
     for option, names in options.items():
         if names:
             print(f"-D{option}={','.join(sorted(names))}")
+    print(f"-DMAX_KERNEL_NUM={_registry_size(ops, others)}")
