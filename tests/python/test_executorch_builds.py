@@ -18,6 +18,7 @@ pytestmark = pytest.mark.cpu_only
 
 ROOT = Path(__file__).parents[2]
 EDGE = ROOT / "build" / "edge"
+LIBRARY = EDGE / "lanewise" / "registration" / "executorch" / "liblanewise_executorch.a"
 EXECUTORCH = Path(sys.modules["executorch.runtime"].__file__).parents[1]
 YAML = Path(lanewise.cmake_prefix_path).parent / "executorch" / "aten.yaml"
 
@@ -101,10 +102,20 @@ def test_the_runner_names_what_its_build_left_out(call, message, tmp_path):
 
 @pytest.mark.usefixtures("page_output")
 def test_the_kernels_need_no_heap_exceptions_rtti_or_static_constructors():
-    library = EDGE / "lanewise" / "registration" / "executorch" / "liblanewise_executorch.a"
-    symbols = output_of("nm", "--demangle", library).decode()
+    symbols = output_of("nm", "--demangle", LIBRARY).decode()
     assert "lanewise::et::kernels" in symbols
     assert not re.findall(r"operator new|alloc\b|__cxa_|_Unwind|typeinfo|_GLOBAL__sub_I", symbols)
+
+
+def test_the_printed_registry_has_room_for_all_that_registers(page_output):
+    options = dict(re.findall(r"^-D(\w+)=(.*)$", page_output, re.MULTILINE))
+    ours = set(re.findall(rb"(?:aten|lanewise)::\w+\.\w*out\w*(?=\0)", LIBRARY.read_bytes()))
+    runtime = (EXECUTORCH / "lib" / "libexecutorch.so").read_bytes()
+    primitives = set(re.findall(rb"(?:aten|executorch_prim)::[\w.]+(?=\0)", runtime))
+    assert b"aten::add.out" in ours
+    assert b"aten::sym_size.int" in primitives
+    others = options["EXECUTORCH_SELECT_OPS_LIST"].split(",")
+    assert len(ours) + len(primitives) + len(others) <= int(options["MAX_KERNEL_NUM"])
 
 
 # The package has the generator, but not its templates.

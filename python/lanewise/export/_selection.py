@@ -73,8 +73,9 @@ def _core_op(call: _Call) -> str | None:
     return name
 
 
-def _dtypes(call: _Call) -> set[torch.dtype]:
-    return {each for each in call.arguments if isinstance(each, torch.dtype)}
+def _dtypes(call: _Call) -> set[str]:
+    tensors = [each for each in call.arguments if isinstance(each, torch.dtype)]
+    return {str(dtype).removeprefix("torch.") for dtype in tensors}
 
 
 def _registry_size(ops: set[str], others: set[str]) -> int:
@@ -103,7 +104,7 @@ def print_build_options(*programs: str | PathLike[str] | bytes) -> None:
             for call in _calls(data):
                 if op := _core_op(call):
                     ops.add(op)
-                    dtypes |= {str(dtype).removeprefix("torch.") for dtype in _dtypes(call)}
+                    dtypes |= _dtypes(call)
                 elif not call.name.startswith("executorch_prim::"):
                     others.add(call.name)
         except ImportError:
