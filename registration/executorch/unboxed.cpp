@@ -52,7 +52,6 @@ Tensor& call(KernelRuntimeContext& context, Op op, et::Form form, Tensor& out,
 #define LANEWISE_PARAMETERS_3(A, B, C) A a, B b, C c
 #define LANEWISE_PARAMETERS_4(A, B, C, D) A a, B b, C c, D d
 #define LANEWISE_PARAMETERS_6(A, B, C, D, E, F) A a, B b, C c, D d, E e, F f
-// NOLINTEND(bugprone-macro-parentheses)
 #define LANEWISE_ARGUMENTS_2 a, b
 #define LANEWISE_ARGUMENTS_3 a, b, c
 #define LANEWISE_ARGUMENTS_4 a, b, c, d
@@ -65,6 +64,7 @@ Tensor& call(KernelRuntimeContext& context, Op op, et::Form form, Tensor& out,
                           Tensor& out) {                                                           \
     return call(context, Op::op, et::Form::plain, out, LANEWISE_ARGUMENTS_##count);                \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_DEFINE)
 
 Tensor& to_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,

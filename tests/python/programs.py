@@ -6,7 +6,10 @@ import pytest
 import torch
 
 from catalogue import OVERLOADS
+from support import DEVICE
 
+if DEVICE == "cuda":  # ExecuTorch is slow to import, and loads a CUDA runtime of its own.
+    pytest.skip("only for the CPU", allow_module_level=True)
 pytest.importorskip("executorch")
 
 from executorch.exir import schema, to_edge  # noqa: E402
