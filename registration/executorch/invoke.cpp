@@ -1,0 +1,124 @@
+#include "registration/executorch/invoke.h"
+
+#include <executorch/runtime/platform/log.h>
+
+#ifdef ET_USE_THREADPOOL
+#include <executorch/runtime/kernel/thread_parallel_interface.h>
+#endif
+
+#include "kernels/core/fail.h"
+
+namespace lanewise::et {
+namespace {
+
+using detail::fail;
+using executorch::runtime::Error;
+
+#ifdef ET_USE_THREADPOOL
+void on_pool(void* /*pool*/, int64_t count, int64_t grain, Task task, void* argument) {
+  executorch::extension::parallel_for(
+      0, count, grain > 0 ? grain : 1,
+      [&](int64_t begin, int64_t end) { task(begin, end, argument); });
+}
+constexpr Context kThreads{on_pool};
+#else
+constexpr Context kThreads{};
+#endif
+
+void report(KernelRuntimeContext& context, const Status& status) {
+  ET_LOG(Error, "lanewise::%s", status.message());
+  const Code code = status.code();
+  const bool is_unsupported =
+      code == Code::unsupported_dtype || code == Code::limit_exceeded || code == Code::left_out;
+  context.fail(is_unsupported ? Error::NotSupported : Error::InvalidArgument);
+}
+
+// The `out` of a call, which can go back to the shape that it came with.
+class Output {
+ public:
+  explicit Output(Status& status) : status_(status) {}
+
+  bool read(EValue& value) {
+    if (!value.isTensor()) return fail(status_, Code::invalid_argument, "out must be a tensor");
+    tensor_ = &value.toTensor();
+    return now_.read("out", *tensor_, status_);
+  }
+
+  // Gives it the shape of the result.
+  bool fit(const Request& request) {
+    const detail::Row& row = request.row();
+    if (row.has(detail::kReduces)) return true;
+    detail::Broadcast whole{};
+    for (int i = 0; i < row.inputs; ++i) whole.shapes[i] = request.operands[i].shape();
+    const Shape before = view().shape;
+    const Shape wanted(other_sizes_, whole.rank());
+    for (int d = 0; d < wanted.rank; ++d) other_sizes_[d] = whole.size(wanted.rank - 1 - d);
+    if (wanted == before) return true;
+
+    if (!whole.check(row.operands.names, status_)) return false;
+    if (!resize(*tensor_, wanted)) {
+      return fail(status_, Code::shape_mismatch,
+                  "out has shape %, and cannot be resized to the result's, %", before, wanted);
+    }
+    for (int d = 0; d < before.rank; ++d) other_sizes_[d] = before.sizes[d];
+    is_resized_ = true;
+    return now_.read("out", *tensor_, status_);
+  }
+
+  void restore() {
+    if (is_resized_) resize(*tensor_, {other_sizes_, view().shape.rank});
+  }
+
+  const MutableView& view() const { return now_.view(); }
+
+ private:
+  Status& status_;
+  Tensor* tensor_ = nullptr;
+  TensorView now_;
+  int64_t other_sizes_[kMostDimensions];  // The result's, and after a resize the old ones.
+  bool is_resized_ = false;
+};
+
+Status run(Request& request, const MutableView& out) {
+  // Integers divide into the default dtype of the export, which only `out` still knows.
+  if (detail::is_float(out.dtype)) request.options.default_float = out.dtype;
+  const Operand* in = request.operands;
+  return request.row().operands.count() == 2
+             ? apply(request.op, in[0], in[1], out, request.options, kThreads)
+             : apply_ternary(request.op, in[0], in[1], in[2], out, request.options, kThreads);
+}
+
+}  // namespace
+
+void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out) {
+  Status status;
+  Request request(op, status);
+  Output output(status);
+  const bool is_ready = output.read(out) &&
+                        (form == Form::cast ? request.read_cast(arguments, output.view().dtype)
+                                            : request.read(arguments)) &&
+                        output.fit(request);
+  if (!is_ready) {
+    detail::Message::prefix(status, detail::row_of(op).name);
+  } else if (detail::passes(status, [&] { return run(request, output.view()); })) {
+    return;
+  }
+  output.restore();
+  report(context, status);
+}
+
+void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
+                  Arguments stack) {
+  namespace tracing = executorch::runtime::internal;
+  if (stack.size() < 2) {
+    EValue none;
+    return invoke(context, op, form, {}, none);
+  }
+  const tracing::EventTracerProfileOpScope scope(context.internal_event_tracer(), event);
+  EValue& out = *stack[stack.size() - 2];
+  invoke(context, op, form, {stack.data(), stack.size() - 2}, out);
+  if (context.failure_state() != Error::Ok) return;
+  tracing::event_tracer_log_evalue(context.internal_event_tracer(), out);
+}
+
+}  // namespace lanewise::et

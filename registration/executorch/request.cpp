@@ -1,0 +1,123 @@
+#include "registration/executorch/request.h"
+
+#include "kernels/core/fail.h"
+
+namespace lanewise::et {
+namespace {
+
+using detail::fail;
+
+Scalar to_scalar(const EValue& number) {
+  if (number.isDouble()) return number.toDouble();
+  return number.isInt() ? Scalar(number.toInt()) : Scalar(number.toBool());
+}
+
+// The options that all of an op's overloads have.
+size_t option_count(Op op) {
+  const detail::Row& row = detail::row_of(op);
+  if (row.family == detail::Family::closeness) return 3;
+  const bool has_factor = row.has(detail::kAlpha) || row.has(detail::kValue);
+  return has_factor || op == Op::dist || op == Op::copy ? 1 : 0;
+}
+
+}  // namespace
+
+bool Request::read(Arguments arguments) {
+  const size_t count = row().operands.count();
+  const size_t usual = count + option_count(op);
+  // div may have a rounding mode, and aten::allclose has its dummy_param.
+  if (!check_count(arguments, usual, op == Op::div || op == Op::allclose ? usual + 1 : usual) ||
+      !read_options({arguments.begin() + count, arguments.end()})) {
+    return false;
+  }
+
+  const EValue* values[] = {arguments[0], arguments[1], arguments[count - 1]};
+  if (op == Op::clamp && values[1]->isNone()) {
+    if (values[2]->isNone()) {
+      return fail(status_, Code::invalid_argument,
+                  "At least one of 'min' or 'max' must not be None");
+    }
+    op = Op::clamp_max;
+    values[1] = values[2];
+  } else if (op == Op::clamp && values[2]->isNone()) {
+    op = Op::clamp_min;
+  }
+  for (int i = 0; i < row().operands.count(); ++i) {
+    if (!read_operand(i, row().operands.names[i], *values[i])) return false;
+  }
+  return true;
+}
+
+// After self come non_blocking and the layout, which `out` has already.
+bool Request::read_cast(Arguments arguments, DType to) {
+  if (!check_count(arguments, 3, 3) || !read_operand(1, "self", *arguments[0])) return false;
+  operands[0] = View{nullptr, to, operands[1].shape()};
+  return true;
+}
+
+bool Request::check_count(Arguments arguments, size_t least, size_t most) {
+  return (arguments.size() >= least && arguments.size() <= most) ||
+         fail(status_, Code::invalid_argument, "takes % arguments before out, but was given %",
+              least, arguments.size());
+}
+
+bool Request::refuse(const char* name, const char* expected, const EValue& value) {
+  const char* found = value.isTensor()   ? "a tensor"
+                      : value.isScalar() ? "a number"
+                      : value.isString() ? "a string"
+                      : value.isNone()   ? "None"
+                                         : "a list";
+  return fail(status_, Code::invalid_argument, "% must be %, but is %", name, expected, found);
+}
+
+bool Request::read_operand(int index, const char* name, const EValue& value) {
+  if (value.isScalar()) {
+    operands[index] = to_scalar(value);
+    return true;
+  }
+  if (!value.isTensor()) return refuse(name, "a tensor or a number", value);
+  if (!tensors_[index].read(name, value.toTensor(), status_)) return false;
+  operands[index] = tensors_[index].view();
+  return true;
+}
+
+template <class T>
+bool Request::read_number(const char* name, const EValue& value, T& number) {
+  if (!value.isScalar()) return refuse(name, "a number", value);
+  if constexpr (std::is_same_v<T, Scalar>) {
+    number = to_scalar(value);
+  } else {
+    number = to_scalar(value).to<T>();
+  }
+  return true;
+}
+
+bool Request::read_options(Arguments values) {
+  if (row().has(detail::kAlpha)) return read_number("alpha", *values[0], options.alpha);
+  if (row().has(detail::kValue)) return read_number("value", *values[0], options.value);
+  if (op == Op::dist) return read_number("p", *values[0], options.p);
+  if (op == Op::div && !values.empty()) return read_rounding_mode(*values[0]);
+  if (row().family != detail::Family::closeness) return true;
+  return read_number("rtol", *values[0], options.rtol) &&
+         read_number("atol", *values[1], options.atol) &&
+         read_number("equal_nan", *values[2], options.equal_nan);
+}
+
+bool Request::read_rounding_mode(const EValue& value) {
+  if (value.isNone()) return true;
+  if (!value.isString()) return refuse("rounding_mode", "a string or None", value);
+  const std::string_view mode = value.toString();
+  if (mode == "trunc" || mode == "floor") {
+    op = mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
+    return true;
+  }
+  char shown[24] = {};
+  for (size_t i = 0; i < mode.size() && i < sizeof(shown) - 1; ++i) {
+    shown[i] = mode[i] >= ' ' && mode[i] <= '~' ? mode[i] : '?';
+  }
+  return fail(status_, Code::invalid_argument,
+              "expected rounding_mode to be one of None, 'trunc' or 'floor', but found '%'",
+              static_cast<const char*>(shown));
+}
+
+}  // namespace lanewise::et

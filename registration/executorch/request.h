@@ -1,0 +1,47 @@
+// A kernel's arguments, taken apart into the core's op, operands and options.
+#pragma once
+
+#include <executorch/runtime/core/evalue.h>
+#include <executorch/runtime/core/span.h>
+
+#include "kernels/math/table.h"
+#include "registration/executorch/tensors.h"
+
+namespace lanewise::et {
+
+using executorch::runtime::EValue;
+
+// The operands and then the options, without `out`.
+using Arguments = executorch::runtime::Span<EValue*>;
+
+// A program can put any value in any place, and EValue's accessors abort on the wrong one. So every
+// read here follows a check.
+class Request {
+ public:
+  Request(Op called, Status& status) : op(called), status_(status) {}
+
+  [[nodiscard]] bool read(Arguments arguments);
+
+  // For ExecuTorch's casts, which are a copy that takes its dtype from `out`.
+  [[nodiscard]] bool read_cast(Arguments arguments, DType to);
+
+  const detail::Row& row() const { return detail::row_of(op); }
+
+  Op op;  // Not the one called for a rounding mode, or for a clamp with one bound.
+  Operand operands[detail::kMaxOperands] = {false, false, false};
+  Options options;
+
+ private:
+  bool check_count(Arguments arguments, size_t least, size_t most);
+  bool refuse(const char* name, const char* expected, const EValue& value);
+  bool read_operand(int index, const char* name, const EValue& value);
+  bool read_options(Arguments values);
+  bool read_rounding_mode(const EValue& value);
+  template <class T>
+  bool read_number(const char* name, const EValue& value, T& number);
+
+  Status& status_;
+  TensorView tensors_[detail::kMaxOperands];
+};
+
+}  // namespace lanewise::et

@@ -1,0 +1,114 @@
+// The table of kernels, which the compiler makes from the op table and the overloads' names.
+#include <array>
+#include <string_view>
+
+#include "kernels/math/kept.h"
+#include "lanewise_executorch.h"
+#include "registration/executorch/aten_list.h"
+#include "registration/executorch/invoke.h"
+#include "registration/variants.h"
+
+namespace lanewise::et {
+namespace {
+
+using executorch::runtime::Kernel;
+using executorch::runtime::OpFunction;
+using executorch::runtime::Span;
+
+// One function serves all of an op's overloads, since each argument carries its type. ExecuTorch's
+// Inspector knows a kernel's event by that prefix.
+#define LANEWISE_FUNCTION(name, ...)                                                     \
+  [](KernelRuntimeContext& context, Arguments stack) {                                   \
+    invoke_boxed(context, Op::name, Form::plain, "native_call_lanewise::" #name, stack); \
+  },
+constexpr OpFunction kFunctions[] = {LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTION)};
+
+void cast(KernelRuntimeContext& context, Arguments stack) {
+  invoke_boxed(context, Op::copy, Form::cast, "native_call_lanewise::copy", stack);
+}
+
+struct Entry {
+  const char* space;
+  const char* name;
+  const char* overload;
+  OpFunction function;
+};
+
+// Whether the build has an op that the overload can come to.
+constexpr bool is_kept(Op op, std::string_view overload) {
+  detail::Set ops = detail::set_of(op);
+  if (op == Op::clamp) ops |= detail::set_of(Op::clamp_min, Op::clamp_max);
+  if (overload.find("mode") != std::string_view::npos) {
+    ops |= detail::set_of(Op::trunc_divide, Op::floor_divide);
+  }
+  return (ops & detail::kept::kOps) != 0;
+}
+
+// A selective build has no entry for what it leaves out, and so does not hide ExecuTorch's kernel.
+template <class Visit>
+constexpr void visit_all(const Visit& visit) {
+  const auto offer = [&](const char* space, Op op, const char* overload) {
+    if (!is_kept(op, overload)) return;
+    visit(Entry{space, detail::row_of(op).name, overload, kFunctions[static_cast<int>(op)]});
+  };
+  for (int index = 0; index < detail::kOpCount; ++index) {
+    const auto op = static_cast<Op>(index);
+    const detail::Variants variants = detail::variants_of(op);
+    for (int i = 0; i < variants.count; ++i) {
+      offer("lanewise", op, variants.all[i].out);
+      if (op == Op::div) offer("lanewise", op, detail::kDivWithMode[i].out);
+    }
+  }
+#define LANEWISE_OFFER(op, overload, ...) offer("aten", Op::op, #overload);
+  LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
+  if (!detail::holds(detail::kept::kOps, Op::copy)) return;
+  visit(Entry{"aten", "_to_copy", "out", cast});
+  visit(Entry{"dim_order_ops", "_to_dim_order_copy", "out", cast});
+}
+
+// Passes on the characters of the entry's full name, and the 0 that ends it.
+template <class Put>
+constexpr void spell(const Entry& entry, const Put& put) {
+  for (const char* part : {entry.space, "::", entry.name, ".", entry.overload}) {
+    for (; *part != '\0'; ++part) put(*part);
+  }
+  put('\0');
+}
+
+struct Counts {
+  size_t kernels = 0;
+  size_t characters = 0;
+};
+
+constexpr Counts kCounts = [] {
+  Counts counts;
+  visit_all([&](const Entry& entry) {
+    ++counts.kernels;
+    spell(entry, [&](char) { ++counts.characters; });
+  });
+  return counts;
+}();
+
+constexpr auto kNames = [] {
+  std::array<char, kCounts.characters> names{};
+  size_t end = 0;
+  visit_all([&](const Entry& entry) { spell(entry, [&](char next) { names[end++] = next; }); });
+  return names;
+}();
+
+constexpr auto kKernels = [] {
+  std::array<Kernel, kCounts.kernels> all;
+  size_t count = 0;
+  const char* name = kNames.data();
+  visit_all([&](const Entry& entry) {
+    all[count++] = Kernel(name, entry.function);
+    spell(entry, [&](char) { ++name; });
+  });
+  return all;
+}();
+
+}  // namespace
+
+Span<const Kernel> kernels() { return {kKernels.data(), kKernels.size()}; }
+
+}  // namespace lanewise::et
