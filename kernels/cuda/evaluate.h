@@ -13,6 +13,11 @@ class AnyFunctor {
   AnyFunctor(int row, const Params& params);
 
   template <class F>
+  void hold(const F& functor) {
+    store(bytes_, functor);
+  }
+
+  template <class F>
   LANEWISE_THREAD const F& as() const {
     static_assert(sizeof(F) <= sizeof(bytes_) && alignof(F) <= alignof(AnyFunctor));
     return *reinterpret_cast<const F*>(bytes_);
@@ -32,6 +37,16 @@ constexpr int first_row_like() {
   }
 }
 
+// Power's own result. A thread can branch, and so skips the steps that its operands do not need.
+template <class T>
+LANEWISE_THREAD T float_power(T x, T y) {
+  const bool is_special = Power::needs_finish(x, y) != 0;
+  T result{};
+  if (is_special && Power::simplify(y, [&](auto simple) { result = simple(x, y); })) return result;
+  result = power_from(log_of(absolute(x)), y);
+  return is_special ? Power::finish(x, y, result) : result;
+}
+
 // Kept out of line, since it is long and would be repeated for every lane.
 template <class F, class A, class B>
 #ifdef __CUDACC__
@@ -39,11 +54,11 @@ __host__ __device__ __noinline__
 #endif
     auto
     evaluate_exactly(F f, A a, B b) {
-  if constexpr (std::is_same_v<F, Power>) {
-    A result{};
-    if (Power::simplify(b, [&](auto simple) { result = simple(a, b); })) return result;
+  if constexpr (std::is_same_v<F, Power> && kIsFloat<A>) {
+    return float_power(a, b);
+  } else {
+    return f(a, b);
   }
-  return f(a, b);
 }
 
 template <class F, class A, class B>

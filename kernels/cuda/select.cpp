@@ -17,6 +17,17 @@ bool is_aligned(const void* data, int bytes) {
   return reinterpret_cast<uintptr_t>(data) % bytes == 0;
 }
 
+// Whether a vector kernel over `to` can read another dtype.
+bool widens(DType from, DType to) {
+  return category(from) <= smaller(category(to), Category::floating) &&
+         size_of(from) <= size_of(part_of(to)) && !(is_16_bit_float(from) && is_16_bit_float(to));
+}
+
+bool wraps(DType from, DType to) {
+  return category(from) == Category::integer && category(to) == Category::integer &&
+         size_of(from) > size_of(to);
+}
+
 Path path_through(DType from, DType via, DType to) {
   Path path{0, {part_of(from)}};
   for (const DType next : {part_of(via), part_of(to)}) {
@@ -68,10 +79,12 @@ class Selector {
   // These two fill in a zeroed launch. This one returns whether a vector kernel can make the call.
   bool make_vector(VectorLaunch& launch) const {
     if (tile_dim_ != 0 || types_.left != types_.right) return false;
-    const DType dtype = vector_dtype();
+    launch.form = vector_form();
+    const bool reads_as_is = launch.form != Form::row;
+    const DType dtype = reads_as_is ? views_[kLeft].dtype : vector_dtype();
     const int lanes = kPackBytes / size_of(dtype);
     if (!row_.has(kReduces)) {
-      const DType result = gives_bool(row_.family) ? DType::boolean : dtype;
+      const DType result = gives_bool(row_.family) ? DType::boolean : vector_dtype();
       if (views_[kOut].dtype != result || route(kOut).via != result) return false;
       if (!is_packed(kOut, lanes)) return false;
     }
@@ -79,8 +92,10 @@ class Selector {
     if (!launch.out_locator.is_narrow()) return false;
     VectorInput* const inputs[] = {nullptr, &launch.left, &launch.right, &launch.third};
     for (const Slot slot : inputs_) {
-      if (!make_input(slot, dtype, *inputs[slot])) return false;
+      if (!make_input(slot, dtype, reads_as_is ? dtype : route(slot).via, *inputs[slot]))
+        return false;
     }
+    launch.out_dtype = views_[kOut].dtype;
     launch.row = recipe_.row;
     launch.dtype = dtype;
     launch.packs = plan_.count / lanes;
@@ -89,6 +104,8 @@ class Selector {
     launch.chunks = launch.packed_chunks + (launch.tail_count > 0 ? 1 : 0);
     launch.blocks = blocks_for(launch.chunks);
     launch.functor = AnyFunctor(recipe_.row, recipe_.params);
+    if (launch.form == Form::logical)
+      launch.functor.hold(Logical(static_cast<Op>(recipe_.row), dtype));
     launch.out = data(kOut);
     return true;
   }
@@ -131,6 +148,7 @@ class Selector {
  private:
   const Route& route(Slot slot) const { return recipe_.routes[slot]; }
   bool on_host(Slot slot) const { return recipe_.on_host[slot]; }
+  bool is_single(Slot slot) const { return views_[slot].shape.rank == 0; }
   int size(Slot slot) const { return size_of(views_[slot].dtype); }
   char* data(Slot slot) const { return static_cast<char*>(const_cast<void*>(views_[slot].data)); }
 
@@ -174,12 +192,31 @@ class Selector {
     return left == right && is_16_bit_float(left) ? left : loop;
   }
 
+  Form vector_form() const {
+    const DType from = views_[kLeft].dtype;
+    const DType to = types_.left;
+    if (from == to || on_host(kLeft) || larger(category(from), category(to)) > Category::floating)
+      return Form::row;
+    if (row_.family == Family::logical && !on_host(kRight) && views_[kRight].dtype == from)
+      return Form::logical;
+    const bool narrows = !widens(from, to) && size_of(from) >= larger(size_of(to), 2);
+    return recipe_.row == static_cast<int>(Op::copy) && narrows ? Form::cast : Form::row;
+  }
+
   bool is_packed(Slot slot, int lanes) const {
     return locators_[slot].stride() == 1 && locators_[slot].has_aligned_runs(lanes) &&
            is_aligned(data(slot), lanes * size(slot));
   }
 
-  bool make_input(Slot slot, DType dtype, VectorInput& in) const {
+  // Such as a sum or a count, which would otherwise leave a large call to the strided kernel.
+  bool is_wide_single(Slot slot, DType dtype, DType via) const {
+    if (!is_single(slot) || via != DType::float32) return false;
+    const DType own = views_[slot].dtype;
+    if (own == DType::float32) return is_16_bit_float(dtype);
+    return (own == DType::float64 || own == DType::int64) && is_float(dtype) && size_of(dtype) < 8;
+  }
+
+  bool make_input(Slot slot, DType dtype, DType via, VectorInput& in) const {
     if (on_host(slot)) {
       const DType held = is_16_bit_float(dtype) ? DType::float32 : dtype;
       in.reach = held == dtype ? Reach::constant : Reach::wide;
@@ -195,16 +232,17 @@ class Selector {
     in.dtype = views_[slot].dtype;
     in.size = size(slot);
     in.reach = Reach::wide;
-    const DType via = route(slot).via;
-    if (Route{via, dtype}.is_wide_constant() && in.dtype == DType::float32) return true;
+    if (is_wide_single(slot, dtype, via)) return true;
+    if (is_single(slot) && wraps(in.dtype, dtype) && via == dtype) {
+      in.dtype = dtype;  // Its low bytes come first.
+      in.size = size_of(dtype);
+    }
 
     // A vector kernel makes one conversion at most, and only from a real dtype that is no wider.
     in.converts = in.dtype != dtype;
-    const bool widens = category(in.dtype) <= smaller(category(dtype), Category::floating) &&
-                        in.size <= size_of(part_of(dtype)) &&
-                        !(is_16_bit_float(in.dtype) && is_16_bit_float(dtype));
-    const bool is_direct = in.converts ? widens && (via == dtype || via == in.dtype)
-                                       : via == dtype || size_of(via) > in.size;
+    const bool is_direct = in.converts
+                               ? widens(in.dtype, dtype) && (via == dtype || via == in.dtype)
+                               : via == dtype || size_of(via) > in.size;
     if (!is_direct) return false;
 
     const Locator& elements = locators_[slot];
@@ -279,10 +317,8 @@ class Selector {
 }  // namespace
 
 AnyFunctor::AnyFunctor(int row, const Params& params) : bytes_() {
-  with_index<kRowCount>(row, [&](auto index) {
-    const auto functor = make_functor<FunctorOf<decltype(index)::value>>(params);
-    store(bytes_, functor);
-  });
+  with_index<kRowCount>(
+      row, [&](auto index) { hold(make_functor<FunctorOf<decltype(index)::value>>(params)); });
 }
 
 Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan) {

@@ -6,66 +6,10 @@
 // dtypes cost no further kernels.
 #pragma once
 
-#include "kernels/cuda/evaluate.h"
-#include "kernels/cuda/locator.h"
-#include "kernels/cuda/pack.h"
+#include "kernels/cuda/logical.h"
+#include "kernels/cuda/vector_launch.h"
 
 namespace lanewise::detail::gpu {
-
-constexpr int kPacks = 2;  // For each thread, a block's worth of packs apart.
-
-enum class Reach : uint8_t {
-  packed,    // A pack's elements are contiguous and aligned: one load.
-  repeated,  // They are all one element, as in a broadcast column.
-  gathered,  // A load for each, as in a short row. It has the kernel's dtype.
-  wide,      // One float32 beside 16-bit floats; from the host if there is no data.
-  constant,  // A value from the host.
-};
-
-struct VectorInput {
-  const char* data;
-  uint64_t value[2];  // A constant's bits, repeated to fill it.
-  Reach reach;
-  bool converts;
-  DType dtype;  // No wider than the kernel's.
-  int size;
-  int load_size;
-  Locator locator;  // Of packs, or of elements if they are gathered.
-  const char* tail[kPackBytes - 1];
-};
-
-// A chunk is one block's work at a time. The elements that fill no pack are the tail: a last chunk,
-// where each has a thread. Since 32-bit positions count packs, they reach 32 GiB.
-struct VectorLaunch {
-  int row;
-  DType dtype;
-  unsigned blocks;
-  unsigned packs, tail_count;
-  unsigned packed_chunks, chunks;
-  AnyFunctor functor;
-  char* out;
-  Locator out_locator;
-  VectorInput left, right, third;
-};
-
-// A thread's packs. One that lies past the end is moved back onto the last, so that loads need no
-// guard, and is not written.
-struct Share {
-  LANEWISE_THREAD Share(const VectorLaunch& launch, unsigned chunk, unsigned thread)
-      : is_tail(chunk == launch.packed_chunks) {
-    const unsigned first = is_tail ? thread : chunk * kThreads * kPacks + thread;
-    const unsigned last = (is_tail ? launch.tail_count : launch.packs) - 1;
-    LANEWISE_UNROLLED
-    for (int p = 0; p < kPacks; ++p) {
-      exists[p] = first + p * kThreads <= last;
-      at[p] = smaller(first + p * kThreads, last);
-    }
-  }
-
-  bool is_tail;  // Then a pack stands for one element, and `at` is its place in the tail.
-  uint32_t at[kPacks];
-  bool exists[kPacks];
-};
 
 // One input of a kernel over T.
 template <class T>
@@ -79,7 +23,7 @@ class Packs {
       Pack constant;
       constant.set(0, in.value[0]);
       constant.set(1, in.value[1]);
-      if (kIs16BitFloat<T> && in.data != nullptr) constant.read_start<sizeof(float)>(in.data);
+      if (kTakesWide && in.data != nullptr) constant = Pack::filled_with(read_wide(in));
       LANEWISE_UNROLLED
       for (Pack& pack : packs_) pack = constant;
     } else if (in.reach == Reach::gathered && !share.is_tail) {
@@ -114,6 +58,14 @@ class Packs {
   }
 
  private:
+  static constexpr bool kTakesWide = std::is_same_v<Wide<T>, float>;
+
+  LANEWISE_THREAD static float read_wide(const VectorInput& in) {
+    if (in.dtype == DType::float32) return read<float>(in.data);
+    const auto bits = read<int64_t>(in.data);
+    return in.dtype == DType::int64 ? narrow<float>(bits) : narrow<float>(bit_cast<double>(bits));
+  }
+
   LANEWISE_THREAD void read_runs(const VectorInput& in, const Share& share) {
     const char* from[kPacks];
     if (share.is_tail) {
@@ -182,7 +134,7 @@ class Packs {
 
 template <class F, class T, bool kReduces>
 struct VectorKernel {
-  using Out = OutOf<F, T, T>;
+  using Out = std::conditional_t<std::is_same_v<F, Logical>, Bool, OutOf<F, T, T>>;
 
   LANEWISE_THREAD static void run(const VectorLaunch& launch, unsigned block, unsigned thread) {
     if constexpr (kReduces) {
@@ -226,19 +178,35 @@ struct VectorKernel {
           results.set(lane, narrow<Out>(result));
         }
       }
-      if constexpr (!kReduces) {
-        if (!share.exists[p]) continue;
-        constexpr int kBytes = kLanes<T> * sizeof(Out);
-        if (share.is_tail) {
-          // Only a contiguous output has one.
-          char* tail = element_at(launch.out, launch.packs, kBytes);
-          results.write_start<sizeof(Out)>(element_at(tail, share.at[p], sizeof(Out)));
-        } else {
-          results.write_start<kBytes>(element_at(launch.out, offsets[p], kBytes));
-        }
-      }
+      if constexpr (!kReduces) write_pack<Out, kLanes<T>>(launch, share, p, offsets[p], results);
     }
     return holds;
+  }
+};
+
+// The other kernels convert only on the way in, and so cannot narrow.
+template <class T>
+struct CastKernel {
+  LANEWISE_THREAD static void run(const VectorLaunch& launch, unsigned block, unsigned thread) {
+    const Share share(launch, block, thread);
+    Packs<T> source(launch.left, share);
+    uint32_t offsets[kPacks];
+    launch.out_locator.locate(share.at, offsets);
+    source.complete(launch.left, share);
+    with_index<kRealDTypeCount>(static_cast<int>(launch.out_dtype), [&](auto index) {
+      using Out = StoredAt<decltype(index)>;
+      if constexpr (sizeof(Out) <= sizeof(T)) {
+        LANEWISE_UNROLLED
+        for (int p = 0; p < kPacks; ++p) {
+          Pack results;
+          LANEWISE_UNROLLED
+          for (int lane = 0; lane < kLanes<T>; ++lane) {
+            results.set(lane, narrow<Out>(source.get(p, lane)));
+          }
+          write_pack<Out, kLanes<T>>(launch, share, p, offsets[p], results);
+        }
+      }
+    });
   }
 };
 
@@ -249,10 +217,22 @@ constexpr bool kHasVectorKernel =
                                                           ? static_cast<int>(DType::float32)
                                                           : kDType);
 
-// Calls `body` with a VectorKernel, if the launch's dtype has that size. The complex ones count
+// Calls `body` with a kernel, if the launch's dtype has that size. The complex ones count
 // as 16.
 template <int kSize, class Body>
 void with_vector_kernel(const VectorLaunch& launch, const Body& body) {
+  if constexpr (kSize <= 8) {
+    using Word = UnsignedOfSize<kSize>;
+    if (launch.form == Form::logical && size_of(launch.dtype) == kSize)
+      return body(VectorKernel<Logical, Word, false>());
+  }
+  if (launch.form == Form::cast) {
+    return with_index<kRealDTypeCount>(static_cast<int>(launch.dtype), [&](auto dtype) {
+      using T = StoredAt<decltype(dtype)>;
+      if constexpr (kSize > 1 && sizeof(T) == kSize) body(CastKernel<T>());
+    });
+  }
+  if (launch.form != Form::row) return;
   with_index<kRowCount>(launch.row, [&](auto row) {
     with_index<kLoopDTypeCount>(static_cast<int>(launch.dtype), [&](auto dtype) {
       constexpr int kRow = decltype(row)::value;

@@ -30,10 +30,10 @@ def faults_of(name, code):
         if not ("STS" in code and "LDS" in code):
             yield "has no tile in shared memory"
         return
-    inputs = 1 if "Identity" in name else 3 if re.search(TERNARY, name) else 2
+    inputs = 1 if re.search("Identity|CastKernel", name) else 3 if re.search(TERNARY, name) else 2
     if len(re.findall(r"LDG\.E\.128", code)) < 2 * inputs:
         yield "lacks a 128-bit load for each input's two packs"
-    gives_bool = re.search(r"VectorKernel<(Comparison|IsClose)", name)
+    gives_bool = re.search(r"VectorKernel<(Comparison|IsClose|Logical)", name)
     if not gives_bool and "STG.E.128" not in code:
         yield "has no 128-bit store"
     # isclose's bound in double is a product and a sum, each rounded.

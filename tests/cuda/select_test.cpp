@@ -74,11 +74,10 @@ TEST_F(Selection, ContiguousRowsAndColumnsAreVectorizedForEveryOpAndDType) {
     Tensor a(dtype_at(index), shape);
     const Result<DType> result = result_type(op, a.view(), a.view());
     if (!result.ok() || detail::row_of(op).has(detail::kReduces)) continue;
-    // A vector kernel does not narrow its inputs.
+    // A vector kernel does not narrow whole inputs.
     const detail::Family family = detail::row_of(op).family;
     if (family == detail::Family::floating && size_of(result.value()) < size_of(a.dtype()))
       continue;
-    if (family == detail::Family::logical && a.dtype() != DType::boolean) continue;
     SCOPED_TRACE(std::string(detail::row_of(op).name) + " " + name_of(a.dtype()));
     EXPECT_EQ(ways(op, a, a.view(), shape), "packed packed");
     EXPECT_EQ(ways(op, a, Tensor(a.dtype(), {48}).view(), shape), "packed packed");
@@ -107,6 +106,28 @@ TEST_F(Selection, OtherLayouts) {
       ways(Op::sub, {DType::float32, {3, 99}}, view({DType::float32, {3, 99}, {1, 3}}), {3, 99}),
       "strided tiled");
   EXPECT_EQ(ways(Op::mul, floats, view({DType::int64, shape}), shape), "strided strided");
+}
+
+TEST_F(Selection, AWiderZeroDimTensorIsVectorized) {
+  const Sizes shape{99};
+  for (const DType single : {DType::float64, DType::int64}) {
+    for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32}) {
+      EXPECT_EQ(ways(Op::mul, {dtype, shape}, Tensor(single, {}).view(), shape), "packed wide");
+    }
+  }
+  EXPECT_EQ(ways(Op::add, {DType::int16, shape}, Tensor(DType::int64, {}).view(), shape),
+            "packed repeated");
+}
+
+TEST_F(Selection, ACopyToADTypeThatIsNoWiderIsVectorized) {
+  for (int pair = 0; pair < detail::kRealDTypeCount * detail::kRealDTypeCount; ++pair) {
+    Tensor source(dtype_at(pair / detail::kRealDTypeCount), {99});
+    Tensor out(dtype_at(pair), {99});
+    if (size_of(source.dtype()) < std::max(size_of(out.dtype()), 2)) continue;
+    ASSERT_TRUE(apply_on(device_, Op::copy, out.view(), source.view(), out.view()).ok());
+    EXPECT_TRUE(std::holds_alternative<VectorLaunch>(device_.last))
+        << name_of(source.dtype()) << " to " << name_of(out.dtype());
+  }
 }
 
 // The whole grid would take minutes, so this steps the blocks at each end and around 2^31 and 2^32.

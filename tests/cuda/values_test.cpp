@@ -99,6 +99,19 @@ TEST_P(CudaValues, Scalars) {
 INSTANTIATE_TEST_SUITE_P(Each, CudaValues, testing::Range(0, static_cast<int>(kBinaryOps.size())),
                          [](const auto& info) { return row_of(op_at(info.param)).name; });
 
+TEST(CudaCopy, EveryPairOfDTypes) {
+  const SteppedDevice device;
+  Random random(7);
+  for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
+    Tensor out(any_dtype_at(pair), {1003});
+    for (const Sizes& shape : {Sizes{1003}, Sizes{}}) {
+      Tensor source(any_dtype_at(pair / kDTypeCount), shape);
+      source.fill(random, false);
+      ASSERT_TRUE(agrees_with_cpu(device, Op::copy, {out.view(), source.view()}, out));
+    }
+  }
+}
+
 TEST(CudaTernary, NumbersAndZeroDimTensorsInEachPlace) {
   const SteppedDevice device;
   Random random(5);

@@ -1,0 +1,88 @@
+// The arguments of a vector kernel, and how its threads share the packs.
+#pragma once
+
+#include "kernels/cuda/evaluate.h"
+#include "kernels/cuda/locator.h"
+#include "kernels/cuda/pack.h"
+
+namespace lanewise::detail::gpu {
+
+constexpr int kPacks = 2;  // For each thread, a block's worth of packs apart.
+
+enum class Reach : uint8_t {
+  packed,    // A pack's elements are contiguous and aligned: one load.
+  repeated,  // They are all one element, as in a broadcast column.
+  gathered,  // A load for each, as in a short row. It has the kernel's dtype.
+  wide,      // One value beside narrower floats, taken as float32; from the host without data.
+  constant,  // A value from the host.
+};
+
+struct VectorInput {
+  const char* data;
+  uint64_t value[2];  // A constant's bits, repeated to fill it.
+  Reach reach;
+  bool converts;
+  DType dtype;  // No wider than the kernel's, unless its reach is wide.
+  int size;
+  int load_size;
+  Locator locator;  // Of packs, or of elements if they are gathered.
+  const char* tail[kPackBytes - 1];
+};
+
+enum class Form : uint8_t {
+  row,      // The row's own functor.
+  cast,     // A copy to a dtype that is no wider.
+  logical,  // A logical op on two tensors of a dtype other than bool.
+};
+
+// A chunk is one block's work at a time. The elements that fill no pack are the tail: a last chunk,
+// where each has a thread. Since 32-bit positions count packs, they reach 32 GiB.
+struct VectorLaunch {
+  int row;
+  DType dtype;
+  Form form;
+  DType out_dtype;
+  unsigned blocks;
+  unsigned packs, tail_count;
+  unsigned packed_chunks, chunks;
+  AnyFunctor functor;
+  char* out;
+  Locator out_locator;
+  VectorInput left, right, third;
+};
+
+// A thread's packs. One that lies past the end is moved back onto the last, so that loads need no
+// guard, and is not written.
+struct Share {
+  LANEWISE_THREAD Share(const VectorLaunch& launch, unsigned chunk, unsigned thread)
+      : is_tail(chunk == launch.packed_chunks) {
+    const unsigned first = is_tail ? thread : chunk * kThreads * kPacks + thread;
+    const unsigned last = (is_tail ? launch.tail_count : launch.packs) - 1;
+    LANEWISE_UNROLLED
+    for (int p = 0; p < kPacks; ++p) {
+      exists[p] = first + p * kThreads <= last;
+      at[p] = smaller(first + p * kThreads, last);
+    }
+  }
+
+  bool is_tail;  // Then a pack stands for one element, and `at` is its place in the tail.
+  uint32_t at[kPacks];
+  bool exists[kPacks];
+};
+
+// Writes the start of a thread's pack number `p`, which holds kCount results.
+template <class Out, int kCount>
+LANEWISE_THREAD void write_pack(const VectorLaunch& launch, const Share& share, int p,
+                                uint32_t offset, const Pack& results) {
+  if (!share.exists[p]) return;
+  constexpr int kBytes = kCount * sizeof(Out);
+  if (share.is_tail) {
+    // Only a contiguous output has one.
+    char* tail = element_at(launch.out, launch.packs, kBytes);
+    results.write_start<sizeof(Out)>(element_at(tail, share.at[p], sizeof(Out)));
+  } else {
+    results.write_start<kBytes>(element_at(launch.out, offset, kBytes));
+  }
+}
+
+}  // namespace lanewise::detail::gpu
