@@ -30,7 +30,8 @@ def test_the_gpu_workloads_are_valid_and_can_be_timed():
         assert {"lanewise", "aten", "copy"} <= set(result.seconds)
 
 
-def test_a_call_that_writes_nothing_is_caught(monkeypatch):
-    case = Case("add", torch.ones(8), torch.ones(8))
-    monkeypatch.setattr(case, "lanewise", lambda: lambda: case.out)
+@pytest.mark.parametrize("op, written", [("add", "out"), ("copy_", "a")])
+def test_a_call_that_writes_nothing_is_caught(monkeypatch, op, written):
+    case = Case(op, torch.ones(8), torch.ones(8))
+    monkeypatch.setattr(case, "lanewise", lambda: lambda: getattr(case, written))
     assert not case.is_right()

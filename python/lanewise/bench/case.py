@@ -29,6 +29,7 @@ _NUMPY: dict[str, Callable[..., Any]] = {
 }
 # ATen's out form of masked_fill computes into a temporary and copies it.
 _WITHOUT_ATEN_OUT = {"isclose", "allclose", "equal", "masked_fill", "masked_scatter", "dist"}
+_WITHOUT_ATEN_OUT |= {"copy_"}
 _APPROXIMATE = {"pow", "atan2", "hypot", "dist"}
 
 Operand = torch.Tensor | float
@@ -124,7 +125,8 @@ class Case:
 
     def memory_copy(self) -> Call:
         """A copy whose reads and writes add up to the bytes that the op must move."""
-        tensors = [t for t in (*self.operands, self.lanewise()()) if isinstance(t, torch.Tensor)]
+        read = [self.b] if self.op == "copy_" else self.operands
+        tensors = [t for t in (*read, self.lanewise()()) if isinstance(t, torch.Tensor)]
         half = sum(t.nbytes for t in tensors) // 2
         if self.a.is_cuda:
             noise = torch.randint(256, (half,), dtype=torch.uint8, device=self.a.device)
@@ -135,6 +137,8 @@ class Case:
     def _reference(self) -> torch.Tensor:
         """ATen's result on the CPU, from wider floats where its own would round too early."""
         operands = [x.cpu() if isinstance(x, torch.Tensor) else x for x in self.operands]
+        if self.op == "copy_":
+            return torch.as_tensor(operands[1]).to(self.a.dtype, copy=True)
 
         def aten(a: Any, b: Operand, c: Operand | None = None) -> torch.Tensor:
             case = Case(self.op, a, b, allocates=True, rounding_mode=self.rounding_mode, c=c)
@@ -156,8 +160,9 @@ class Case:
 
     def is_right(self) -> bool:
         expected = self._reference()
-        if self.out is not None:
-            self.out.copy_(expected.logical_not())  # So that a call that writes nothing fails.
+        written = self.a if self.op == "copy_" else self.out
+        if written is not None:
+            written.copy_(expected.logical_not())  # So that a call that writes nothing fails.
         actual = self.lanewise()().cpu()
         same = (actual == expected) | (actual.isnan() & expected.isnan())
         if self.op in _APPROXIMATE and expected.is_floating_point():

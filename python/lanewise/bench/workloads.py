@@ -57,9 +57,9 @@ def _alike(op: str, n: int, noise: float = 1e-6, first: float = 0) -> Case:
     return Case(op, a, b)
 
 
-def _image(n: int) -> Case:
+def _image(n: int, dtype: torch.dtype = float32) -> Case:
     side = isqrt(n // 3)
-    return Case("sub", _floats(side, side, 3), _floats(3))
+    return Case("sub", random_tensor((side, side, 3), dtype), random_tensor((3,), dtype))
 
 
 def _mask(n: int) -> torch.Tensor:
@@ -72,6 +72,14 @@ def _where(n: int) -> Case:
 
 def _masked_fill(n: int) -> Case:
     return Case("masked_fill", _floats(n), _mask(n), c=-1.0)
+
+
+def _masked_scatter(n: int) -> Case:
+    return Case("masked_scatter", _floats(n), _mask(n), c=_floats(n))
+
+
+def _times_0_dim(n: int) -> Case:
+    return Case("mul", _floats(n), random_tensor((), torch.float64))
 
 
 def _pow(n: int) -> Case:
@@ -164,17 +172,25 @@ _GPU_TABLE: list[tuple[str, Callable[[int], Case], int, float, float | None]] = 
     ("bfloat16 (M,768) * (M,1)", partial(_with_column, "mul", 768, bfloat16), 2, 1, _AT_BANDWIDTH),
     ("(H,W,3) - (3)", _image, 4, 1.5, None),
     ("(N,4) * (N,1)", partial(_with_column, "mul", 4, float32), 4, 1.5, None),
+    ("uint8 (H,W,3) - (3)", partial(_image, dtype=uint8), 1, 1.5, None),
     ("uint8 * float32", partial(_flat, "mul", uint8, float32), 4, 1.5, None),
     ("float32 * bool", partial(_flat, "mul", float32, torch.bool), 4, 1.5, None),
+    ("float32 * int64", partial(_flat, "mul", float32, int64), 8, 1.5, None),
+    ("float32 * 0-dim float64", _times_0_dim, 4, 1.5, None),
+    ("copy float32 to bfloat16", partial(_flat, "copy_", bfloat16, float32), 4, 1, _AT_BANDWIDTH),
+    ("float32 logical_and", partial(_flat, "logical_and", float32, float32), 4, 1, _AT_BANDWIDTH),
     ("a + b.T", lambda n: _transposed(isqrt(n) - 3), 4, 1.5, None),
     ("a + b.T, power of two", lambda n: _transposed(isqrt(n)), 4, 1.5, None),
     ("float16 a + b.T", lambda n: _transposed(isqrt(n), float16), 2, 1.5, None),
+    ("uint8 a + b.T", lambda n: _transposed(isqrt(n), uint8), 1, 1.5, None),
     ("causal mask", _causal_mask, 1, 1, None),
     ("isclose", partial(_alike, "isclose", noise=1e-5), 4, 5, None),
     ("allclose", partial(_alike, "allclose"), 4, 5, None),
     ("equal", partial(_alike, "equal", noise=0), 4, 1, None),
     ("where", _where, 4, 1, _AT_BANDWIDTH),
     ("masked_fill", _masked_fill, 4, 1, None),
+    ("masked_scatter", _masked_scatter, 4, 1, None),
+    ("dist", partial(_flat, "dist", float32, float32), 4, 1, None),
     ("float32 pow", _pow, 4, 1, None),
     ("float32 atan2", partial(_flat, "atan2", float32, float32), 4, 1, None),
     (EARLY_EXIT, partial(_alike, "allclose", first=1), 4, 1, None),
