@@ -262,8 +262,35 @@ def with_complex(a, b):
     return ops.mul(ops.copy(a.new_empty(a.shape, dtype=torch.complex64), a), b)
 
 
+def narrowed(a, b):
+    return ops.copy(a.new_empty(a.shape, dtype=torch.bfloat16), b)
+
+
 def counted(a, b):
     return ops.dist(ops.mul(a, 1.0), ops.mul(b, 1.0), 0)
+
+
+ONE_FOR_EACH_KERNEL = [ops.mul, ops.lt, ops.logical_xor, ops.allclose, chosen, narrowed]
+ONE_FOR_EACH_KERNEL += [scattered, with_complex, counted]
+
+
+@pytest.mark.real_gpu
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float32, torch.int64], ids=str)
+def test_more_blocks_than_run_at_once(dtype):
+    """Stepping on the host runs one thread at a time, and so cannot show a race."""
+    a, b = (torch.randint(0, 100, (3001, 3001)).to(dtype) for _ in range(2))
+    for other in (b, b.T, b.T.double(), b[0], a.T.contiguous().T):
+        on_gpu = a.cuda(), other.cuda()
+        for op in ONE_FOR_EACH_KERNEL:
+            assert_same(op(*on_gpu).cpu(), op(a, other))
+
+
+@pytest.mark.real_gpu
+def test_dist_has_the_same_bits_on_every_run():
+    a, b = torch.randn(2, 5_000_000, dtype=torch.float64)
+    on_gpu = a.cuda(), b.cuda()
+    (distance,) = {ops.dist(*on_gpu).item() for _ in range(20)}
+    assert distance == pytest.approx(ops.dist(a, b).item(), rel=1e-12)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -282,5 +309,5 @@ def test_each_way_of_reaching_a_tensor_with_none_to_spare(dtype):
     for shape_a, view_a, shape_b, view_b in layouts:
         for other in (dtype, torch.float32):
             a, b = torch.randint(0, 2, shape_a).to(dtype), torch.randint(0, 2, shape_b).to(other)
-            for op in (ops.mul, ops.lt, ops.allclose, chosen, scattered, with_complex, counted):
+            for op in ONE_FOR_EACH_KERNEL:
                 assert_same(op(view_a(a.cuda()), view_b(b.cuda())).cpu(), op(view_a(a), view_b(b)))
