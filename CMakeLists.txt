@@ -62,7 +62,7 @@ message(STATUS "Lanewise's CUDA kernels: ${LANEWISE_CUDA_SUMMARY}")
 if(LANEWISE_TORCH_DIR)
   add_subdirectory(registration/torch)
 endif()
-include(cmake/executorch.cmake OPTIONAL)
+include(cmake/executorch.cmake)
 
 # This test needs no GoogleTest, so that scripts/gpu can build it. A source package has no tests.
 if(TARGET lanewise::cuda AND EXISTS ${PROJECT_SOURCE_DIR}/tests/cuda)
