@@ -40,8 +40,8 @@ function(lanewise_add_core target)
     target_compile_definitions(${target} PRIVATE LANEWISE_COMPACT)
     # Link-time optimization would part arm_double.h's assembly from the code that it is for.
     # Hoisting out of loops that run a few times only spills registers.
-    target_compile_options(${target} PRIVATE -fno-lto
-      $<$<CXX_COMPILER_ID:GNU>:-fno-move-loop-invariants -Wno-psabi>)
+    target_compile_options(${target} PRIVATE -fno-lto -Wno-psabi
+      $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants>)
   else()
     lanewise_add_cpu_paths(${target} "${definitions}")
   endif()

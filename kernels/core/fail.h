@@ -16,7 +16,7 @@ namespace lanewise::detail {
 // Writes to a Status in place.
 class Message {
  public:
-  enum Kind : uint32_t { kText, kInteger, kReal, kDType, kShape, kScalar, kInt };
+  enum Kind : uint8_t { kText, kInteger, kReal, kDType, kShape, kScalar, kInt };
   static constexpr int kCodeBits = 4;
   static constexpr int kKindBits = 3;
 
@@ -54,7 +54,7 @@ class Message {
     static_assert(kCodeBits + kKindBits * sizeof...(Parts) <= 32);
     uint32_t kinds = 0;
     [[maybe_unused]] int shift = kCodeBits - kKindBits;
-    ((kinds |= kind_of<Parts>() << (shift += kKindBits)), ...);
+    ((kinds |= uint32_t{kind_of<Parts>()} << (shift += kKindBits)), ...);
     return kinds;
   }
 };

@@ -198,10 +198,12 @@ void run_hard_layouts(Op op, DType dtype) {
       sizes[d] = 1 + random.below(3);
       for (auto& each : strides) each[d] = random.below(11) - 5;
     }
-    fill(memory[0], sizeof(memory[0]) / size_of(dtype), dtype, {true, false, true}, random);
+    fill(memory[0], int{sizeof(memory[0])} / size_of(dtype), dtype, {true, false, true}, random);
     char* middle = memory[0] + sizeof(memory[0]) / 2;
-    const View view{
-        middle + (random.below(9) - 4) * size_of(dtype), dtype, {sizes, rank}, strides[0]};
+    const View view{middle + detail::Index{random.below(9) - 4} * size_of(dtype),
+                    dtype,
+                    {sizes, rank},
+                    strides[0]};
     Operand in[] = {view, view, view};
     if (row.operands.mask >= 0) in[row.operands.mask] = View{memory[0], DType::boolean};
     const Shape shape = row.has(detail::kReduces) ? Shape() : view.shape;

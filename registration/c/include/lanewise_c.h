@@ -6,7 +6,7 @@
 
 #include "kernels/math/op_list.h"
 
-// NOLINTBEGIN(modernize-use-using): this is C.
+// NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C.
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -128,4 +128,4 @@ lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lane
 #ifdef __cplusplus
 }
 #endif
-// NOLINTEND(modernize-use-using)
+// NOLINTEND(modernize-use-using, performance-enum-size)
