@@ -15,6 +15,7 @@ SELECTION = ["-DLANEWISE_OPS=sub,mul", "-DLANEWISE_DTYPES=uint8;float32"]
 CENTRED = "4 8 12 19 23 27 "
 PARENT = f"""cmake_minimum_required(VERSION 3.25)
 project(parent LANGUAGES C CXX)
+set(LANEWISE_CUDA OFF)  # Whatever the environment asks for.
 set(LANEWISE_COMPACT ON)
 set(LANEWISE_OPS sub)
 set(LANEWISE_DTYPES uint8 float32)
