@@ -12,16 +12,17 @@ function(lanewise_add_core target)
     kernels/core/plan.cpp
     kernels/core/status.cpp
     ops/call.cpp
+    ops/compare.cpp
     ops/lanewise.cpp
     ops/promotion.cpp
     ops/rules.cpp
     registration/c/lanewise_c.cpp)
   if(arg_COMPACT)
-    list(APPEND sources kernels/compact/arm_double.cpp kernels/compact/fused.cpp
-                        kernels/compact/loops.cpp kernels/compact/run.cpp)
+    list(APPEND sources kernels/compact/arm_double.cpp kernels/compact/compare.cpp
+                        kernels/compact/fused.cpp kernels/compact/loops.cpp kernels/compact/run.cpp)
   else()
-    list(APPEND sources
-      kernels/cpu/run.cpp kernels/cpu/scatter.cpp kernels/cpu/schedule.cpp kernels/cpu/select.cpp)
+    list(APPEND sources kernels/cpu/compare.cpp kernels/cpu/run.cpp kernels/cpu/scatter.cpp
+                        kernels/cpu/schedule.cpp kernels/cpu/select.cpp)
   endif()
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
 
@@ -45,4 +46,15 @@ function(lanewise_add_core target)
   else()
     lanewise_add_cpu_paths(${target} "${definitions}")
   endif()
+endfunction()
+
+# Installs the public C++ headers, those that they include, and the given ones.
+function(lanewise_install_headers destination)
+  set(public lanewise.h lanewise_gtest.h lanewise_text.h)
+  list(TRANSFORM public PREPEND ${PROJECT_SOURCE_DIR}/ops/include/)
+  install(FILES ${public} ${ARGN} DESTINATION ${destination})
+  set(core context.h dtype.h report.h report_words.h scalar.h status.h tolerance.h view.h)
+  list(TRANSFORM core PREPEND ${PROJECT_SOURCE_DIR}/kernels/core/)
+  install(FILES ${core} DESTINATION ${destination}/kernels/core)
+  install(FILES ${PROJECT_SOURCE_DIR}/kernels/math/op_list.h DESTINATION ${destination}/kernels/math)
 endfunction()

@@ -3,7 +3,7 @@
 
 function(lanewise_add_cpu_path core definitions name)
   set(target ${core}_path_${name})
-  set(sources loops.cpp converters.cpp movers.cpp scans.cpp)
+  set(sources loops.cpp converters.cpp examiners.cpp movers.cpp scans.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/paths/)
   add_library(${target} OBJECT ${sources})
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})

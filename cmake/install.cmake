@@ -3,10 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/lanewise)
-install(FILES ops/include/lanewise.h registration/c/include/lanewise_c.h DESTINATION ${headers})
-install(FILES kernels/core/context.h kernels/core/dtype.h kernels/core/scalar.h
-              kernels/core/status.h kernels/core/view.h DESTINATION ${headers}/kernels/core)
-install(FILES kernels/math/op_list.h DESTINATION ${headers}/kernels/math)
+lanewise_install_headers(${headers} registration/c/include/lanewise_c.h)
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
 set_target_properties(lanewise_core PROPERTIES EXPORT_NAME core)

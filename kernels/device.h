@@ -12,6 +12,7 @@ enum class Sink : uint8_t {
   cached_memory,  // A new or in-place output, whose lines are in the cache when they are written.
   all_true,       // The output is one bool, which says whether every result is true.
   norm,           // The output is one float: the p-norm of the results.
+  tally,          // There is no loop and no output: compare reads the staged inputs.
 };
 
 constexpr bool reduces(Sink sink) { return sink >= Sink::all_true; }
@@ -23,6 +24,8 @@ struct Scatter {
   View source;
   Plan source_plan;  // In row-major order, with the source in the slot kLeft.
 };
+
+struct Survey;
 
 class Device {
  public:

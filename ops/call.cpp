@@ -24,6 +24,8 @@ bool has_addressable_strides(const View& view) {
   return reach <= size_t{PTRDIFF_MAX / 4} >> __builtin_ctz(size_of(view.dtype));
 }
 
+}  // namespace
+
 bool check_memory(const char* argument, const View& view, Status& status) {
   if (!check_shape(argument, view.shape, status)) return false;
   if (is_empty(view.shape)) return true;
@@ -33,8 +35,6 @@ bool check_memory(const char* argument, const View& view, Status& status) {
          fail(status, Code::limit_exceeded, "% of shape % spans more memory than can be addressed",
               argument, view.shape);
 }
-
-}  // namespace
 
 bool check_shape(const char* argument, const Shape& shape, Status& status) {
   if (shape.rank < 0 || (shape.rank > 0 && shape.sizes == nullptr))

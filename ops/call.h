@@ -10,6 +10,9 @@ namespace lanewise::detail {
 // Checks that the shape has its sizes, and that none is negative.
 [[nodiscard]] bool check_shape(const char* argument, const Shape& shape, Status& status);
 
+// The same, and that the tensor has data, all of which can be addressed.
+[[nodiscard]] bool check_memory(const char* argument, const View& view, Status& status);
+
 // Checks the op, runs its steps, and puts its name in front of their error.
 template <class Steps>
 Status named(Op op, const Operands& operands, const Steps& steps) {

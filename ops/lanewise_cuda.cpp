@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/device.h"
 #include "ops/call.h"
+#include "ops/compare.h"
 
 namespace lanewise::cuda {
 namespace {
@@ -39,6 +40,22 @@ Status apply(Op op, const Operand& self, const Operand& other, const MutableView
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, Stream stream, const Options& options) {
   return apply_to(op, {&first, &second, &third}, out, stream, options);
+}
+
+Status compare(const View& actual, const View& expected, Report* report, Stream stream,
+               const Tolerance& tolerance) {
+  const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
+  detail::Survey survey;
+  Status status;
+  const bool is_usable = report != nullptr && reinterpret_cast<uintptr_t>(report) % 8 == 0;
+  const bool is_queued =
+      (is_usable || detail::fail(status, Code::invalid_argument, "report is null or misaligned")) &&
+      detail::plan_survey(actual, expected, tolerance, report, survey, status) &&
+      check_reachable("actual", actual, status) && check_reachable("expected", expected, status) &&
+      check_reachable("report", View{report}, status) &&
+      detail::passes(status, [&] { return device.compare(survey, report); });
+  if (!is_queued) detail::Message::prefix(status, "compare");
+  return status;
 }
 
 }  // namespace lanewise::cuda

@@ -20,6 +20,11 @@ void name_error(Op op, Status& status);
 [[nodiscard]] bool check_options(Op op, const Operands& operands, const Options& options,
                                  DType result, Recipe& recipe, Status& status);
 
+[[nodiscard]] bool check_tolerance(const char* name, const double& value, Status& status);
+
+// Whether a tensor's dtype exists in this build.
+[[nodiscard]] bool check_dtype(const char* argument, DType dtype, Status& status);
+
 [[nodiscard]] bool check_out_dtype(Op op, DType result, DType out, Status& status);
 
 // Whether a number that is to be stored, and not computed with, is within the dtype's range.

@@ -166,7 +166,7 @@ struct NormSoFar {
   double p, total;
 };
 
-constexpr Backend kBackend{"compact", nullptr, nullptr, nullptr, nullptr, nullptr};
+constexpr Backend kBackend{"compact", nullptr, nullptr, nullptr, nullptr, nullptr, nullptr};
 
 }  // namespace
 

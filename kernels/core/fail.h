@@ -68,6 +68,17 @@ template <class... Parts>
   return false;
 }
 
+// The start of a user's text, in characters that are safe to show.
+struct Excerpt {
+  Excerpt(const char* from, size_t length) {
+    for (size_t i = 0; i < length && i < sizeof(text) - 1; ++i) {
+      text[i] = from[i] >= ' ' && from[i] <= '~' ? from[i] : '?';
+    }
+  }
+
+  char text[24] = {};
+};
+
 // Runs a step that returns a Status, with no copy of that.
 template <class Step>
 [[nodiscard]] bool passes(Status& status, const Step& step) {

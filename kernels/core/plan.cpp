@@ -99,7 +99,12 @@ bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status) {
                    : Broadcast{{views[kLeft].shape, views[kRight].shape, views[kThird].shape}};
   plan.rank = 0;
   plan.count = whole.is_empty() ? 0 : 1;
-  if (plan.count == 0 || (!kIsCompact && plan_as_one_row(views, plan))) return true;
+  const bool numbers = !kIsCompact && visit == Visit::numbered;
+  if (plan.count == 0) return true;
+  if (!kIsCompact && plan_as_one_row(views, plan)) {
+    if (numbers) plan.dims[0].stride[kThird] = 1;
+    return true;
+  }
 
   Index row_major[kSlotCount] = {1, 1, 1, 1};
   for (int back = 0, rank = whole.rank(); back < rank; ++back) {
@@ -117,6 +122,7 @@ bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status) {
       moves |= stride != 0;
     }
     if (!moves && out.rank == 0 && visit == Visit::distinct) continue;
+    if (numbers) dim.stride[kThird] = plan.count;
     plan.count *= dim.size;
     if (plan.rank == Plan::kCapacity) merge_contiguous(plan);
     if (plan.rank == Plan::kCapacity) break;

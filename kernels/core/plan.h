@@ -77,6 +77,7 @@ enum class Visit : uint8_t {
   distinct,   // Leaves out the dimensions along which a reduction would only meet the same values.
   every,      // Every element, in the order that suits memory.
   row_major,  // Every element, in the order of their indices.
+  numbered,   // As `every`, and the strides of kThird count row-major positions. Not if compact.
 };
 
 // Plans the broadcast of the inputs to `out`. A reduction passes a 0-dim `out`.

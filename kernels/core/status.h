@@ -55,6 +55,7 @@ class [[nodiscard]] Status {
 template <class T>
 class [[nodiscard]] Result {
  public:
+  Result() = default;
   Result(const T& value) : value_(value) {}
   Result(const Status& error) : status_(error) {}
 

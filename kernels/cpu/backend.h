@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/core/bits.h"
+#include "kernels/cpu/examiner.h"
 #include "kernels/math/table.h"
 
 namespace lanewise::detail {
@@ -92,6 +93,7 @@ struct Backend {
   const ConvertTable* converters;
   const Movers* movers;
   const Scans* scans;
+  const ExaminerTable* examiners;
 
   // A call that moves more would push its own output out of the last cache, so it streams.
   Index (*streaming_bytes)();
@@ -106,4 +108,5 @@ struct Backend {
   extern const ConvertTable kConverters; \
   extern const Movers kMovers;           \
   extern const Scans kScans;             \
+  extern const ExaminerTable kExaminers; \
   }

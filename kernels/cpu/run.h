@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/core/context.h"
+#include "kernels/core/report_words.h"
 #include "kernels/cpu/backend.h"
 #include "kernels/device.h"
 
@@ -16,6 +17,9 @@ class CpuDevice final : public Device {
   // Sink::all_true stops at the first tile that has a false result.
   Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
   Status scatter(const Scatter& job) const override;
+
+  // Not one of Device's, so that a program that never calls it does not carry it.
+  void compare(Survey& survey, lanewise_report& report) const;
 
   Status fill(void* to, uint8_t byte, int count) const override {
     __builtin_memset(to, byte, count);

@@ -222,7 +222,9 @@ void make_schedule(const Backend& backend, const Recipe& recipe, const Views& vi
   const LoopsOfSignature& loops = (*backend.loops)[recipe.row][index_of(recipe.signature())];
   const bool strided = !schedule.flat && !transposes && loops[static_cast<int>(Access::strided)] &&
                        prefers_strided(recipe, views, plan);
-  const Access access = strided ? Access::strided : choose_access(recipe, schedule);
+  const Access access = sink == Sink::tally ? Access::contiguous
+                        : strided           ? Access::strided
+                                            : choose_access(recipe, schedule);
   schedule.loop = loops[static_cast<int>(access)];
 
   for (const Slot slot : recipe.tensors()) {

@@ -16,9 +16,10 @@ LANEWISE_DECLARE_PATH(neon)
 namespace lanewise::detail {
 namespace {
 
-#define LANEWISE_BACKEND(path, streaming_bytes)                                              \
-  Backend {                                                                                  \
-    #path, &path::kLoops, &path::kConverters, &path::kMovers, &path::kScans, streaming_bytes \
+#define LANEWISE_BACKEND(path, streaming_bytes)                                                 \
+  Backend {                                                                                     \
+    #path, &path::kLoops, &path::kConverters, &path::kMovers, &path::kScans, &path::kExaminers, \
+        streaming_bytes                                                                         \
   }
 
 // Finds a value other than 0 on first use. Threads that race find the same, so this needs neither a

@@ -38,7 +38,8 @@ const void* address_of_kernel(const gpu::StridedLaunch& launch) {
   return address;
 }
 
-const void* address_of_kernel(const gpu::PhasedLaunch& launch) {
+template <class Phased>
+const void* address_of_kernel(const Phased& launch) {
   return gpu::phased_kernel_address(launch);
 }
 
@@ -57,8 +58,8 @@ class StreamQueue final : public gpu::Queue {
         chosen);
   }
 
-  Status take_scratch(void*& scratch) const override {
-    scratch = pool_.take(gpu::kScratchBytes, stream_);
+  Status take_scratch(size_t bytes, void*& scratch) const override {
+    scratch = pool_.take(bytes, stream_);
     return check("allocate scratch memory",
                  scratch != nullptr ? cudaSuccess : cudaErrorMemoryAllocation);
   }
@@ -88,6 +89,10 @@ Status CudaDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan
 
 Status CudaDevice::scatter(const Scatter& job) const {
   return StreamQueue(stream_, pool_).scatter(job);
+}
+
+Status CudaDevice::compare(const Survey& survey, lanewise_report* report) const {
+  return StreamQueue(stream_, pool_).compare(survey, report);
 }
 
 Status CudaDevice::fill(void* to, uint8_t byte, int count) const {

@@ -1,13 +1,14 @@
 // Runs a planned call on the current CUDA device.
 #pragma once
 
+#include "kernels/core/report_words.h"
 #include "kernels/device.h"
 
 struct CUstream_st;
 
 namespace lanewise::detail {
 
-// Where dist and masked_scatter borrow device memory, in the order of a stream. Null is a failure.
+// Where a call of two launches borrows device memory, in the order of a stream. Null is a failure.
 struct ScratchPool {
   void* (*take)(size_t bytes, CUstream_st* stream);
   void (*give_back)(void* scratch, CUstream_st* stream);
@@ -24,6 +25,7 @@ class CudaDevice final : public Device {
   Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
   Status scatter(const Scatter& job) const override;
   Status fill(void* to, uint8_t byte, int count) const override;
+  Status compare(const Survey& survey, lanewise_report* report) const;
 
   // A kernel that touches other memory leaves the whole process unable to use the GPU.
   static Status check_reachable(const char* argument, const void* data);

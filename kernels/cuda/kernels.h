@@ -12,6 +12,7 @@ const void* vector_kernel_address(const VectorLaunch& launch);
 template <class Word, class Position, int kInputs>
 const void* strided_kernel_address(StridedKernel<Word, Position, kInputs> kernel);
 
-const void* phased_kernel_address(const PhasedLaunch& launch);
+template <class Launch>
+const void* phased_kernel_address(const Launch& launch);
 
 }  // namespace lanewise::detail::gpu

@@ -13,9 +13,24 @@ Status Queue::scatter(const Scatter& job) const {
   return launch_twice(select_scatter(job), Job::scatter);
 }
 
+Status Queue::compare(const Survey& survey, lanewise_report* report) const {
+  Launch chosen = select_compare(survey);
+  auto& both = std::get<CompareLaunch>(chosen);
+  void* scratch = nullptr;
+  LANEWISE_RETURN_IF_ERROR(take_scratch((both.tally_count + 1) * sizeof(Tally), scratch));
+  both.tallies = static_cast<Tally*>(scratch);
+  both.report = report;
+  Status status = both.blocks > 0 ? launch(chosen) : Status();
+  both.stage = Stage::tallies;
+  both.blocks = 1;
+  if (status.ok()) status = launch(chosen);
+  give_back(scratch);
+  return status;
+}
+
 Status Queue::launch_twice(Launch first, Job second) const {
   void* scratch = nullptr;
-  LANEWISE_RETURN_IF_ERROR(take_scratch(scratch));
+  LANEWISE_RETURN_IF_ERROR(take_scratch(kScratchBytes, scratch));
   auto& phased = std::get<PhasedLaunch>(first);
   phased.totals = static_cast<char*>(scratch);
   Status status = launch(first);

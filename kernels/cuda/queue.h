@@ -9,11 +9,12 @@ class Queue {
  public:
   Status run(const Recipe& recipe, const Views& views, const Plan& plan) const;
   Status scatter(const Scatter& job) const;
+  Status compare(const Survey& survey, lanewise_report* report) const;
 
   virtual Status launch(Launch& chosen) const = 0;
 
-  // kScratchBytes, which what is launched before give_back() may use.
-  virtual Status take_scratch(void*& scratch) const = 0;
+  // Memory that what is launched before give_back() may use.
+  virtual Status take_scratch(size_t bytes, void*& scratch) const = 0;
   virtual void give_back(void* scratch) const = 0;
 
  protected:

@@ -1,5 +1,6 @@
 #include "kernels/cuda/select.h"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace lanewise::detail::gpu {
@@ -51,11 +52,15 @@ void describe(const View& view, const Locator& locator, StridedTensor& tensor) {
 }
 
 // Gives each block an equal span of the positions.
+uint64_t span_for(uint64_t count, uint64_t most_blocks) {
+  return pieces(pieces(count, kSpanUnit), most_blocks) * kSpanUnit;
+}
+
 PhasedLaunch spread_over(uint64_t count, uint64_t most_blocks, Job job) {
   PhasedLaunch launch{};
   launch.job = job;
   launch.count = count;
-  launch.span = pieces(pieces(count, kSpanUnit), most_blocks) * kSpanUnit;
+  launch.span = span_for(count, most_blocks);
   launch.total_count = launch.blocks = pieces(count, launch.span);
   return launch;
 }
@@ -346,6 +351,30 @@ PhasedLaunch select_scatter(const Scatter& job) {
   }
   describe(job.source, Locator(job.source_plan, kLeft, size_of(job.source.dtype)), launch.in[2]);
   launch.source_count = job.source_plan.count;
+  return launch;
+}
+
+CompareLaunch select_compare(const Survey& survey) {
+  const Plan& plan = survey.plan;
+  CompareLaunch launch{};
+  launch.subject = survey.subject;
+  if (plan.count == 0) return launch;
+  const Signature types = survey.recipe.signature();
+  launch.stage = is_complex(types.left) ? Stage::complex_numbers : Stage::reals;
+  launch.signature = index_of(types);
+  launch.span = span_for(plan.count, kMostTotals);
+  launch.tally_count = launch.blocks = pieces(plan.count, launch.span);
+  for (const Slot slot : {kLeft, kRight}) {
+    const View& view = survey.views[slot];
+    const Route route = survey.recipe.routes[slot];
+    describe(view, Locator(plan, slot, size_of(view.dtype)), launch.in[slot - kLeft]);
+    launch.in[slot - kLeft].path = path_through(view.dtype, route.via, route.loop);
+  }
+  launch.positions = Locator(plan, kThird, 1);
+  survey.subject.for_each_axis(
+      [&](int axis, int d) { launch.by_size[axis] = Divider(survey.subject.sizes[d]); });
+  launch.rank = plan.rank;
+  std::copy_n(plan.dims, plan.rank, launch.dims);
   return launch;
 }
 

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "kernels/cuda/compare.h"
 #include "kernels/cuda/complex.h"
 #include "kernels/cuda/norm.h"
 #include "kernels/cuda/scatter.h"
@@ -24,7 +25,14 @@ void with_phased_kernel(const PhasedLaunch& launch, const Body& body) {
   body(PhasedKernel<ScatterThread>());
 }
 
-using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch>;
+template <class Body>
+void with_phased_kernel(const CompareLaunch& launch, const Body& body) {
+  with_index<3>(static_cast<int>(launch.stage), [&](auto stage) {
+    body(PhasedKernel<CompareThread<static_cast<Stage>(decltype(stage)::value)>>());
+  });
+}
+
+using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch, CompareLaunch>;
 
 // Reads no data but that of an input on the host. The plan has at least one element.
 Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan);
@@ -32,5 +40,6 @@ Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan)
 // The first of two launches, without its scratch memory.
 PhasedLaunch select_norm(const Recipe& recipe, const Views& views, const Plan& plan);
 PhasedLaunch select_scatter(const Scatter& job);
+CompareLaunch select_compare(const Survey& survey);  // It has no blocks for no elements.
 
 }  // namespace lanewise::detail::gpu

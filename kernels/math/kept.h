@@ -162,6 +162,13 @@ constexpr Set kSources = kSelection.sources();
 template <int kRow>
 constexpr Set kLoops = kSelection.loops(kRow);
 
+// compare has no row. It has a bit of its own, and brings isclose, whose dtypes it reads.
+constexpr bool kHasCompare = holds(LANEWISE_OP_SET, 62);
+
+constexpr bool compares(int signature) {
+  return kHasCompare && holds(kLoops<static_cast<int>(Op::isclose)>, signature);
+}
+
 constexpr Set kRowSet = kOps | set_where(kRowCount, [](int row) { return kSelection.loops(row); });
 
 template <int... kPlaces>

@@ -4,8 +4,10 @@
 
 #include "kernels/core/context.h"
 #include "kernels/core/dtype.h"
+#include "kernels/core/report.h"
 #include "kernels/core/scalar.h"
 #include "kernels/core/status.h"
+#include "kernels/core/tolerance.h"
 #include "kernels/core/view.h"
 #include "kernels/math/op_list.h"
 
@@ -43,6 +45,11 @@ Result<DType> result_type(Op op, const Operand& self, const Operand& other,
                           const Options& options = {});
 Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& second,
                                   const Operand& third, const Options& options = {});
+
+// Finds where two tensors differ and by how much, in one pass. They broadcast, and their dtypes may
+// differ. The report is the same on every target, and for any number of threads.
+Result<Report> compare(const View& actual, const View& expected, const Tolerance& tolerance = {},
+                       const Context& context = {});
 
 // Writes the broadcast shape to `sizes`, which has room for `capacity` dimensions.
 Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity);

@@ -20,4 +20,9 @@ Status apply(Op op, const Operand& self, const Operand& other, const MutableView
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, Stream stream, const Options& options = {});
 
+// Queues lanewise::compare, which writes the report to memory that this device can reach. It
+// borrows up to 265 KiB from the stream's memory pool.
+Status compare(const View& actual, const View& expected, Report* report, Stream stream,
+               const Tolerance& tolerance = {});
+
 }  // namespace lanewise::cuda

@@ -89,22 +89,25 @@ from lanewise._in_place import (
 )  # fmt: skip
 from lanewise._library import cmake_prefix_path
 from lanewise._policy import BroadcastWarning, broadcasting
+from lanewise._report import Report, compare, compare_as_tensor
 from lanewise._takeover import disable, enable, enabled, stats
+from lanewise._tolerance import Tolerance
 
 __version__ = _version("lanewise")
 
 __all__ = [
-    "BroadcastWarning", "absdiff", "absdiff_", "add", "add_", "addcdiv", "addcdiv_", "addcmul",
-    "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_", "bitwise_and", "bitwise_and_",
-    "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or", "bitwise_or_",
-    "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_", "broadcasting",
-    "clamp", "clamp_", "cmake_prefix_path", "copy", "copy_", "copysign", "copysign_", "disable",
-    "dist", "div", "div_", "enable", "enabled", "eq", "eq_", "equal", "floor_divide",
-    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_", "hypot", "hypot_",
-    "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_", "logical_or",
-    "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill", "masked_fill_",
-    "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne", "ne_", "pow",
-    "pow_", "remainder", "remainder_", "rsub", "stats", "sub", "sub_", "where",
+    "BroadcastWarning", "Report", "Tolerance", "absdiff", "absdiff_", "add", "add_", "addcdiv",
+    "addcdiv_", "addcmul", "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_",
+    "bitwise_and", "bitwise_and_", "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or",
+    "bitwise_or_", "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_",
+    "broadcasting", "clamp", "clamp_", "cmake_prefix_path", "compare", "compare_as_tensor", "copy",
+    "copy_", "copysign", "copysign_", "disable", "dist", "div", "div_", "enable", "enabled", "eq",
+    "eq_", "equal", "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_",
+    "gt", "gt_", "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and",
+    "logical_and_", "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_",
+    "masked_fill", "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul",
+    "mul_", "ne", "ne_", "pow", "pow_", "remainder", "remainder_", "rsub", "stats", "sub", "sub_",
+    "where",
 ]  # fmt: skip
 
 _imports.when_imported("torch.distributed.tensor", lambda: _import_module("lanewise._sharding"))

@@ -1,5 +1,6 @@
 #include "lanewise_c.h"
 
+#include "ops/compare.h"
 #include "ops/entry.h"
 
 namespace {
@@ -9,6 +10,7 @@ using namespace lanewise;
 static_assert(lanewise_float8_e5m2 == static_cast<int>(DType::float8_e5m2) &&
               lanewise_float8_e5m2 + 1 == detail::kDTypeCount);
 static_assert(lanewise_left_out == static_cast<int>(Code::left_out));
+static_assert(lanewise_rule_ulps == static_cast<int>(Rule::ulps));
 
 enum Kind : uint8_t { kNone, kBoolean, kInteger, kReal };
 
@@ -18,10 +20,13 @@ Scalar to_scalar(const lanewise_number& number) {
   return number.kind == kNone ? 1 : number.value.integer;
 }
 
+LANEWISE_ALWAYS_INLINE View to_view(const lanewise_input& input) {
+  return {input.data, static_cast<DType>(input.dtype), {input.sizes, input.rank}, input.strides};
+}
+
 [[gnu::noinline]] Operand to_operand(const lanewise_input& input) {
   if (input.number.kind != kNone) return to_scalar(input.number);
-  return View{
-      input.data, static_cast<DType>(input.dtype), {input.sizes, input.rank}, input.strides};
+  return to_view(input);
 }
 
 constexpr lanewise_options kDefaults{{}, {}, 1e-5, 1e-8, 2, false, lanewise_float32};
@@ -108,5 +113,24 @@ lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lane
         broadcast_shapes(to_operand(*self).shape(), to_operand(*other).shape(), sizes, capacity);
     if (result.ok()) *rank = result.value().rank;
     return result.status();
+  });
+}
+
+lanewise_status lanewise_compare(const lanewise_input* actual, const lanewise_input* expected,
+                                 const lanewise_tolerance* tolerance, lanewise_report* report,
+                                 const lanewise_context* context) {
+  return status_of([&]() __attribute__((always_inline)) {
+    if (actual == nullptr || expected == nullptr || report == nullptr)
+      return refuse("compare: actual, expected or report is null");
+    if (actual->number.kind != kNone || expected->number.kind != kNone)
+      return refuse("compare: actual and expected must be tensors, not numbers");
+    if (tolerance != nullptr && tolerance->rule > lanewise_rule_ulps)
+      return refuse("compare: there is no rule %", tolerance->rule);
+    const lanewise_tolerance* t = tolerance;
+    return detail::compare_into(
+        to_view(*actual), to_view(*expected),
+        t == nullptr ? Tolerance()
+                     : detail::tolerance_of(Rule{t->rule}, t->rtol, t->atol, t->equal_nan, t->ulps),
+        context != nullptr ? Context{context->parallel_for, context->pool} : Context{}, *report);
   });
 }

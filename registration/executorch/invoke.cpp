@@ -7,6 +7,8 @@
 #endif
 
 #include "kernels/core/fail.h"
+#include "ops/call.h"
+#include "ops/compare.h"
 
 namespace lanewise::et {
 namespace {
@@ -50,12 +52,16 @@ class Output {
     if (row.has(detail::kReduces)) return true;
     detail::Broadcast whole{};
     for (int i = 0; i < row.inputs; ++i) whole.shapes[i] = request.operands[i].shape();
+    return fit(whole, row.operands.names);
+  }
+
+  bool fit(const detail::Broadcast& whole, const char* const* names) {
     const Shape before = view().shape;
     const Shape wanted(other_sizes_, whole.rank());
     for (int d = 0; d < wanted.rank; ++d) other_sizes_[d] = whole.size(wanted.rank - 1 - d);
     if (wanted == before) return true;
 
-    if (!whole.check(row.operands.names, status_)) return false;
+    if (!whole.check(names, status_)) return false;
     if (!resize(*tensor_, wanted)) {
       return fail(status_, Code::shape_mismatch,
                   "out has shape %, and cannot be resized to the result's, %", before, wanted);
@@ -88,6 +94,47 @@ Status run(Request& request, const MutableView& out) {
              : apply_ternary(request.op, in[0], in[1], in[2], out, request.options, kThreads);
 }
 
+// Like invoke, for the op that is no row of the table.
+void invoke_compare(KernelRuntimeContext& context, Arguments arguments, EValue& out) {
+  static constexpr int64_t kShape[] = {detail::kReportWords};
+  Status status;
+  Request request(Op::isclose, status);
+  Output output(status);
+  Tolerance tolerance;
+  lanewise_report words;
+  const MutableView& to = output.view();
+  const bool is_ready =
+      output.read(out) && request.read_compare(arguments, tolerance) &&
+      (to.dtype == DType::int64 ||
+       fail(status, Code::invalid_argument, "out must be %, but is %", DType::int64, to.dtype)) &&
+      output.fit({{kShape}}, detail::kCompareNames) && detail::check_memory("out", to, status);
+  if (!is_ready) {
+    detail::Message::prefix(status, "compare");
+  } else if (detail::passes(status, [&] {
+               return detail::compare_into(request.operands[0].view(), request.operands[1].view(),
+                                           tolerance, kThreads, words);
+             })) {
+    return detail::store(to.data, words);
+  }
+  output.restore();
+  report(context, status);
+}
+
+template <class Kernel>
+void unbox(KernelRuntimeContext& context, const char* event, Arguments stack,
+           const Kernel& kernel) {
+  namespace tracing = executorch::runtime::internal;
+  if (stack.size() < 2) {
+    EValue none;
+    return kernel({}, none);
+  }
+  const tracing::EventTracerProfileOpScope scope(context.internal_event_tracer(), event);
+  EValue& out = *stack[stack.size() - 2];
+  kernel({stack.data(), stack.size() - 2}, out);
+  if (context.failure_state() != Error::Ok) return;
+  tracing::event_tracer_log_evalue(context.internal_event_tracer(), out);
+}
+
 }  // namespace
 
 void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out) {
@@ -109,16 +156,13 @@ void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments
 
 void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
                   Arguments stack) {
-  namespace tracing = executorch::runtime::internal;
-  if (stack.size() < 2) {
-    EValue none;
-    return invoke(context, op, form, {}, none);
-  }
-  const tracing::EventTracerProfileOpScope scope(context.internal_event_tracer(), event);
-  EValue& out = *stack[stack.size() - 2];
-  invoke(context, op, form, {stack.data(), stack.size() - 2}, out);
-  if (context.failure_state() != Error::Ok) return;
-  tracing::event_tracer_log_evalue(context.internal_event_tracer(), out);
+  unbox(context, event, stack,
+        [&](Arguments arguments, EValue& out) { invoke(context, op, form, arguments, out); });
+}
+
+void compare_boxed(KernelRuntimeContext& context, Arguments stack) {
+  unbox(context, "native_call_lanewise::compare", stack,
+        [&](Arguments arguments, EValue& out) { invoke_compare(context, arguments, out); });
 }
 
 }  // namespace lanewise::et

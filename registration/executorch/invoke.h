@@ -18,5 +18,6 @@ void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments
 // `event` names the call in a profile.
 void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
                   Arguments stack);
+void compare_boxed(KernelRuntimeContext& context, Arguments stack);
 
 }  // namespace lanewise::et

@@ -1,6 +1,7 @@
 #include "registration/executorch/request.h"
 
 #include "kernels/core/fail.h"
+#include "ops/compare.h"
 
 namespace lanewise::et {
 namespace {
@@ -103,6 +104,23 @@ bool Request::read_options(Arguments values) {
          read_number("equal_nan", *values[2], options.equal_nan);
 }
 
+bool Request::read_compare(Arguments arguments, Tolerance& tolerance) {
+  if (!check_count(arguments, 7, 7) || !read_options({arguments.begin() + 2, 3})) return false;
+  for (int i = 0; i < 2; ++i) {
+    const char* name = detail::kCompareNames[i];
+    if (!arguments[i]->isTensor()) return refuse(name, "a tensor", *arguments[i]);
+    if (!read_operand(i, name, *arguments[i])) return false;
+  }
+  if (!arguments[5]->isString()) return refuse("rule", "a string", *arguments[5]);
+  if (!arguments[6]->isInt()) return refuse("ulps", "an integer", *arguments[6]);
+  const std::string_view name = arguments[5]->toString();
+  Rule rule{};
+  if (!detail::read_rule(name.data(), name.size(), rule, status_)) return false;
+  tolerance = detail::tolerance_of(rule, options.rtol, options.atol, options.equal_nan,
+                                   arguments[6]->toInt());
+  return true;
+}
+
 bool Request::read_rounding_mode(const EValue& value) {
   if (value.isNone()) return true;
   if (!value.isString()) return refuse("rounding_mode", "a string or None", value);
@@ -111,13 +129,9 @@ bool Request::read_rounding_mode(const EValue& value) {
     op = mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
     return true;
   }
-  char shown[24] = {};
-  for (size_t i = 0; i < mode.size() && i < sizeof(shown) - 1; ++i) {
-    shown[i] = mode[i] >= ' ' && mode[i] <= '~' ? mode[i] : '?';
-  }
   return fail(status_, Code::invalid_argument,
               "expected rounding_mode to be one of None, 'trunc' or 'floor', but found '%'",
-              static_cast<const char*>(shown));
+              detail::Excerpt(mode.data(), mode.size()).text);
 }
 
 }  // namespace lanewise::et

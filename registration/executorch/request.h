@@ -25,6 +25,9 @@ class Request {
   // For ExecuTorch's casts, which are a copy that takes its dtype from `out`.
   [[nodiscard]] bool read_cast(Arguments arguments, DType to);
 
+  // For compare, whose arguments are those of isclose and then a rule and ULPs.
+  [[nodiscard]] bool read_compare(Arguments arguments, Tolerance& tolerance);
+
   const detail::Row& row() const { return detail::row_of(op); }
 
   Op op;  // Not the one called for a rounding mode, or for a clamp with one bound.

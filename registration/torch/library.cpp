@@ -33,12 +33,7 @@ void define(torch::Library& library, Overload& overload) {
         torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoundKernel>(kernel, overload)));
   };
 
-  // On all but the first two keys the kernel only says which argument it cannot take.
-  for (const Key key : {Key::CPU, Key::CUDA, Key::SparseCPU, Key::SparseCUDA, Key::SparseCsrCPU,
-                        Key::SparseCsrCUDA, Key::QuantizedCPU, Key::QuantizedCUDA, Key::MkldnnCPU,
-                        Key::NestedTensorCPU, Key::NestedTensorCUDA}) {
-    implement(key, run_on_backend);
-  }
+  for (const Key key : kBackendKeys) implement(key, run_on_backend);
   implement(Key::FuncTorchBatched, run_batched);
   if (overload.form == Form::functional) {
     implement(Key::Meta, run_on_meta);
@@ -62,6 +57,7 @@ TORCH_LIBRARY(lanewise, library) {
   for (auto& of_op : overloads()) {
     for (Overload& overload : of_op) define(library, overload);
   }
+  define_compare(library);
 }
 
 }  // namespace lanewise::torch_adapter

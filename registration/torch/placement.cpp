@@ -24,6 +24,13 @@ constexpr Context kTorchPool{run_on_torch_pool};
       c10::GetAllocator(at::kCUDA)->raw_deallocate(scratch);
     }};
 
+Placement::Tensors tensors_of(const Request& request) {
+  Placement::Tensors tensors{{{}, {}, {}, {"out", request.out}}};
+  for (int i = 0; i < request.count(); ++i)
+    tensors[i] = {request.argument(i).name, request.tensor(i)};
+  return tensors;
+}
+
 }  // namespace
 
 CpuPaths cpu_paths() {
@@ -36,11 +43,9 @@ CpuPaths cpu_paths() {
   return paths;
 }
 
-Placement::Placement(const Request& request) {
-  const char* op = request.name();
-  std::pair<const char*, const at::Tensor*> tensors[] = {{}, {}, {}, {"out", request.out}};
-  for (int i = 0; i < request.count(); ++i)
-    tensors[i] = {request.argument(i).name, request.tensor(i)};
+Placement::Placement(const Request& request) : Placement(request.name(), tensors_of(request)) {}
+
+Placement::Placement(const char* op, const Tensors& tensors) {
   const char* leader = nullptr;
   for (const auto& [name, tensor] : tensors) {
     if (leader != nullptr || tensor == nullptr || tensor->is_cpu()) continue;
@@ -63,7 +68,7 @@ Placement::Placement(const Request& request) {
                 ": Expected all tensors to be on the same device, but ", leader, " is on ", where_,
                 " and ", name, " ", tensor->sizes(), " is on ", tensor->device());
   }
-  for (int i = 0; i < request.count(); ++i)
+  for (int i = 0; i < detail::kMaxOperands; ++i)
     on_host_[i] = tensors[i].second != nullptr && tensors[i].second->is_cpu();
 #ifdef LANEWISE_WITH_CUDA
   guard_.reset_device(where_);
@@ -75,6 +80,14 @@ Placement::Placement(const Request& request) {
       false, "lanewise::", op, ": ", leader, " is on ", where_,
       ", but Lanewise was built without CUDA; `python -m lanewise` says why");
 #endif
+}
+
+Status Placement::compare(detail::Survey& survey, lanewise_report* report) const {
+#ifdef LANEWISE_WITH_CUDA
+  if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).compare(survey, report);
+#endif
+  std::get<detail::CpuDevice>(devices_).compare(survey, *report);
+  return {};
 }
 
 }  // namespace lanewise::torch_adapter

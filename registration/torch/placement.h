@@ -27,11 +27,18 @@ class Placement {
   // Raises unless the tensors are on one device. Beside a GPU, a 0-dim input may be on the CPU.
   explicit Placement(const Request& request);
 
+  // The same for a call's inputs and then its output, each with its name. Null is no tensor.
+  using Tensors = std::array<std::pair<const char*, const at::Tensor*>, detail::kMaxOperands + 1>;
+  Placement(const char* op, const Tensors& tensors);
+
   at::Device where() const { return where_; }
   detail::OnHost on_host() const { return on_host_; }
 
   // It uses torch's thread pool, or torch's current stream.
   const detail::Device& device() const { return *device_; }
+
+  // No input may be on the host beside a GPU.
+  Status compare(detail::Survey& survey, lanewise_report* report) const;
 
  private:
   at::Device where_ = at::kCPU;

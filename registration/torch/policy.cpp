@@ -28,31 +28,34 @@ void set_broadcast_warning_handler(void (*handler)(const std::string&)) { warn =
 
 void check_policy(const Request& request) {
   if (current_policy == Policy::allow || request.op == Op::equal) return;
+  if (const auto all = concrete_shapes(request))
+    check_policy(request.name(), request.row().operands.names, *all);
+}
+
+void check_policy(const char* op, const char* const* names, const detail::Broadcast& all) {
   // A backward pass broadcasts only what its forward pass did, or what a sum took away.
-  if (torch::autograd::get_current_graph_task_id() != -1) return;
-  const auto all = concrete_shapes(request);
-  const char* const* names = request.row().operands.names;
-  if (Status unused; !all || !all->check(names, unused)) return;
+  if (current_policy == Policy::allow || torch::autograd::get_current_graph_task_id() != -1) return;
+  if (Status unused; !all.check(names, unused)) return;
 
   const bool is_strict = current_policy == Policy::strict;
   std::string culprits;
   const Shape* first = nullptr;
   int count = 0;
   bool differ = false;
-  for (int i = 0; i < request.count(); ++i) {
-    const Shape& shape = all->shapes[i];
-    if (shape.rank == 0 || !(is_strict || is_stretched(shape, *all))) continue;
+  for (int i = 0; i < detail::kMaxOperands; ++i) {
+    const Shape& shape = all.shapes[i];
+    if (shape.rank == 0 || !(is_strict || is_stretched(shape, all))) continue;
     if (first == nullptr) first = &shape;
     differ |= shape != *first;
     culprits += c10::str(count++ > 0 ? " and " : "", names[i], " ",
                          at::IntArrayRef(shape.sizes, shape.rank));
   }
   if (is_strict) {
-    TORCH_CHECK(!differ, "lanewise::", request.name(), ": ", culprits,
+    TORCH_CHECK(!differ, "lanewise::", op, ": ", culprits,
                 " have different shapes, and broadcasting is \"strict\"");
   } else if (count >= 2) {
-    warn.load()(c10::str("lanewise::", request.name(), ": ", culprits, " are each stretched, to ",
-                         at::IntArrayRef(sizes_of(*all))));
+    warn.load()(c10::str("lanewise::", op, ": ", culprits, " are each stretched, to ",
+                         at::IntArrayRef(sizes_of(all))));
   }
 }
 

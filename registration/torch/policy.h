@@ -15,6 +15,7 @@ LANEWISE_SHARED void set_broadcast_warning_handler(void (*handler)(const std::st
 
 // Warns or raises. Shapes that do not broadcast at all are left to the op.
 void check_policy(const Request& request);
+void check_policy(const char* op, const char* const* names, const detail::Broadcast& all);
 
 // For the calls that stand in for one which has been checked.
 class PolicyPause {

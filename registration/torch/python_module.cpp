@@ -5,6 +5,7 @@
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
+#include "lanewise_text.h"
 #include "registration/torch/placement.h"
 #include "registration/torch/policy.h"
 #include "registration/torch/takeover.h"
@@ -103,6 +104,14 @@ void warn_through_python(const std::string& message) {
   py::handle{warn_at_users_line}(message);
 }
 
+// Bytes of another length give one that is no report.
+Report report_in(std::string_view words) {
+  Report report{};
+  report.rank = -1;
+  if (words.size() == sizeof(report)) std::memcpy(&report, words.data(), sizeof(report));
+  return report;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_C, module) {
@@ -139,6 +148,14 @@ PYBIND11_MODULE(_C, module) {
     warn_at_users_line = function.release().ptr();
     set_broadcast_warning_handler(warn_through_python);
   });
+
+  py::list dtypes;
+  for (const detail::DTypeInfo& dtype : detail::kDTypes) dtypes.append(dtype.name);
+  module.attr("DTYPES") = dtypes;
+  module.def("is_report",
+             [](std::string_view words) { return detail::is_sound(report_in(words)); });
+  module.def("describe", [](std::string_view words) { return describe(report_in(words)); });
+  module.def("pattern_of", [](std::string_view words) { return pattern_of(report_in(words)); });
 
   module.def("set_takeover", set_takeover);
   module.def("takeover_tallies", [] {

@@ -93,10 +93,14 @@ void check_tensor(Argument argument, const at::Tensor& tensor) {
               " needs ", needed, " bytes, but its storage has ", tensor.storage().nbytes());
 }
 
-Operand to_operand(Argument argument, const at::Tensor& tensor) {
+View to_view(Argument argument, const at::Tensor& tensor) {
   check_tensor(argument, tensor);
-  const View view{tensor.const_data_ptr(), to_dtype(argument, tensor.scalar_type()),
-                  to_shape(tensor.sizes()), tensor.strides().data()};
+  return {tensor.const_data_ptr(), to_dtype(argument, tensor.scalar_type()),
+          to_shape(tensor.sizes()), tensor.strides().data()};
+}
+
+Operand to_operand(Argument argument, const at::Tensor& tensor) {
+  const View view = to_view(argument, tensor);
   if (tensor.unsafeGetTensorImpl()->is_wrapped_number() && tensor.is_cpu())
     return detail::value_of(view);
   return view;

@@ -42,6 +42,7 @@ bool is_dense(const at::Tensor& tensor);
 void check_tensor(Argument argument, const at::Tensor& tensor);
 
 // These refer to the tensor's data and metadata.
+View to_view(Argument argument, const at::Tensor& tensor);
 Operand to_operand(Argument argument, const at::Tensor& tensor);
 MutableView to_mutable_view(const at::Tensor& tensor, DType dtype);
 

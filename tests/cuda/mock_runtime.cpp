@@ -101,6 +101,7 @@ cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** 
     return kernel->second.find(kind) != std::string_view::npos;
   };
   if (is("vector_kernel")) return step<gpu::VectorLaunch>(arguments[0], grid, block);
+  if (is("CompareLaunch")) return step<gpu::CompareLaunch>(arguments[0], grid, block);
   if (is("phased_kernel")) return step<gpu::PhasedLaunch>(arguments[0], grid, block);
   return step<gpu::StridedLaunch>(arguments[0], grid, block);
 }

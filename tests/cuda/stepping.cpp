@@ -41,7 +41,8 @@ void step_block(const StridedLaunch& launch, unsigned block) {
 }
 
 // The loop of phased.cu. Threads that disagreed on a barrier would hang a GPU.
-void step_block(const PhasedLaunch& launch, unsigned block) {
+template <class Phased>
+void step_phases(const Phased& launch, unsigned block) {
   with_phased_kernel(launch, [&](auto kernel) {
     using Thread = typename decltype(kernel)::Thread;
     typename Thread::Shared shared;
@@ -59,5 +60,8 @@ void step_block(const PhasedLaunch& launch, unsigned block) {
     }
   });
 }
+
+void step_block(const PhasedLaunch& launch, unsigned block) { step_phases(launch, block); }
+void step_block(const CompareLaunch& launch, unsigned block) { step_phases(launch, block); }
 
 }  // namespace lanewise::test

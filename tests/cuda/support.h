@@ -23,6 +23,8 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
 
   Status scatter(const detail::Scatter& job) const override { return Queue::scatter(job); }
 
+  using Queue::compare;
+
   Status fill(void* to, uint8_t byte, int count) const override {
     std::memset(to, byte, count);
     return {};
@@ -43,9 +45,8 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
     return {};
   }
 
-  Status take_scratch(void*& scratch) const override {
-    scratch =
-        std::memset(::operator new(detail::gpu::kScratchBytes), 0xa5, detail::gpu::kScratchBytes);
+  Status take_scratch(size_t bytes, void*& scratch) const override {
+    scratch = std::memset(::operator new(bytes), 0xa5, bytes);
     return {};
   }
 

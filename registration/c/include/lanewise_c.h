@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "kernels/core/report_words.h"
 #include "kernels/math/op_list.h"
 
 // NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C.
@@ -124,6 +125,23 @@ lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* input
 // Writes the broadcast shape of two inputs to `rank` and to `sizes`, which has room for `capacity`.
 lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lanewise_input* other,
                                           int64_t* sizes, int capacity, int* rank);
+
+enum { lanewise_rule_asymmetric, lanewise_rule_symmetric, lanewise_rule_ulps };
+
+// Each rule reads only the members that concern it, and the symmetric one takes NaN as equal to
+// NaN.
+typedef struct lanewise_tolerance {
+  double rtol;
+  double atol;
+  int64_t ulps;
+  uint8_t rule;
+  bool equal_nan;
+} lanewise_tolerance;
+
+// Writes where two tensors differ, and by how much. `tolerance` and `context` may be null.
+lanewise_status lanewise_compare(const lanewise_input* actual, const lanewise_input* expected,
+                                 const lanewise_tolerance* tolerance, lanewise_report* report,
+                                 const lanewise_context* context);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,217 @@
+// compare on the CPU. The walker stages the inputs in the order that suits memory, and an element's
+// number in that order is its step. Only the few that enter the tally get a row-major position.
+#include <algorithm>
+
+#include "kernels/cpu/run.h"
+#include "kernels/cpu/threads.h"
+#include "kernels/cpu/walker.h"
+#include "kernels/survey.h"
+
+namespace lanewise::detail {
+namespace {
+
+// From steps to positions and indices.
+struct Order {
+  // The index along one of Places' axes is step / period % size.
+  struct Axis {
+    Index period, size;
+  };
+
+  Order(const Subject& subject, const Plan& plan) : rank(plan.rank) {
+    std::copy_n(plan.dims, rank, dims);
+    Index stride = 1;
+    subject.for_each_axis([&](int axis, int dimension) {
+      Index period = 1;
+      const Dim* dim = dims;
+      for (; stride < dim->stride[kThird] || stride >= dim->stride[kThird] * dim->size; ++dim) {
+        period *= dim->size;
+      }
+      axes[axis] = {period * (stride / dim->stride[kThird]), subject.sizes[dimension]};
+      axis_count = axis + 1;
+      stride *= subject.sizes[dimension];
+    });
+    for (Index d = 0, period = 1; d < rank; period *= dims[d++].size) {
+      is_row_major &= dims[d].size == 1 || dims[d].stride[kThird] == period;
+    }
+  }
+
+  // No step from `first` to `last` has a lower position.
+  Index least_position(Index first, Index last) const {
+    if (is_row_major) return first;
+    Index position = 0;
+    for (const Dim* dim = dims; dim < dims + rank; ++dim) {
+      const Index index = first % dim->size;
+      const bool is_one = first == last;
+      first /= dim->size;
+      last = is_one ? first : last / dim->size;
+      if (first == last) position += index * dim->stride[kThird];
+    }
+    return position;
+  }
+
+  Index position_of(Index step) const { return least_position(step, step); }
+
+  int rank;
+  int axis_count = 0;
+  bool is_row_major = true;
+  Dim dims[kMaxRank];
+  Axis axes[Places::kAxes];
+};
+
+// Enters runs of pairs in one tally. See Note [Three looks].
+class Clerk {
+ public:
+  Clerk(const Examiner& examiner, const Survey& survey, const Order& order, Tally& tally)
+      : examiner_(examiner),
+        criterion_(survey.subject.criterion),
+        order_(order),
+        amounts_(tally.amounts),
+        places_(tally.places),
+        left_size_(size_of(survey.recipe.routes[kLeft].loop)),
+        right_size_(size_of(survey.recipe.routes[kRight].loop)) {}
+
+  // The pairs have consecutive steps.
+  void take(Pairs pairs, Index step) {
+    const auto skip = [&](Index count) {
+      pairs = {pairs.left + count * left_size_, pairs.right + count * right_size_,
+               pairs.count - count};
+      step += count;
+      return pairs.count == 0;
+    };
+    for (Index count = 0; !skip(count);) {
+      if (!expects_mismatches_) {
+        if (skip(examiner_.skip_equal(pairs))) return;
+        if (examiner_.skip_within != nullptr &&
+            skip(examiner_.skip_within(pairs, standing_for(step, pairs.count))))
+          return;
+      }
+      count = smaller(pairs.count, kExamined);
+      examine({pairs.left, pairs.right, count}, step);
+    }
+  }
+
+ private:
+  const Peak& peak(Key key) const {
+    return key == kAbsolute ? amounts_.absolute : key == kUlps ? amounts_.ulps : amounts_.relative;
+  }
+
+  Standing standing_for(Index step, Index count) const {
+    const Index least = order_.least_position(step, step + count - 1);
+    return {criterion_,
+            amounts_,
+            {least < peak(kAbsolute).position(), least < peak(kRelative).position(),
+             least < peak(kUlps).position()}};
+  }
+
+  void examine(Pairs block, Index step) {
+    examiner_.measure(block, criterion_, differences_);
+    amounts_.count(differences_.flaws);
+    const Standing standing = standing_for(step, block.count);
+    for (const Key key : {kAbsolute, kRelative, kUlps}) {
+      note_peak(key, standing.loses_ties[key], step, block.count);
+    }
+    // The peaks have most often raised the limits far enough. Errors tend to grow along a block.
+    if (!examiner_.is_covered(differences_, block.count, standing)) {
+      for (Index i = block.count; i-- > 0;) amounts_.raise_limits(criterion_, differences_[i]);
+    }
+    expects_mismatches_ = differences_.flaws != 0;
+    if (expects_mismatches_) note_places(step, block.count);
+  }
+
+  void note_peak(Key key, bool loses_ties, Index step, Index count) {
+    const uint64_t greatest = differences_.greatest[key];
+    const bool is_rounded = key == kAbsolute && examiner_.skip_within == nullptr &&
+                            greatest >= bits_of(Amounts::kInexactGap);
+    if (greatest < peak(key).bits || (greatest == peak(key).bits && !loses_ties && !is_rounded))
+      return;
+    for (Index i = 0; i < count; ++i) {
+      if (differences_.keys[key][i] != greatest) continue;
+      amounts_.note_peaks(differences_[i], order_.position_of(step + i));
+      amounts_.raise_limits(criterion_, differences_[i]);
+      if (order_.is_row_major && !is_rounded) return;
+    }
+  }
+
+  void note_places(Index step, Index count) {
+    const uint64_t* flaws = differences_.flaw;
+    Index first = 0;
+    Index last = count - 1;
+    while (flaws[first] == 0) ++first;
+    while (flaws[last] == 0) --last;
+    if (order_.least_position(step + first, step + last) < places_.first[Places::kFirst - 1]) {
+      for (Index i = first; i <= last; ++i) {
+        if (flaws[i] != 0) places_.note_position(order_.position_of(step + i));
+      }
+    }
+    for (int axis = 0; axis < order_.axis_count; ++axis) {
+      const auto [period, size] = order_.axes[axis];
+      if (places_.least[axis] == 0 && places_.greatest[axis] == size - 1) continue;
+      // Between two places where the index starts again, it is enough to see the outer mismatches.
+      const Index cycle = period * size;
+      Index least = cycle;
+      Index greatest = 0;
+      for (Index start = first - (step + first) % cycle; start <= last; start += cycle) {
+        Index low = larger(start, first);
+        Index high = smaller(start + cycle - 1, last);
+        while (low <= high && flaws[low] == 0) ++low;
+        if (low > high) continue;
+        while (flaws[high] == 0) --high;
+        least = smaller(least, low - start);
+        greatest = larger(greatest, high - start);
+      }
+      places_.note_index(axis, least / period);
+      places_.note_index(axis, greatest / period);
+    }
+  }
+
+  const Examiner& examiner_;
+  const Criterion& criterion_;
+  const Order& order_;
+  Amounts& amounts_;
+  Places& places_;
+  Index left_size_, right_size_;
+  bool expects_mismatches_ = false;
+  Differences differences_;
+};
+
+}  // namespace
+
+void CpuDevice::compare(Survey& survey, lanewise_report& report) const {
+  Plan& plan = survey.plan;
+  Tally tallies[kMaxShares];
+  tallies[0].clear();
+  if (plan.count == 0) {
+    return write_report(survey.subject, nullptr, 0, tallies[0].amounts, tallies[0].places, report);
+  }
+  Job job{backend_, survey.recipe.params, survey.views, Sink::tally, {}, true};
+  make_schedule(backend_, survey.recipe, survey.views, job.sink, plan, job.schedule);
+  const int rank = plan.rank;
+  while (plan.rank > 0 && plan.dims[plan.rank - 1].size == 1)
+    --plan.rank;  // The schedule's padding.
+  const Order order(survey.subject, plan);
+  for (int d = 0; d < rank; ++d) plan.dims[d].stride[kThird] = 0;
+
+  const Examiner& examiner = (*backend_.examiners)[index_of(survey.recipe.signature())];
+  const Index tiles = job.schedule.tile_count;
+  const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
+  for (Index share = 1; share < shares; ++share) tallies[share].clear();
+  in_parallel(context_, shares, 1, [&](Index begin, Index end) {
+    Tally tally;  // Apart from the other threads' cache lines.
+    tally.clear();
+    Clerk clerk(examiner, survey, order, tally);
+    Walker(job, nullptr)
+        .visit_inputs(start_of_share(begin, shares, tiles), start_of_share(end, shares, tiles),
+                      [&](const char* left, const char* right, Index count, Index step) {
+                        clerk.take({left, right, count}, step);
+                      });
+    tallies[begin] = tally;
+  });
+  Tally& all = tallies[0];
+  for (Index share = 1; share < shares; ++share) {
+    all.amounts.join(tallies[share].amounts);
+    all.places.join(tallies[share].places);
+  }
+  write_report(survey.subject, order.dims, order.rank, all.amounts, all.places, report);
+}
+
+}  // namespace lanewise::detail
