@@ -1,0 +1,1 @@
+"""`python -m lanewise diff`. Read `command.py` first."""
