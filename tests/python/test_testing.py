@@ -104,6 +104,14 @@ def test_containers():
     check_every_pair([*mappings, {"a": x + 1}, [], b"\0\1", range(2), bytearray(b"\0\2")])
 
 
+def test_a_mapping_that_does_not_iterate_over_its_keys():
+    class Batch(dict):
+        def __iter__(self):
+            return iter(self.values())
+
+    check_every_pair([Batch(a=1), Batch(a=2), Batch(b=1), {"a": 1}], [{}])
+
+
 def test_dataclasses():
     @dataclass
     class Output:

@@ -36,12 +36,13 @@ def failures(actual: Any, expected: Any, judge: Judge) -> Iterator[Failure]:
         else:
             yield unlike("Lengths", len(actual), len(expected))
     elif isinstance(actual, Mapping) and isinstance(expected, Mapping):
-        ours, theirs = set(actual.keys()), set(expected.keys())
+        # Not iter(), which in a mapping such as TensorDict gives something other than its keys.
+        ours, theirs = dict.fromkeys(actual.keys()), dict.fromkeys(expected.keys())
         if ours == theirs:
-            items = ((f"[{key!r}]", actual[key], expected[key]) for key in expected)
+            items = ((f"[{key!r}]", actual[key], expected[key]) for key in theirs)
         else:
-            missing = listed(repr(key) for key in expected if key not in ours)
-            extra = listed(repr(key) for key in actual if key not in theirs)
+            missing = listed(repr(key) for key in theirs if key not in ours)
+            extra = listed(repr(key) for key in ours if key not in theirs)
             parts = (missing and f"actual lacks {missing}", extra and f"expected lacks {extra}")
             yield Failure("Keys differ", "; ".join(filter(None, parts)))
     elif type(actual) is type(expected) and dataclasses.is_dataclass(type(actual)):

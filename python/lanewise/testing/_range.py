@@ -72,8 +72,9 @@ def _bound(given: Any, x: Tensor, inwards: float) -> Tensor:
         info = torch.finfo(x.dtype)
         if info.smallest_normal <= abs(given) <= info.max:
             bound = bound.to(x.dtype)
+    bound = _ordered(bound).to(x.device)
     try:
-        return _ordered(bound).to(x.device).expand(x.shape)
+        return bound.expand(x.shape)
     except RuntimeError:
         raise ValueError(
             f"assert_within_range: a bound of shape {list(bound.shape)} does not broadcast to "
