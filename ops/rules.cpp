@@ -222,19 +222,13 @@ bool check_options(Op op, const Operands& operands, const Options& options, DTyp
          check_tolerance("atol", params.atol, status);
 }
 
-bool check_tolerance(const char* name, const double& value, Status& status) {
-  return bits_of(value) <= bits_of(kInfinity) || size_bits(value) == 0 ||
-         fail(status, Code::invalid_argument, "% must be greater than or equal to zero, but is %",
-              name, value);
-}
-
 bool check_dtype(const char* argument, DType dtype, Status& status) {
   return check_known(argument, dtype, status) && check_kept(argument, dtype, status);
 }
 
 bool check_out_dtype(Op op, DType result, DType out, Status& status) {
   if (out == result) return true;
-  if (!check_dtype("out", out, status)) return false;
+  if (!check_known("out", out, status) || !check_kept("out", out, status)) return false;
   if (kept::is_float8(out)) return refuse_dtype("out", out, status);
   const Row& row = kept::row_of(op);
   if (kept::has(row, kReduces) || kept::is(row, Family::assignment))

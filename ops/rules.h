@@ -20,7 +20,12 @@ void name_error(Op op, Status& status);
 [[nodiscard]] bool check_options(Op op, const Operands& operands, const Options& options,
                                  DType result, Recipe& recipe, Status& status);
 
-[[nodiscard]] bool check_tolerance(const char* name, const double& value, Status& status);
+[[nodiscard]] LANEWISE_ALWAYS_INLINE bool check_tolerance(const char* name, const double& value,
+                                                          Status& status) {
+  return bits_of(value) <= bits_of(kInfinity) || size_bits(value) == 0 ||
+         fail(status, Code::invalid_argument, "% must be greater than or equal to zero, but is %",
+              name, value);
+}
 
 // Whether a tensor's dtype exists in this build.
 [[nodiscard]] bool check_dtype(const char* argument, DType dtype, Status& status);

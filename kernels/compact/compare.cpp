@@ -14,7 +14,7 @@ template <class A, class B>
 Difference measure(const Criterion& criterion, const char* a, const char* b) {
   // Most pairs are equal, and the arithmetic may be in software.
   if (Equal{}(load<A>(a), load<B>(b))) return {};
-  return criterion(load<A>(a), load<B>(b));
+  return criterion.between(load<A>(a), load<B>(b));
 }
 
 template <int kSignature>

@@ -106,23 +106,22 @@ class Clerk {
   void examine(Pairs block, Index step) {
     examiner_.measure(block, criterion_, differences_);
     amounts_.count(differences_.flaws);
-    const Standing standing = standing_for(step, block.count);
-    for (const Key key : {kAbsolute, kRelative, kUlps}) {
-      note_peak(key, standing.loses_ties[key], step, block.count);
-    }
+    for (const Key key : {kAbsolute, kRelative, kUlps}) note_peak(key, step, block.count);
     // The peaks have most often raised the limits far enough. Errors tend to grow along a block.
-    if (!examiner_.is_covered(differences_, block.count, standing)) {
+    if (!examiner_.is_covered(differences_, block.count, criterion_, amounts_)) {
       for (Index i = block.count; i-- > 0;) amounts_.raise_limits(criterion_, differences_[i]);
     }
     expects_mismatches_ = differences_.flaws != 0;
     if (expects_mismatches_) note_places(step, block.count);
   }
 
-  void note_peak(Key key, bool loses_ties, Index step, Index count) {
+  void note_peak(Key key, Index step, Index count) {
     const uint64_t greatest = differences_.greatest[key];
+    if (greatest == 0 || greatest < peak(key).bits) return;
     const bool is_rounded = key == kAbsolute && examiner_.skip_within == nullptr &&
                             greatest >= bits_of(Amounts::kInexactGap);
-    if (greatest < peak(key).bits || (greatest == peak(key).bits && !loses_ties && !is_rounded))
+    if (greatest == peak(key).bits && !is_rounded &&
+        order_.least_position(step, step + count - 1) >= peak(key).position())
       return;
     for (Index i = 0; i < count; ++i) {
       if (differences_.keys[key][i] != greatest) continue;

@@ -52,7 +52,8 @@ struct Examiner {
   Index (*skip_within)(Pairs pairs, const Standing& standing);  // Null unless they are floats.
 
   void (*measure)(Pairs block, const Criterion& criterion, Differences& differences);
-  bool (*is_covered)(const Differences& differences, Index count, const Standing& standing);
+  bool (*is_covered)(const Differences& differences, Index count, const Criterion& criterion,
+                     const Amounts& amounts);
 };
 
 using ExaminerTable = std::array<Examiner, kSignatureCount>;

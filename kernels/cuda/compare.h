@@ -121,6 +121,14 @@ class CompareThread {
     }
   }
 
+  template <class A, class B>
+  LANEWISE_THREAD static Difference between(const Criterion& criterion, A a, B b) {
+    if constexpr (std::is_same_v<A, float>) {
+      if (criterion.is_usual_for<A>()) return criterion.between<true>(a, b);
+    }
+    return criterion.between(a, b);
+  }
+
   LANEWISE_THREAD void take_pair(const Words& a, const Words& b, uint64_t step, Places& places) {
     const Subject& subject = launch_.subject;
     Difference d{};
@@ -132,7 +140,7 @@ class CompareThread {
         const auto x = first_of<Stored<kTypes.left>>(a);
         const auto y = first_of<Stored<kTypes.right>>(b);
         are_equal = Equal{}(x, y);
-        if (!are_equal) d = subject.criterion(x, y);
+        if (!are_equal) d = between(subject.criterion, x, y);
       }
     });
     if (are_equal) return;

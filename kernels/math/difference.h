@@ -37,18 +37,25 @@ class Grid {
   LANEWISE_INLINE bool is_own() const { return bits_of(pivot_) == 0; }
 
   // For finite values.
-  template <bool kIsOwn = false>
   LANEWISE_INLINE Bits<T> distance(T a, T b) const {
-    const U x = kIsOwn ? size_bits(a) : number_of(absolute(a));
-    const U y = kIsOwn ? size_bits(b) : number_of(absolute(b));
-    using Signed = std::make_signed_t<U>;
-    const auto low = static_cast<U>(smaller(static_cast<Signed>(x), static_cast<Signed>(y)));
-    return x + y - (2 * low & ~sign_mask(bits_of(a) ^ bits_of(b)));
+    return apart(a, b, number_of(absolute(a)), number_of(absolute(b)));
+  }
+
+  // The same in T's own format.
+  LANEWISE_INLINE static Bits<T> distance_by_bits(T a, T b) {
+    return apart(a, b, size_bits(a), size_bits(b));
   }
 
  private:
   using U = Bits<T>;
   static constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
+
+  // From the numbers of their sizes.
+  LANEWISE_INLINE static U apart(T a, T b, U x, U y) {
+    using Signed = std::make_signed_t<U>;
+    const auto low = static_cast<U>(smaller(static_cast<Signed>(x), static_cast<Signed>(y)));
+    return x + y - (2 * low & ~sign_mask(bits_of(a) ^ bits_of(b)));
+  }
 
   LANEWISE_INLINE static T power_of_two(int exponent) {
     return bit_cast<T>(static_cast<U>(exponent + std::numeric_limits<T>::max_exponent - 1)
@@ -111,25 +118,35 @@ class Criterion {
 
   LANEWISE_INLINE bool equal_nan() const { return equal_nan_ != 0; }
 
+  // Whether two values of T meet the asymmetric rule in their own format. Then kIsUsual may be set
+  // below, which leaves out half of the work and changes no result.
+  template <class T>
+  LANEWISE_INLINE bool is_usual_for() const {
+    return rule == Rule::asymmetric && format.fraction_bits == std::numeric_limits<T>::digits - 1;
+  }
+
   // A mask. The rule in ULPs counts as the asymmetric one here.
+  template <bool kIsUsual = false>
   LANEWISE_INLINE uint64_t allows(const Difference& d, double some_rtol, double some_atol) const {
     const double fixed = some_atol * d.scale;
     const double relative = some_rtol * d.size;
+    if constexpr (kIsUsual) return mask_if<double>(!(d.gap > fixed + relative));
     const double room = choose(symmetric_, larger(fixed, relative), fixed + relative) - d.gap;
     return mask_if<double>(d.rest < room) | mask_if<double>(d.gap == 0) |
            (mask_if<double>(d.rest == room) & ~symmetric_);
   }
 
-  template <class A, class B>
-  LANEWISE_INLINE Difference operator()(A a, B b) const {
+  template <bool kIsUsual = false, class A, class B>
+  LANEWISE_INLINE Difference between(A a, B b) const {
     if constexpr (kIsFloat<A> && kIsFloat<B>) {
       const double x = a;
       const double y = b;
       const double scale =
           sizeof(A) == 4 ? 1 : choose(mask_if<double>(absolute(x - y) < kInfinity), 1.0, 0.5);
-      const double size = size_from(absolute(x), absolute(y)) * scale;
-      return judged({absolute(x * scale - y * scale), 0, size, scale, grid_.distance(x, y), 0},
-                    absolute(x), absolute(y), mask_if<double>(x == y));
+      const double size = (kIsUsual ? absolute(y) : size_from(absolute(x), absolute(y))) * scale;
+      const uint64_t ulps = kIsUsual ? Grid<A>::distance_by_bits(a, b) : grid_.distance(x, y);
+      return judged<kIsUsual>({absolute(x * scale - y * scale), 0, size, scale, ulps, 0},
+                              absolute(x), absolute(y), mask_if<double>(x == y));
     } else {
       const Split x = split(a);
       const Split y = split(b);
@@ -153,8 +170,8 @@ class Criterion {
   }
 
   // The distance in ULPs is the greater of the parts'.
-  template <class T>
-  LANEWISE_INLINE Difference operator()(Complex<T> a, Complex<T> b) const {
+  template <bool kIsUsual = false, class T>
+  LANEWISE_INLINE Difference between(Complex<T> a, Complex<T> b) const {
     const double re = a.re;
     const double im = a.im;
     const double to_re = b.re;
@@ -185,6 +202,7 @@ class Criterion {
   }
 
   // `a` and `b` are not negative, and are NaN or infinite where the values are.
+  template <bool kIsUsual = false>
   LANEWISE_INLINE Difference judged(Difference d, double a, double b, uint64_t are_equal) const {
     const uint64_t finite = mask_if<double>(a < kInfinity) & mask_if<double>(b < kInfinity);
     d.gap = choose(finite, d.gap, 0.0);
@@ -193,8 +211,8 @@ class Criterion {
     const uint64_t a_is_nan = mask_if<double>(is_nan(a));
     const uint64_t b_is_nan = mask_if<double>(is_nan(b));
     const uint64_t has_nan = a_is_nan | b_is_nan;
-    const uint64_t close =
-        choose(by_ulps_, mask_if<double>(d.ulps <= max_ulps), allows(d, rtol, atol));
+    uint64_t close = allows<kIsUsual>(d, rtol, atol);
+    if constexpr (!kIsUsual) close = choose(by_ulps_, mask_if<double>(d.ulps <= max_ulps), close);
     d.flaw = (kMismatch & ~close) | (kInfinityMismatch & ~(finite | has_nan | are_equal)) |
              (kNanMismatch & has_nan & ~(a_is_nan & b_is_nan & equal_nan_));
     return d;

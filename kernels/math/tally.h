@@ -69,9 +69,10 @@ struct Amounts {
   }
 
   // A mask: whether neither of the smallest tolerances has to grow for this difference.
+  template <bool kIsUsual>
   LANEWISE_INLINE uint64_t covers(const Criterion& c, const Difference& d) const {
-    return c.allows(d, c.rtol, atol) &
-           (c.allows(d, rtol, c.atol) | mask_if<double>(rtol == kInfinity));
+    return c.allows<kIsUsual>(d, c.rtol, atol) &
+           (c.allows<kIsUsual>(d, rtol, c.atol) | mask_if<double>(rtol == kInfinity));
   }
 
   // The rule itself decides, so the result passes and the double below it does not.

@@ -42,9 +42,13 @@ std::string text_of(T value, Format... format) {
   return {text, std::to_chars(text, text + sizeof(text), value, format...).ptr};
 }
 
-inline std::string rounded(double value) { return text_of(value, std::chars_format::general, 3); }
+inline std::string rounded(double value) {
+  if (value >= 999.5 && value < 1e6) return text_of(std::lround(value));
+  return text_of(value, std::chars_format::general, 3);
+}
 
-// The least number of three digits that is no smaller, so that it passes as it is printed.
+// The least number of three significant digits that is no smaller, so that it passes as it is
+// printed.
 inline std::string rounded_up(double value) {
   if (value == 0 || !std::isfinite(value)) return rounded(value);
   std::string text = text_of(value, std::chars_format::scientific, 2);

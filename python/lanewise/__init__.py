@@ -5,6 +5,7 @@ from importlib.metadata import version as _version
 
 from lanewise import _imports
 from lanewise import export as export
+from lanewise import testing as testing
 from lanewise._functions import (
     absdiff,
     add,

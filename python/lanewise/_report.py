@@ -1,10 +1,8 @@
 """`compare`, and its report. The words that this reads are `lanewise::Report`'s."""
 
-import math
 import struct
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, get_args
 
 import torch
 from torch import Tensor
@@ -17,9 +15,8 @@ if TYPE_CHECKING:
 
 Value: TypeAlias = bool | int | float | complex
 
-_SAMPLE = "qq16s16s"
-_WORDS = struct.Struct(f"<4q4dQ{_SAMPLE * 8}qddqq3q48q")
-_RULES: tuple[Rule, ...] = ("asymmetric", "symmetric", "ulps")
+_WORDS = struct.Struct("<113q")
+_ELEMENTS, _TOLERANCE, _DTYPES, _RANK = 9, 57, 62, 64  # The word at which each begins.
 _DEFAULT = Tolerance.asymmetric()
 
 
@@ -32,23 +29,6 @@ class Element(NamedTuple):
     is_close: bool
 
 
-def _value(words: bytes, dtype: torch.dtype) -> Value:
-    if dtype.is_complex or dtype.is_floating_point:
-        real, imaginary = struct.unpack("<dd", words)
-        return complex(real, imaginary) if dtype.is_complex else float(real)
-    number = int.from_bytes(words[:8], "little", signed=dtype.is_signed)
-    return bool(number) if dtype == torch.bool else number
-
-
-def _unravel(position: int, shape: tuple[int, ...]) -> tuple[int, ...]:
-    index = []
-    for size in reversed(shape):
-        position, rest = divmod(position, size)
-        index.append(rest)
-    return tuple(reversed(index))
-
-
-@dataclass(frozen=True, repr=False)
 class Report:
     """Where two tensors differ, and by how much. It is true if they are close everywhere.
 
@@ -57,38 +37,107 @@ class Report:
     the difference is 0.
     """
 
-    shape: tuple[int, ...]
-    actual_dtype: torch.dtype
-    expected_dtype: torch.dtype
-    tolerance: Tolerance  # As it held for these dtypes.
-    mismatches: int  # With the two kinds below.
-    nan_mismatches: int
-    infinity_mismatches: int
-    max_absolute: int | float  # An exact int for two tensors of integers.
-    max_absolute_at: Element | None
-    max_relative: float
-    max_relative_at: Element | None
-    max_ulps: int
-    max_ulps_at: Element | None
-    smallest_atol: float  # That passes beside the tolerance's rtol; inf if there is none.
-    smallest_rtol: float  # That passes beside the tolerance's atol; inf if there is none.
-    first_mismatches: tuple[Element, ...]  # Up to five, in row-major order.
-    bounds: tuple[range, ...]  # In each dimension, the indices between which all mismatches lie.
-    _words: bytes
-    _inputs: tuple[Tensor, Tensor] | None = field(default=None, compare=False)
+    def __init__(self, words: bytes, inputs: tuple[Tensor, Tensor] | None = None, /) -> None:
+        """Internal. Reports come from `compare` and `from_tensor`."""
+        self._words, self._inputs = words, inputs
 
     @staticmethod
     def from_tensor(words: Tensor) -> "Report":
-        """Reads what `torch.ops.lanewise.compare` gave, perhaps in an exported model."""
-        return _read(words, None)
+        """Reads what `compare_as_tensor` gave, perhaps in an exported model."""
+        has_form = words.dtype == torch.int64 and words.shape == (_WORDS.size // 8,)
+        if not (has_form and native.is_report(packed := _WORDS.pack(*words.tolist()))):
+            raise ValueError(
+                f"Report.from_tensor: words ({words.dtype} of shape {list(words.shape)}) "
+                "is not a result of lanewise::compare"
+            )
+        return Report(packed)
 
     @property
     def passed(self) -> bool:
         return self.mismatches == 0
 
     @property
+    def mismatches(self) -> int:
+        """How many elements are not close, with those of the next two kinds."""
+        return self._integer(0)
+
+    @property
+    def nan_mismatches(self) -> int:
+        return self._integer(1)
+
+    @property
+    def infinity_mismatches(self) -> int:
+        return self._integer(2)
+
+    @property
     def count(self) -> int:
-        return math.prod(self.shape)
+        return self._integer(3)
+
+    @property
+    def smallest_atol(self) -> float:
+        """The least that passes beside the tolerance's rtol."""
+        return self._real(4)
+
+    @property
+    def smallest_rtol(self) -> float:
+        """The least that passes beside the tolerance's atol; inf if there is none."""
+        return self._real(5)
+
+    @property
+    def max_absolute(self) -> int | float:
+        """An exact int for two tensors of integers."""
+        return self.max_ulps if self._has_integers() else self._real(6)
+
+    @property
+    def max_relative(self) -> float:
+        return self._real(7)
+
+    @property
+    def max_ulps(self) -> int:
+        if self._has_integers() and (at := self.max_ulps_at):
+            return int(abs(at.actual - at.expected))  # It may need 65 bits.
+        return self._integer(8) % 2**64
+
+    @property
+    def max_absolute_at(self) -> Element | None:
+        return self._element(0)
+
+    @property
+    def max_relative_at(self) -> Element | None:
+        return self._element(1)
+
+    @property
+    def max_ulps_at(self) -> Element | None:
+        return self._element(2)
+
+    @property
+    def first_mismatches(self) -> tuple[Element, ...]:
+        """Up to five, in row-major order."""
+        return tuple(filter(None, map(self._element, range(3, 8))))
+
+    @property
+    def tolerance(self) -> Tolerance:
+        """As it held for these dtypes."""
+        rule, rtol, atol, ulps, equal_nan = self._read("qddqq", _TOLERANCE)
+        rule = get_args(Rule)[rule]
+        return Tolerance(rule=rule, rtol=rtol, atol=atol, max_ulps=ulps, equal_nan=bool(equal_nan))
+
+    @property
+    def actual_dtype(self) -> torch.dtype:
+        return self._dtype(0)
+
+    @property
+    def expected_dtype(self) -> torch.dtype:
+        return self._dtype(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(size for size, _, _ in self._axes)
+
+    @property
+    def bounds(self) -> tuple[range, ...]:
+        """For each dimension, a range that holds every mismatch's index, if there are any."""
+        return () if self.passed else tuple(range(begin, end) for _, begin, end in self._axes)
 
     @property
     def pattern(self) -> str | None:
@@ -101,10 +150,13 @@ class Report:
             raise ValueError("Report.plot: this report has no tensors; only compare() keeps them")
         from lanewise._plot import plot
 
-        return plot(self, *self._inputs)
+        return plot(self, *(x.detach() for x in self._inputs))
 
     def __bool__(self) -> bool:
         return self.passed
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Report) and self._words == other._words
 
     def __str__(self) -> str:
         return native.describe(self._words)
@@ -113,60 +165,61 @@ class Report:
         return f"<Report: {self}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_inputs": None}
+        return {"_words": self._words, "_inputs": None, "_axes": self._axes}
 
+    def _read(self, layout: str, word: int) -> tuple[Any, ...]:
+        return struct.unpack_from(layout, self._words, 8 * word)
 
-def _read(tensor: Tensor, inputs: tuple[Tensor, Tensor] | None) -> Report:
-    if tensor.dtype != torch.int64 or tensor.shape != (_WORDS.size // 8,):
-        raise ValueError(
-            f"Report.from_tensor: words must be int64 of shape [{_WORDS.size // 8}], "
-            f"but is {tensor.dtype} of shape {list(tensor.shape)}"
+    def _integer(self, word: int) -> int:
+        return int(self._read("q", word)[0])
+
+    def _real(self, word: int) -> float:
+        return float(self._read("d", word)[0])
+
+    def _dtype(self, side: int) -> torch.dtype:
+        dtype: torch.dtype = getattr(torch, native.DTYPES[self._integer(_DTYPES + side)])
+        return dtype
+
+    def _has_integers(self) -> bool:
+        return not any(x.is_floating_point or x.is_complex for x in map(self._dtype, (0, 1)))
+
+    @cached_property
+    def _axes(self) -> list[tuple[int, ...]]:
+        """Each dimension's size and range. The words hold 16, and the tensors may have more."""
+        axes = [self._read("3q", _RANK + 1 + 3 * d) for d in range(self._integer(_RANK))]
+        if self._inputs and (folded := max(x.dim() for x in self._inputs) - len(axes)):
+            leading = torch.broadcast_tensors(*self._inputs)[0].shape[: folded + 1]
+            axes[:1] = [(size, 0, size) for size in leading]
+        return axes
+
+    def _value(self, word: int, dtype: torch.dtype) -> Value:
+        if dtype.is_complex:
+            return complex(*self._read("dd", word))
+        if dtype.is_floating_point:
+            return self._real(word)
+        number = self._integer(word)
+        return (
+            bool(number) if dtype == torch.bool else number if dtype.is_signed else number % 2**64
         )
-    words = tensor.cpu().numpy().tobytes()
-    if not native.is_report(words):
-        raise ValueError("Report.from_tensor: words is not a result of lanewise::compare")
-    values: Iterator[Any] = iter(_WORDS.unpack(words))
 
-    def take(count: int) -> list[Any]:
-        return [next(values) for _ in range(count)]
+    def _element(self, which: int) -> Element | None:
+        word = _ELEMENTS + 6 * which
+        rest, is_close = self._read("qq", word)
+        if rest < 0:
+            return None
+        position: list[int] = []
+        for size in reversed(self.shape):
+            rest, index = divmod(rest, size)
+            position.insert(0, index)
+        actual, expected = (self._value(word + 2 + 2 * side, self._dtype(side)) for side in (0, 1))
+        return Element(tuple(position), actual, expected, bool(is_close))
 
-    mismatches, nans, infinities, _, atol_needed, rtol_needed, absolute, relative, ulps = take(9)
-    samples = [take(4) for _ in range(8)]
-    rule, rtol, atol, max_ulps, equal_nan, *codes, rank = take(8)
-    axes = [take(3) for _ in range(rank)]
-    shape = tuple(size for size, _, _ in axes)
-    left, right = (getattr(torch, native.DTYPES[code]) for code in codes)
-    absolute_at, relative_at, ulps_at, *first = (
-        Element(_unravel(at, shape), _value(a, left), _value(b, right), bool(is_close))
-        if at >= 0
-        else None
-        for at, is_close, a, b in samples
-    )
-    if not any(each.is_floating_point or each.is_complex for each in (left, right)):
-        ulps = absolute = int(abs(absolute_at.actual - absolute_at.expected)) if absolute_at else 0
-    return Report(
-        shape=shape,
-        actual_dtype=left,
-        expected_dtype=right,
-        tolerance=Tolerance(
-            rule=_RULES[rule], rtol=rtol, atol=atol, max_ulps=max_ulps, equal_nan=bool(equal_nan)
-        ),
-        mismatches=mismatches,
-        nan_mismatches=nans,
-        infinity_mismatches=infinities,
-        max_absolute=absolute,
-        max_absolute_at=absolute_at,
-        max_relative=relative,
-        max_relative_at=relative_at,
-        max_ulps=ulps,
-        max_ulps_at=ulps_at,
-        smallest_atol=atol_needed,
-        smallest_rtol=rtol_needed,
-        first_mismatches=tuple(each for each in first if each is not None),
-        bounds=tuple(range(begin, end) for _, begin, end in axes) if mismatches else (),
-        _words=words,
-        _inputs=inputs,
-    )
+
+def _check(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise TypeError(
+            f"lanewise.compare: {name} must be a {kind.__name__}, but is {type(value).__name__}"
+        )
 
 
 def compare_as_tensor(actual: Tensor, expected: Tensor, tolerance: Tolerance = _DEFAULT) -> Tensor:
@@ -174,15 +227,9 @@ def compare_as_tensor(actual: Tensor, expected: Tensor, tolerance: Tolerance = _
 
     Element 0 of the result is the number of mismatches, and `Report.from_tensor` reads all of it.
     """
-    for name, value, kind in (
-        ("actual", actual, Tensor),
-        ("expected", expected, Tensor),
-        ("tolerance", tolerance, Tolerance),
-    ):
-        if not isinstance(value, kind | torch.fx.Proxy):
-            raise TypeError(
-                f"lanewise.compare: {name} must be a {kind.__name__}, but is {type(value).__name__}"
-            )
+    _check("actual", actual, Tensor)
+    _check("expected", expected, Tensor)
+    _check("tolerance", tolerance, Tolerance)
     rtol, atol = tolerance.limits_for(actual.dtype, expected.dtype)
     words: Tensor = torch.ops.lanewise.compare.default(
         actual, expected, rtol, atol, tolerance.equal_nan, tolerance.rule, tolerance.max_ulps
@@ -191,9 +238,9 @@ def compare_as_tensor(actual: Tensor, expected: Tensor, tolerance: Tolerance = _
 
 
 def compare(actual: Tensor, expected: Tensor, tolerance: Tolerance = _DEFAULT) -> Report:
-    """Compares two tensors in one pass, with no temporaries. They broadcast, and may differ in dtype.
+    """Compares two tensors in one pass, with no temporaries. They broadcast, and dtypes may differ.
 
     The report keeps both tensors alive, for `plot()`.
     """
     words = compare_as_tensor(actual, expected, tolerance)
-    return _read(words, (actual.detach(), expected.detach()))
+    return Report(_WORDS.pack(*words.tolist()), (actual, expected))

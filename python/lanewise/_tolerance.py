@@ -11,6 +11,7 @@ Precision: TypeAlias = Literal["half", "single", "double"]
 
 _PRECISIONS: tuple[Precision, ...] = get_args(Precision)
 _ByPrecision: TypeAlias = tuple[float | None, ...]
+_NO_OVERRIDES: _ByPrecision = (None, None, None)
 
 
 def _coarser(*dtypes: torch.dtype) -> torch.finfo | None:
@@ -39,8 +40,8 @@ class Tolerance:
     max_ulps: int = 0
     equal_nan: bool = False
     _normals: float = 0  # That many of the dtype's smallest normal number are added to atol.
-    _rtols: _ByPrecision = (None, None, None)
-    _atols: _ByPrecision = (None, None, None)
+    _rtols: _ByPrecision = _NO_OVERRIDES
+    _atols: _ByPrecision = _NO_OVERRIDES
 
     def __post_init__(self) -> None:
         if self.rule not in get_args(Rule):
@@ -110,8 +111,8 @@ class Tolerance:
 
     def limits_for(self, actual: torch.dtype, expected: torch.dtype) -> tuple[float, float]:
         """The rtol and the atol that hold for these dtypes."""
-        info = _coarser(actual, expected)
-        if info is None:
+        is_uniform = not self._normals and self._rtols == self._atols == _NO_OVERRIDES
+        if is_uniform or (info := _coarser(actual, expected)) is None:
             return self.rtol, self.atol
         at = max(info.bits, 16) // 32
         rtol, atol = self._rtols[at], self._atols[at]

@@ -1,7 +1,6 @@
 # A cross build has no GoogleTest for its target, so it is compiled from the distribution's source.
 set(LANEWISE_GTEST_SOURCE /usr/src/googletest CACHE PATH "GoogleTest's source, for cross builds")
 if(CMAKE_CROSSCOMPILING)
-  set(BUILD_GMOCK OFF)
   add_subdirectory(${LANEWISE_GTEST_SOURCE} googletest EXCLUDE_FROM_ALL)
 else()
   find_package(GTest REQUIRED)
@@ -9,13 +8,13 @@ endif()
 find_package(Threads REQUIRED)
 
 add_library(core_test_objects OBJECT
-  api_test.cpp c_api_test.cpp fused_test.cpp layout_test.cpp math_test.cpp overlap_test.cpp
-  selection_test.cpp status_test.cpp ternary_test.cpp values_test.cpp
+  api_test.cpp c_api_test.cpp compare_test.cpp fused_test.cpp layout_test.cpp math_test.cpp
+  overlap_test.cpp selection_test.cpp status_test.cpp ternary_test.cpp values_test.cpp
   ${PROJECT_SOURCE_DIR}/kernels/compact/fused.cpp)
 target_include_directories(core_test_objects PRIVATE
   $<TARGET_PROPERTY:lanewise_core,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_features(core_test_objects PRIVATE cxx_std_17)
-target_link_libraries(core_test_objects PUBLIC GTest::gtest_main Threads::Threads)
+target_link_libraries(core_test_objects PUBLIC GTest::gmock GTest::gtest_main Threads::Threads)
 
 # Each run covers every CPU path that its machine has.
 add_executable(core_tests)

@@ -10,7 +10,7 @@ target_link_libraries(cuda_stepping PUBLIC lanewise::core)
 # Unrolling hundreds of kernels would take longer than running them.
 set_source_files_properties(stepping.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-add_executable(cuda_tests layout_test.cpp select_test.cpp values_test.cpp)
+add_executable(cuda_tests compare_test.cpp layout_test.cpp select_test.cpp values_test.cpp)
 target_link_libraries(cuda_tests PRIVATE cuda_stepping GTest::gtest_main)
 add_test(NAME cuda_stepped COMMAND cuda_tests)
 

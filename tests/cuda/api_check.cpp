@@ -28,6 +28,7 @@ struct Data {
   float distance = 0;
   bool same = true;
   alignas(16) float centred[6] = {};
+  Report report{};
 };
 
 }  // namespace
@@ -75,6 +76,10 @@ int main() {
   expect(status.ok(), "queues sub", status);
   status = cuda::apply(Op::allclose, centred, pixels, {&data->same, DType::boolean}, stream);
   expect(status.ok(), "queues allclose", status);
+  expect_error(cuda::compare(centred, pixels, &host.report, stream), Code::invalid_argument,
+               "compare: report is not in device");
+  status = cuda::compare(centred, pixels, &data->report, stream, Tolerance::asymmetric(0, 2));
+  expect(status.ok(), "queues compare", status);
   const MutableView distance{&data->distance, DType::float32};
   status = cuda::apply(Op::dist, mean, 1.5, distance, stream);
   expect(status.ok(), "queues dist", status);
@@ -84,6 +89,7 @@ int main() {
   expect(cudaStreamSynchronize(stream) == cudaSuccess, "the kernels ran");
   expect(host.centred[0] == 8.5F && host.centred[5] == 56.5F && !host.same, "the results");
   expect(host.distance > 5.999F && host.distance < 6.001F, "the distance");
+  expect(host.report.mismatches == 4 && host.report.smallest_atol == 3.5, "the report");
   cudaFree(memory);
   return failures == 0 ? 0 : 1;
 }

@@ -7,7 +7,7 @@ import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from catalogue import OVERLOADS, SCHEMAS, cloned
+from catalogue import ALL_SCHEMAS, OVERLOADS, SCHEMAS, cloned
 from support import DEVICE, assert_same, ops
 
 direct = torch.ops.lanewise  # For the tests that make their own tensors on the device.
@@ -16,7 +16,7 @@ RELEASED = Path(__file__).with_name("released_schemas.txt").read_text().splitlin
 
 
 def test_released_schemas_never_change():
-    assert sorted(map(str, SCHEMAS)) == RELEASED
+    assert sorted(map(str, ALL_SCHEMAS)) == RELEASED
 
 
 @pytest.mark.parametrize("key", ["CPU", "CUDA"])

@@ -1,4 +1,4 @@
-"""Whole programs: the LibTorch example, and real models under `enabled()`."""
+"""Whole programs: the LibTorch and GoogleTest examples, and real models under `enabled()`."""
 
 import re
 import subprocess
@@ -39,6 +39,16 @@ def test_a_cpp_program_finds_the_package_and_runs_a_scripted_model(tmp_path):
         -0.625,
     ]
     assert not re.search(r"lib(torch_)?python", output_of("ldd", program))
+
+
+def test_the_gtest_matcher_for_tensors_passes_or_shows_the_report(tmp_path):
+    prefix = f"-DCMAKE_PREFIX_PATH={lanewise.cmake_prefix_path}"
+    output_of("cmake", "-S", ROOT / "examples" / "gtest", "-B", tmp_path, prefix)
+    output_of("cmake", "--build", tmp_path)
+    said = subprocess.run(tmp_path / "softmax_test", capture_output=True, text=True).stdout
+    assert "[       OK ] Softmax.IsCloseInHalfPrecision" in said
+    assert "Expected: is close to float32 [8, 50] on cpu\n  Actual: float16 [8, 50] on cpu" in said
+    assert "exactly the last 2 columns: [:, 48:50]" in said
 
 
 def test_real_models_give_the_same_tokens_and_classes():

@@ -78,8 +78,26 @@ def test_every_functional_overload_exports_to_its_out_twin():
 
     program = to_executorch(Formula(function), tensors)
     registered = Runtime.get().operator_registry.operator_names
-    assert ops_in(program) == {name for name in registered if name.startswith("lanewise::")}
+    ours = {name for name in registered if name.startswith("lanewise::")}
+    assert ops_in(program) == ours - {"lanewise::compare.out"}
     assert_all_same(load(program.buffer)(*tensors), function(*tensors))
+
+
+def test_a_model_checks_itself(capsys):
+    def function(x, golden):
+        words = lanewise.compare_as_tensor(x * 2, golden, lanewise.Tolerance.ulps(1))
+        return words, words[0] == 0
+
+    x, rows = torch.randn(9, 7), {0: Dim("rows", max=20)}
+    program = to_executorch(Formula(function), (x, x.double()), dynamic_shapes=[(rows, rows)])
+    forward = load(program.buffer)
+    assert forward(x, x.double() * 2)[1]
+    given = x[:4], torch.where(torch.arange(7) < 5, x[:4] * 2, 0).double()
+    assert_all_same(forward(*given), function(*given))
+    report = lanewise.Report.from_tensor(forward(*given)[0])
+    assert report.pattern == "exactly the last 2 columns: [:, 5:7]"
+    print_build_options(program.buffer)
+    assert "-DLANEWISE_OPS=compare,eq,mul\n" in capsys.readouterr().out
 
 
 def test_plain_pytorch_becomes_our_ops_with_dynamic_sizes():

@@ -174,6 +174,12 @@ FAULTS = [
     (("allclose.out", X, X, 0.0, 0.0, False), "allclose: out must be bool, but is float32"),
     (("copy.out", X, torch.ones(4, 1, 3), False), r"copy: src \[4, 1, 3\] does not broadcast"),
     (("masked_scatter.out", X, X > 0, X[0]), "masked_scatter: .*source"),
+    (("compare.out", X, X, 0.0, 0.0, False, "ulps", 0), "compare: out must be int64, but is float"),
+    (("compare.out", X, 1, 0.0, 0.0, False, "ulps", 0), "compare: expected must be a tensor"),
+    (("compare.out", X, X, 0.0, 0.0, False, "ul", 0), "compare: expected rule .* found 'ul'"),
+    (("compare.out", X, X, 0.0, 0.0, False, 2, 0), "compare: rule must be a string"),
+    (("compare.out", X, X, 0.0, 0.0, False, "ulps", 0.5), "compare: ulps must be an integer"),
+    (("compare.out", X, X), "compare: takes 7 arguments before out, but was given 2"),
 ]
 
 
@@ -184,6 +190,19 @@ def test_a_fault_fails_the_method_by_name_and_leaves_out_alone(call, message, ca
     with pytest.raises(RuntimeError, match="0x1[02]"):
         method(out)
     assert re.search(f"lanewise::{message}", capfd.readouterr().err)
+    assert (out == 7).all()
+
+
+@pytest.mark.parametrize(
+    ("size", "rtol", "message"),
+    [(112, 0.0, r"out has shape \[112\], .* \[113\]"), (113, -1.0, "rtol must be .*, but is -1")],
+)
+def test_a_fault_of_compare_leaves_out_alone(size, rtol, message, capfd):
+    out = torch.full((size,), 7)
+    call = "lanewise::compare.out", X, X, rtol, 0.0, False, "asymmetric", 0, Input(out)
+    with pytest.raises(RuntimeError, match="0x12"):
+        load(assemble(call))(out)
+    assert re.search(f"lanewise::compare: {message}", capfd.readouterr().err)
     assert (out == 7).all()
 
 

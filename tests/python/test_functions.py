@@ -47,8 +47,12 @@ def test_both_ways_reach_each_overload(overload):
 def test_the_public_names_are_the_ops_and_the_settings():
     settings = {
         "BroadcastWarning",
+        "Report",
+        "Tolerance",
         "broadcasting",
         "cmake_prefix_path",
+        "compare",
+        "compare_as_tensor",
         "disable",
         "enable",
         "enabled",

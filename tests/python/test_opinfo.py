@@ -86,7 +86,7 @@ def lacks_a_dtype(info, sample, result):
 
 def test_it_has_all_of_atens_ops_but_copy():
     missing = {name.rstrip("_") for name in lanewise.__all__ if hasattr(torch.ops.lanewise, name)}
-    assert missing - {info.name for info in INFOS} == {"absdiff", "affine", "copy"}
+    assert missing - {info.name for info in INFOS} == {"absdiff", "affine", "compare", "copy"}
 
 
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: info.full_name)

@@ -37,6 +37,7 @@ LOOP = re.compile(
     r"^\w+ <void \w+::\(anonymous namespace\)::"
     r"loop<(\w+)(?:<.*?>)?, ([\w <>]+), ([\w <>]+), \(Access\)([01245])>\("
 )
+EXAMINER = re.compile(r"(skip_equal|screen_blocks|measure|is_covered)<.*?>\(")
 WIDE_INTEGERS = {"long", "unsigned long"}
 MULTIPLYING = {"Multiply", "AddScaled", "Affine", "AddProduct", "Power", "SimplePower"}
 FLOATS = {"float", "double", "Half", "BFloat16"}
@@ -75,7 +76,17 @@ def check_loops(path, listing):
         yield match[0].rpartition("::")[2], is_alias or bool(re.search(pattern, function))
 
 
+def check_examiners(path, listing):
+    """The same for the loops of compare."""
+    for function in listing.split("\n\n"):
+        title = function.partition("\n")[0]
+        match = EXAMINER.search(title)
+        if match and ".cold" not in title:
+            yield match[0], function.count("\n") < 6 or bool(re.search(VECTOR_WORK[path], function))
+
+
 def main(objdump, nm, build):
+    checks = {"loops.cpp.o": (check_loops, 800), "examiners.cpp.o": (check_examiners, 30)}
     passed = 0
     failures = []
     for folder in sorted(Path(build).glob("CMakeFiles/lanewise_core_path_*.dir")):
@@ -84,11 +95,11 @@ def main(objdump, nm, build):
             for line in run(nm, "--extern-only", "--defined-only", "-C", file).splitlines():
                 if f"lanewise::detail::{path}::" not in line:
                     failures.append(f"{path} shares a symbol with other paths: {line}")
-            if path not in VECTOR_WORK or file.name != "loops.cpp.o":
+            if path not in VECTOR_WORK or file.name not in checks:
                 continue
-            listing = run(objdump, "-dC", "--no-show-raw-insn", file)
-            loops = dict(check_loops(path, listing))
-            if len(loops) < 800:
+            check, fewest = checks[file.name]
+            loops = dict(check(path, run(objdump, "-dC", "--no-show-raw-insn", file)))
+            if len(loops) < fewest:
                 failures.append(f"{path}: only {len(loops)} loops were recognized")
             failures += [
                 f"{path} is not vectorized: {name}" for name, ok in loops.items() if not ok

@@ -185,6 +185,35 @@ void run_op(Op op) {
   tally.print(detail::row_of(op).name);
 }
 
+void run_compare() {
+  static lanewise_report report;
+  Tally tally;
+  for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
+    const DType dtypes[] = {static_cast<DType>(pair / kDTypeCount),
+                            static_cast<DType>(pair % kDTypeCount)};
+    if (!holds(kept::kDTypes, dtypes[0]) || !holds(kept::kDTypes, dtypes[1])) continue;
+    Mixer random{static_cast<uint64_t>(pair)};
+    for (const auto& forms : kForms) {
+      View views[2];
+      const bool are_twins = random.below(3) == 0;
+      for (int i = 0; i < 2; ++i) {
+        views[i] = view_of(memory[i], dtypes[i], forms[i], detail::row_of(Op::isclose));
+        fill(memory[i], kRows * kCols, dtypes[i], {are_twins, true, true},
+             {are_twins ? 0 : random()});
+      }
+      if (are_twins) memory[0][random.below(kCols) * size_of(dtypes[0])] ^= 1;
+      const lanewise_tolerance tolerance{random.below(3) * 0.3, random.below(2) * 0.1,
+                                         random.below(3), static_cast<uint8_t>(random.below(3)),
+                                         random.below(2) == 0};
+      tally.calls += measured_compare(views[0], views[1], tolerance, report).ok() ? 1 : 0;
+      for (size_t at = 0; at < sizeof(report); at += sizeof(uint64_t)) {
+        tally.hash.take(detail::load<uint64_t>(reinterpret_cast<char*>(&report) + at));
+      }
+    }
+  }
+  tally.print("compare");
+}
+
 // An output and inputs that share memory, which takes the overlap search.
 void run_hard_layouts(Op op, DType dtype) {
   Tally tally;
@@ -254,6 +283,10 @@ void report_refusals() {
     const Status status = measured_call(op, in, row.operands.count(), {memory[3], dtype});
     std::fprintf(stderr, "refused %s\n", status.message());
   }
+  if (kept::kHasCompare) return;
+  static lanewise_report report;
+  const Status status = measured_compare({memory[0]}, {memory[1]}, {}, report);
+  std::fprintf(stderr, "left out compare\nrefused %s\n", status.message());
 }
 
 }  // namespace
@@ -276,6 +309,7 @@ int main() {
     if (holds(kept::kOps, op) && holds(kept::kDTypes, dtype)) run_hard_layouts(op, dtype);
   }
   if (holds(kept::kOps, Op::mul) && holds(kept::kDTypes, DType::uint8)) run_high_ranks();
+  if (kept::kHasCompare) run_compare();
   report_refusals();
   if (kPaintedWords > 0) std::fprintf(stderr, "stack %d\n", deepest_stack);
 }

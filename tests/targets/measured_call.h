@@ -75,4 +75,17 @@ inline lanewise_number to_c(const void* data, DType dtype) {
                                     : Status(static_cast<Code>(status.code), status.message);
 }
 
+[[gnu::noinline]] inline Status measured_compare(const View& a, const View& b,
+                                                 const lanewise_tolerance& tolerance,
+                                                 lanewise_report& report) {
+  const lanewise_input in[] = {
+      {a.data, static_cast<lanewise_dtype>(a.dtype), a.shape.rank, a.shape.sizes, a.strides, {}},
+      {b.data, static_cast<lanewise_dtype>(b.dtype), b.shape.rank, b.shape.sizes, b.strides, {}}};
+  const lanewise_status status = [&]() __attribute__((always_inline)) {
+    const StackGauge gauge;
+    return lanewise_compare(&in[0], &in[1], &tolerance, &report, nullptr);
+  }();
+  return Status(static_cast<Code>(status.code), status.message);
+}
+
 }  // namespace lanewise::test

@@ -67,8 +67,8 @@ class Screen {
     const T limit = smaller(
         smaller(by_atol_.template at<kIsSymmetric>(size), by_rtol_.template at<kIsSymmetric>(size)),
         smaller(by_peak_.template at<false>(size), bit_cast<T>(most_ + (is_same_gap & tie_step_))));
-    return ~(mask_if<T>(gap < limit) | mask_if<T>(a == b)) |
-           mask_if<T>(grid_.template distance<kIsOwnFormat>(a, b) > most_ulps_);
+    const Bits<T> ulps = kIsOwnFormat ? Grid<T>::distance_by_bits(a, b) : grid_.distance(a, b);
+    return ~(mask_if<T>(gap < limit) | mask_if<T>(a == b)) | mask_if<T>(ulps > most_ulps_);
   }
 
  private:
@@ -126,8 +126,11 @@ Index skip_within(Pairs pairs, const Standing& standing) {
                                 : screen_blocks<T, false, false>(pairs, screen);
 }
 
-template <class A, class B>
-void measure(Pairs block, const Criterion& given, Differences& out) {
+template <class A, class B, bool kIsUsual = false>
+[[gnu::noinline]] void measure(Pairs block, const Criterion& given, Differences& out) {
+  if constexpr (kIsFloat<A> && kIsFloat<B> && !kIsUsual) {
+    if (given.is_usual_for<A>()) return measure<A, B, true>(block, given, out);
+  }
   const Criterion criterion = given;  // A copy, which no store can change.
   int64_t absolute = 0;
   int64_t relative = 0;
@@ -135,7 +138,8 @@ void measure(Pairs block, const Criterion& given, Differences& out) {
   uint64_t flaws = 0;
   LANEWISE_INDEPENDENT
   for (Index i = 0; i < block.count; ++i) {
-    const Difference d = criterion(read<A>(block.left, i), read<B>(block.right, i));
+    const Difference d =
+        criterion.between<kIsUsual>(read<A>(block.left, i), read<B>(block.right, i));
     out.gap[i] = d.gap;
     out.rest[i] = d.rest;
     out.size[i] = d.size;
@@ -153,11 +157,14 @@ void measure(Pairs block, const Criterion& given, Differences& out) {
   out.flaws = flaws;
 }
 
-[[maybe_unused]] bool is_covered(const Differences& differences, Index count,
-                                 const Standing& standing) {
+template <bool kHasRests>
+bool is_covered(const Differences& differences, Index count, const Criterion& criterion,
+                const Amounts& amounts) {
   uint64_t all = ~uint64_t{0};
-  for (Index i = 0; i < count; ++i) {
-    all &= standing.amounts.covers(standing.criterion, differences[i]);
+  if (kHasRests || criterion.rule == Rule::symmetric) {
+    for (Index i = 0; i < count; ++i) all &= amounts.covers<false>(criterion, differences[i]);
+  } else {
+    for (Index i = 0; i < count; ++i) all &= amounts.covers<true>(criterion, differences[i]);
   }
   return all != 0;
 }
@@ -169,9 +176,9 @@ constexpr Examiner table_entry() {
   if constexpr (!kept::compares(kSignature)) {
     return {};
   } else if constexpr (kIsFloat<A> && kIsFloat<B>) {
-    return {skip_equal<A, B>, skip_within<A>, measure<A, B>, is_covered};
+    return {skip_equal<A, B>, skip_within<A>, measure<A, B>, is_covered<false>};
   } else {
-    return {skip_equal<A, B>, nullptr, measure<A, B>, is_covered};
+    return {skip_equal<A, B>, nullptr, measure<A, B>, is_covered<true>};
   }
 }
 

@@ -86,6 +86,7 @@ def _registry_size(ops: set[str], others: set[str]) -> int:
         name for name in Runtime.get().operator_registry.operator_names if "out" not in name
     ]
     names = {*ops, *(_CALLED_AS[op] for op in ops & _CALLED_AS.keys())}
+    names |= {"isclose"} if "compare" in ops else set()
     own = sum(len(_out_overloads(name)) for name in names)
     return len(others) + len(primitives) + 2 * own + len(_CASTS)  # Each may have an aten:: twin.
 
