@@ -13,17 +13,20 @@ function(lanewise_add_core target)
     kernels/core/status.cpp
     ops/call.cpp
     ops/compare.cpp
+    ops/fused.cpp
     ops/lanewise.cpp
+    ops/program.cpp
     ops/promotion.cpp
     ops/rules.cpp
     registration/c/lanewise_c.cpp)
   if(arg_COMPACT)
-    list(APPEND sources kernels/compact/arm_double.cpp kernels/compact/compare.cpp
-                        kernels/compact/fused.cpp kernels/compact/loops.cpp kernels/compact/run.cpp)
+    set(device arm_double.cpp chain.cpp compare.cpp fused.cpp loops.cpp run.cpp)
+    list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    list(APPEND sources kernels/cpu/compare.cpp kernels/cpu/run.cpp kernels/cpu/scatter.cpp
-                        kernels/cpu/schedule.cpp kernels/cpu/select.cpp)
+    set(device chain.cpp compare.cpp run.cpp scatter.cpp schedule.cpp script.cpp select.cpp)
+    list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
+  list(APPEND sources ${device})
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
 
   add_library(${target} STATIC ${sources})

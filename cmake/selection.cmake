@@ -22,15 +22,19 @@ endfunction()
 
 # The compile definitions for a choice of ops and dtypes. No names means all.
 function(lanewise_selection result ops dtypes)
-  # compare is no row of the table. It has a bit of its own, and brings isclose.
+  # compare and fused are no rows of the table. Each brings one, and has a bit of its own.
   string(REGEX MATCHALL "[^,; \t\r\n]+" rows "${ops}")
   list(TRANSFORM rows REPLACE "^compare$" isclose)
+  list(TRANSFORM rows REPLACE "^fused$" copy)
   lanewise_set_of(op_set LANEWISE_OPS "${rows}" kernels/math/op_list.h "  X\\(([a-z0-9_]+),")
   lanewise_set_of(dtype_set LANEWISE_DTYPES "${dtypes}" kernels/core/dtype.h "{\"([a-z0-9_]+)\",")
   set(definitions "")
   if(op_set)
     if("${ops}" MATCHES "compare")
       math(EXPR op_set "${op_set} | (1 << 62)")
+    endif()
+    if("${ops}" MATCHES "fused")
+      math(EXPR op_set "${op_set} | (1 << 61)")
     endif()
     list(APPEND definitions LANEWISE_OP_SET=${op_set}ULL)
   endif()

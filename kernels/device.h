@@ -25,6 +25,7 @@ struct Scatter {
   Plan source_plan;  // In row-major order, with the source in the slot kLeft.
 };
 
+struct Fusion;
 struct Survey;
 
 class Device {

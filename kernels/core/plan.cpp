@@ -6,8 +6,9 @@ namespace lanewise::detail {
 namespace {
 
 // The first tensor that tells two dimensions apart decides, and stretched means outermost.
-bool goes_inside(const Dim& a, const Dim& b) {
-  for (int slot = 0; slot < kSlotCount; ++slot) {
+template <int kTensors>
+bool goes_inside(const DimOf<kTensors>& a, const DimOf<kTensors>& b) {
+  for (int slot = 0; slot < kTensors; ++slot) {
     const auto first = static_cast<size_t>(std::abs(a.stride[slot])) - 1;
     const auto second = static_cast<size_t>(std::abs(b.stride[slot])) - 1;
     if (first != second) return first < second;
@@ -15,20 +16,23 @@ bool goes_inside(const Dim& a, const Dim& b) {
   return false;
 }
 
-void insert_in_order(const Dim& dim, Plan& plan) {
+template <int kTensors>
+void insert_in_order(const DimOf<kTensors>& dim, PlanOf<kTensors>& plan) {
   int at = plan.rank++;
   for (; at > 0 && goes_inside(dim, plan.dims[at - 1]); --at) plan.dims[at] = plan.dims[at - 1];
   plan.dims[at] = dim;
 }
 
-bool continues(const Dim& inner, const Dim& outer) {
-  for (int slot = 0; slot < kSlotCount; ++slot) {
+template <int kTensors>
+bool continues(const DimOf<kTensors>& inner, const DimOf<kTensors>& outer) {
+  for (int slot = 0; slot < kTensors; ++slot) {
     if (outer.stride[slot] != inner.stride[slot] * inner.size) return false;
   }
   return true;
 }
 
-void merge_contiguous(Plan& plan) {
+template <int kTensors>
+void merge_contiguous(PlanOf<kTensors>& plan) {
   int kept = smaller(plan.rank, 1);
   for (int d = 1; d < plan.rank; ++d) {
     if (continues(plan.dims[kept - 1], plan.dims[d])) {
@@ -41,10 +45,11 @@ void merge_contiguous(Plan& plan) {
 }
 
 // The commonest call: each tensor is 0-dim, or row-major in the one shape that the others have.
-bool plan_as_one_row(const Views& views, Plan& plan) {
+template <int kTensors>
+bool plan_as_one_row(const View (&views)[kTensors], PlanOf<kTensors>& plan) {
   const Shape* shape = nullptr;
-  Dim row{1, {}};
-  for (int slot = 0; slot < kSlotCount; ++slot) {
+  DimOf<kTensors> row{1, {}};
+  for (int slot = 0; slot < kTensors; ++slot) {
     const View& view = views[slot];
     if (view.shape.rank == 0) continue;
     if (shape != nullptr && view.shape != *shape) return false;
@@ -61,6 +66,53 @@ bool plan_as_one_row(const Views& views, Plan& plan) {
   plan.rank = row.size > 1 ? 1 : 0;
   plan.dims[0] = row;
   return true;
+}
+
+template <int kTensors>
+LANEWISE_ALWAYS_INLINE bool plan_over(const View (&views)[kTensors], const Broadcast& whole,
+                                      Visit visit, PlanOf<kTensors>& plan, Status& status) {
+  const Shape out = views[kOut].shape;
+  plan.rank = 0;
+  plan.count = whole.is_empty() ? 0 : 1;
+  const bool numbers = !kIsCompact && visit == Visit::numbered;
+  if (plan.count == 0) return true;
+  if (!kIsCompact && plan_as_one_row(views, plan)) {
+    if (numbers) plan.dims[0].stride[kThird] = 1;
+    return true;
+  }
+
+  Index row_major[kTensors];
+  for (Index& stride : row_major) stride = 1;
+  for (int back = 0, rank = whole.rank(); back < rank; ++back) {
+    DimOf<kTensors> dim{static_cast<Index>(whole.size(back)), {}};
+    if (dim.size == 1) continue;
+    bool moves = false;
+    for (int slot = 0; slot < kTensors; ++slot) {
+      const View& view = views[slot];
+      if (size_from_back(view.shape, back) == 1) continue;
+      const Index stride = view.strides
+                               ? static_cast<Index>(view.strides[view.shape.rank - 1 - back])
+                               : row_major[slot];
+      dim.stride[slot] = stride * size_of(view.dtype);
+      row_major[slot] *= dim.size;
+      moves |= stride != 0;
+    }
+    if (!moves && out.rank == 0 && visit == Visit::distinct) continue;
+    if (numbers) dim.stride[kThird] = plan.count;
+    plan.count *= dim.size;
+    if (plan.rank == plan.kCapacity) merge_contiguous(plan);
+    if (plan.rank == plan.kCapacity) break;
+    if (visit == Visit::row_major) {
+      plan.dims[plan.rank++] = dim;
+    } else {
+      insert_in_order(dim, plan);
+    }
+  }
+  merge_contiguous(plan);
+  return plan.rank <= kMaxRank ||
+         fail(status, Code::limit_exceeded,
+              "% dimensions remain after merging, past the limit of %, in a call on shape %",
+              plan.rank, kMaxRank, whole.shapes[0]);
 }
 
 }  // namespace
@@ -97,46 +149,12 @@ bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status) {
   const Broadcast whole =
       out.rank > 0 ? Broadcast{{out}}
                    : Broadcast{{views[kLeft].shape, views[kRight].shape, views[kThird].shape}};
-  plan.rank = 0;
-  plan.count = whole.is_empty() ? 0 : 1;
-  const bool numbers = !kIsCompact && visit == Visit::numbered;
-  if (plan.count == 0) return true;
-  if (!kIsCompact && plan_as_one_row(views, plan)) {
-    if (numbers) plan.dims[0].stride[kThird] = 1;
-    return true;
-  }
+  return plan_over(views, whole, visit, plan, status);
+}
 
-  Index row_major[kSlotCount] = {1, 1, 1, 1};
-  for (int back = 0, rank = whole.rank(); back < rank; ++back) {
-    Dim dim{static_cast<Index>(whole.size(back)), {}};
-    if (dim.size == 1) continue;
-    bool moves = false;
-    for (int slot = 0; slot < kSlotCount; ++slot) {
-      const View& view = views[slot];
-      if (size_from_back(view.shape, back) == 1) continue;
-      const Index stride = view.strides
-                               ? static_cast<Index>(view.strides[view.shape.rank - 1 - back])
-                               : row_major[slot];
-      dim.stride[slot] = stride * size_of(view.dtype);
-      row_major[slot] *= dim.size;
-      moves |= stride != 0;
-    }
-    if (!moves && out.rank == 0 && visit == Visit::distinct) continue;
-    if (numbers) dim.stride[kThird] = plan.count;
-    plan.count *= dim.size;
-    if (plan.rank == Plan::kCapacity) merge_contiguous(plan);
-    if (plan.rank == Plan::kCapacity) break;
-    if (visit == Visit::row_major) {
-      plan.dims[plan.rank++] = dim;
-    } else {
-      insert_in_order(dim, plan);
-    }
-  }
-  merge_contiguous(plan);
-  return plan.rank <= kMaxRank ||
-         fail(status, Code::limit_exceeded,
-              "% dimensions remain after merging, past the limit of %, in a call on shape %",
-              plan.rank, kMaxRank, whole.shapes[0]);
+bool make_plan(const View (&views)[kFusedSlots], Shape whole, PlanOf<kFusedSlots>& plan,
+               Status& status) {
+  return plan_over(views, {{whole}}, Visit::distinct, plan, status);
 }
 
 }  // namespace lanewise::detail

@@ -22,20 +22,25 @@ struct Slots {
   int first, last;
 };
 
-struct Dim {
+template <int kTensors>
+struct DimOf {
   Index size;
-  Index stride[kSlotCount];  // In bytes; 0 where the tensor is stretched.
+  Index stride[kTensors];  // In bytes; 0 where the tensor is stretched.
 };
 
-struct Plan {
+template <int kTensors>
+struct PlanOf {
   // Before merging. Dimensions of size 1 are dropped, so 64 would overflow the element count. A
   // microcontroller saves stack, and merges whenever it is full.
   static constexpr int kCapacity = kIsCompact && sizeof(Index) == 4 ? kMaxRank + 1 : 4 * kMaxRank;
 
-  Index count;          // Elements. When it is 0, nothing else is set.
-  int rank;             // At most kMaxRank; 0 for a single element.
-  Dim dims[kCapacity];  // Innermost first, each of size 2 or more.
+  Index count;                      // Elements. When it is 0, nothing else is set.
+  int rank;                         // At most kMaxRank; 0 for a single element.
+  DimOf<kTensors> dims[kCapacity];  // Innermost first, each of size 2 or more.
 };
+
+using Dim = DimOf<kSlotCount>;
+using Plan = PlanOf<kSlotCount>;
 
 // The size of dimension `back`, counted from the last; 1 where the shape has run out.
 LANEWISE_INLINE_UNLESS_COMPACT int64_t size_from_back(const Shape& shape, int back) {
@@ -82,5 +87,12 @@ enum class Visit : uint8_t {
 
 // Plans the broadcast of the inputs to `out`. A reduction passes a 0-dim `out`.
 [[nodiscard]] bool make_plan(const Views& views, Visit visit, Plan& plan, Status& status);
+
+// The output, and then the inputs of a fused program.
+constexpr int kFusedSlots = 9;
+
+// The same for those, by Visit::distinct. `whole` is the shape that the inputs broadcast to.
+[[nodiscard]] bool make_plan(const View (&views)[kFusedSlots], Shape whole,
+                             PlanOf<kFusedSlots>& plan, Status& status);
 
 }  // namespace lanewise::detail

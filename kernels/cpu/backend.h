@@ -75,7 +75,7 @@ struct Spread {
   Index count, available;
 };
 
-// Loops that carry a value along a contiguous row.
+// Loops over a contiguous row that are no op of the table.
 struct Scans {
   bool (*all_true)(const char* bools, Index count);
   Index (*count_true)(const char* bools, Index count);
@@ -85,6 +85,11 @@ struct Scans {
 
   // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
   Index (*spread[4])(const Spread&);
+
+  // For fused programs: square roots of float32 and float64, and a look at integers of 1, 2, 4 and
+  // 8 bytes.
+  Convert square_roots[2];
+  bool (*has_zero[4])(const char* integers, Index count);
 };
 
 struct Backend {

@@ -18,8 +18,9 @@ class CpuDevice final : public Device {
   Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
   Status scatter(const Scatter& job) const override;
 
-  // Not one of Device's, so that a program that never calls it does not carry it.
+  // These are not Device's, so that a program that never calls them does not carry them.
   void compare(Survey& survey, lanewise_report& report) const;
+  Status fuse(Fusion& fusion) const;
 
   Status fill(void* to, uint8_t byte, int count) const override {
     __builtin_memset(to, byte, count);

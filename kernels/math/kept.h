@@ -162,8 +162,10 @@ constexpr Set kSources = kSelection.sources();
 template <int kRow>
 constexpr Set kLoops = kSelection.loops(kRow);
 
-// compare has no row. It has a bit of its own, and brings isclose, whose dtypes it reads.
+// These two have no row, but a bit of their own. compare brings isclose, whose dtypes it reads, and
+// fused brings copy.
 constexpr bool kHasCompare = holds(LANEWISE_OP_SET, 62);
+constexpr bool kHasFused = holds(LANEWISE_OP_SET, 61);
 
 constexpr bool compares(int signature) {
   return kHasCompare && holds(kLoops<static_cast<int>(Op::isclose)>, signature);

@@ -51,6 +51,15 @@ Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& se
 Result<Report> compare(const View& actual, const View& expected, const Tolerance& tolerance = {},
                        const Context& context = {});
 
+// Runs a program of docs/programs.md over `count` inputs, in one pass. <lanewise_formula.h> writes
+// one from C++ operators. `out` has the result's dtype and shape, and may overlap as in apply. An
+// error leaves it untouched, unless it is an integer division by a 0 that the program computed.
+Status fused(const char* program, const View* inputs, int count, const MutableView& out,
+             const Context& context = {});
+
+// The dtype of that result.
+Result<DType> fused_result_type(const char* program, const View* inputs, int count);
+
 // Writes the broadcast shape to `sizes`, which has room for `capacity` dimensions.
 Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity);
 

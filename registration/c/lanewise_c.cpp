@@ -2,6 +2,7 @@
 
 #include "ops/compare.h"
 #include "ops/entry.h"
+#include "ops/fused.h"
 
 namespace {
 
@@ -22,6 +23,14 @@ Scalar to_scalar(const lanewise_number& number) {
 
 LANEWISE_ALWAYS_INLINE View to_view(const lanewise_input& input) {
   return {input.data, static_cast<DType>(input.dtype), {input.sizes, input.rank}, input.strides};
+}
+
+LANEWISE_ALWAYS_INLINE MutableView to_view(const lanewise_output& out) {
+  return {out.data, static_cast<DType>(out.dtype), {out.sizes, out.rank}, out.strides};
+}
+
+LANEWISE_ALWAYS_INLINE Context to_context(const lanewise_context* context) {
+  return context != nullptr ? Context{context->parallel_for, context->pool} : Context{};
 }
 
 [[gnu::noinline]] Operand to_operand(const lanewise_input& input) {
@@ -83,14 +92,12 @@ lanewise_options lanewise_default_options() { return kDefaults; }
 lanewise_status lanewise_apply(lanewise_op op, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_options* options,
                                const lanewise_context* context) {
-  return with_inputs(
-      inputs, count, options, out, [&](const detail::Operands& in, const Options& all) {
-        const MutableView view{
-            out->data, static_cast<DType>(out->dtype), {out->sizes, out->rank}, out->strides};
-        const Context pool =
-            context != nullptr ? Context{context->parallel_for, context->pool} : Context{};
-        return detail::apply_to(static_cast<Op>(op), in, view, all, pool);
-      });
+  return with_inputs(inputs, count, options, out,
+                     [&](const detail::Operands& in, const Options& all) {
+                       const MutableView view = to_view(*out);
+                       const Context pool = to_context(context);
+                       return detail::apply_to(static_cast<Op>(op), in, view, all, pool);
+                     });
 }
 
 lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* inputs, int count,
@@ -131,6 +138,20 @@ lanewise_status lanewise_compare(const lanewise_input* actual, const lanewise_in
         to_view(*actual), to_view(*expected),
         t == nullptr ? Tolerance()
                      : detail::tolerance_of(Rule{t->rule}, t->rtol, t->atol, t->equal_nan, t->ulps),
-        context != nullptr ? Context{context->parallel_for, context->pool} : Context{}, *report);
+        to_context(context), *report);
+  });
+}
+
+lanewise_status lanewise_fused(const char* program, const lanewise_input* inputs, int count,
+                               const lanewise_output* out, const lanewise_context* context) {
+  return status_of([&] {
+    if (inputs == nullptr || out == nullptr) return refuse("fused: inputs or out is null");
+    View views[detail::kMaxInputs];
+    for (int i = 0; i < detail::smaller(count, detail::kMaxInputs); ++i) {
+      if (inputs[i].number.kind != kNone)
+        return refuse("fused: inputs[%] must be a tensor; numbers go in the program", i);
+      views[i] = to_view(inputs[i]);
+    }
+    return fused(program, views, count, to_view(*out), to_context(context));
   });
 }

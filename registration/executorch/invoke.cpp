@@ -7,8 +7,12 @@
 #endif
 
 #include "kernels/core/fail.h"
+#include "kernels/cpu/run.h"
+#include "kernels/cpu/select.h"
 #include "ops/call.h"
 #include "ops/compare.h"
+#include "ops/fused.h"
+#include "registration/executorch/output.h"
 
 namespace lanewise::et {
 namespace {
@@ -35,56 +39,6 @@ void report(KernelRuntimeContext& context, const Status& status) {
   context.fail(is_unsupported ? Error::NotSupported : Error::InvalidArgument);
 }
 
-// The `out` of a call, which can go back to the shape that it came with.
-class Output {
- public:
-  explicit Output(Status& status) : status_(status) {}
-
-  bool read(EValue& value) {
-    if (!value.isTensor()) return fail(status_, Code::invalid_argument, "out must be a tensor");
-    tensor_ = &value.toTensor();
-    return now_.read("out", *tensor_, status_);
-  }
-
-  // Gives it the shape of the result.
-  bool fit(const Request& request) {
-    const detail::Row& row = request.row();
-    if (row.has(detail::kReduces)) return true;
-    detail::Broadcast whole{};
-    for (int i = 0; i < row.inputs; ++i) whole.shapes[i] = request.operands[i].shape();
-    return fit(whole, row.operands.names);
-  }
-
-  bool fit(const detail::Broadcast& whole, const char* const* names) {
-    const Shape before = view().shape;
-    const Shape wanted(other_sizes_, whole.rank());
-    for (int d = 0; d < wanted.rank; ++d) other_sizes_[d] = whole.size(wanted.rank - 1 - d);
-    if (wanted == before) return true;
-
-    if (!whole.check(names, status_)) return false;
-    if (!resize(*tensor_, wanted)) {
-      return fail(status_, Code::shape_mismatch,
-                  "out has shape %, and cannot be resized to the result's, %", before, wanted);
-    }
-    for (int d = 0; d < before.rank; ++d) other_sizes_[d] = before.sizes[d];
-    is_resized_ = true;
-    return now_.read("out", *tensor_, status_);
-  }
-
-  void restore() {
-    if (is_resized_) resize(*tensor_, {other_sizes_, view().shape.rank});
-  }
-
-  const MutableView& view() const { return now_.view(); }
-
- private:
-  Status& status_;
-  Tensor* tensor_ = nullptr;
-  TensorView now_;
-  int64_t other_sizes_[kMostDimensions];  // The result's, and after a resize the old ones.
-  bool is_resized_ = false;
-};
-
 Status run(Request& request, const MutableView& out) {
   // Integers divide into the default dtype of the export, which only `out` still knows.
   if (detail::is_float(out.dtype)) request.options.default_float = out.dtype;
@@ -94,7 +48,8 @@ Status run(Request& request, const MutableView& out) {
              : apply_ternary(request.op, in[0], in[1], in[2], out, request.options, kThreads);
 }
 
-// Like invoke, for the op that is no row of the table.
+// These two are like invoke, for the ops that are no row of the table.
+
 void invoke_compare(KernelRuntimeContext& context, Arguments arguments, EValue& out) {
   static constexpr int64_t kShape[] = {detail::kReportWords};
   Status status;
@@ -116,6 +71,25 @@ void invoke_compare(KernelRuntimeContext& context, Arguments arguments, EValue& 
              })) {
     return detail::store(to.data, words);
   }
+  output.restore();
+  report(context, status);
+}
+
+void invoke_fused(KernelRuntimeContext& context, Arguments arguments, EValue& out) {
+  Status status;
+  Output output(status);
+  FusedRequest request(status);
+  const detail::Backend* backend = detail::chosen_backend(status);
+  if (backend != nullptr && output.read(out) && request.read(arguments)) {
+    const detail::CpuDevice device(*backend, kThreads);
+    detail::FusedCall call(request.inputs, request.count, status);
+    if (call.read(request.program.data(), request.program.size()) && call.check_data(device) &&
+        (call.chain().reduces ||
+         output.fit({{call.result_shape()}}, detail::operands::pair.names)) &&
+        call.run(device, output.view()))
+      return;
+  }
+  detail::Message::prefix(status, "fused");
   output.restore();
   report(context, status);
 }
@@ -163,6 +137,11 @@ void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* e
 void compare_boxed(KernelRuntimeContext& context, Arguments stack) {
   unbox(context, "native_call_lanewise::compare", stack,
         [&](Arguments arguments, EValue& out) { invoke_compare(context, arguments, out); });
+}
+
+void fused_boxed(KernelRuntimeContext& context, Arguments stack) {
+  unbox(context, "native_call_lanewise::fused", stack,
+        [&](Arguments arguments, EValue& out) { invoke_fused(context, arguments, out); });
 }
 
 }  // namespace lanewise::et

@@ -19,5 +19,6 @@ void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments
 void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
                   Arguments stack);
 void compare_boxed(KernelRuntimeContext& context, Arguments stack);
+void fused_boxed(KernelRuntimeContext& context, Arguments stack);
 
 }  // namespace lanewise::et

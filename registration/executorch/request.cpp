@@ -2,6 +2,7 @@
 
 #include "kernels/core/fail.h"
 #include "ops/compare.h"
+#include "ops/fused.h"
 
 namespace lanewise::et {
 namespace {
@@ -21,13 +22,29 @@ size_t option_count(Op op) {
   return has_factor || op == Op::dist || op == Op::copy ? 1 : 0;
 }
 
+bool check_count(Arguments arguments, size_t least, size_t most, Status& status) {
+  return (arguments.size() >= least && arguments.size() <= most) ||
+         fail(status, Code::invalid_argument, "takes % arguments before out, but was given %",
+              least, arguments.size());
+}
+
+bool refuse(const char* name, const char* expected, const EValue& value, Status& status) {
+  const char* found = value.isTensor()   ? "a tensor"
+                      : value.isScalar() ? "a number"
+                      : value.isString() ? "a string"
+                      : value.isNone()   ? "None"
+                                         : "a list";
+  return fail(status, Code::invalid_argument, "% must be %, but is %", name, expected, found);
+}
+
 }  // namespace
 
 bool Request::read(Arguments arguments) {
   const size_t count = row().operands.count();
   const size_t usual = count + option_count(op);
   // div may have a rounding mode, and aten::allclose has its dummy_param.
-  if (!check_count(arguments, usual, op == Op::div || op == Op::allclose ? usual + 1 : usual) ||
+  if (!check_count(arguments, usual, op == Op::div || op == Op::allclose ? usual + 1 : usual,
+                   status_) ||
       !read_options({arguments.begin() + count, arguments.end()})) {
     return false;
   }
@@ -51,24 +68,10 @@ bool Request::read(Arguments arguments) {
 
 // After self come non_blocking and the layout, which `out` has already.
 bool Request::read_cast(Arguments arguments, DType to) {
-  if (!check_count(arguments, 3, 3) || !read_operand(1, "self", *arguments[0])) return false;
+  if (!check_count(arguments, 3, 3, status_) || !read_operand(1, "self", *arguments[0]))
+    return false;
   operands[0] = View{nullptr, to, operands[1].shape()};
   return true;
-}
-
-bool Request::check_count(Arguments arguments, size_t least, size_t most) {
-  return (arguments.size() >= least && arguments.size() <= most) ||
-         fail(status_, Code::invalid_argument, "takes % arguments before out, but was given %",
-              least, arguments.size());
-}
-
-bool Request::refuse(const char* name, const char* expected, const EValue& value) {
-  const char* found = value.isTensor()   ? "a tensor"
-                      : value.isScalar() ? "a number"
-                      : value.isString() ? "a string"
-                      : value.isNone()   ? "None"
-                                         : "a list";
-  return fail(status_, Code::invalid_argument, "% must be %, but is %", name, expected, found);
 }
 
 bool Request::read_operand(int index, const char* name, const EValue& value) {
@@ -76,7 +79,7 @@ bool Request::read_operand(int index, const char* name, const EValue& value) {
     operands[index] = to_scalar(value);
     return true;
   }
-  if (!value.isTensor()) return refuse(name, "a tensor or a number", value);
+  if (!value.isTensor()) return refuse(name, "a tensor or a number", value, status_);
   if (!tensors_[index].read(name, value.toTensor(), status_)) return false;
   operands[index] = tensors_[index].view();
   return true;
@@ -84,7 +87,7 @@ bool Request::read_operand(int index, const char* name, const EValue& value) {
 
 template <class T>
 bool Request::read_number(const char* name, const EValue& value, T& number) {
-  if (!value.isScalar()) return refuse(name, "a number", value);
+  if (!value.isScalar()) return refuse(name, "a number", value, status_);
   if constexpr (std::is_same_v<T, Scalar>) {
     number = to_scalar(value);
   } else {
@@ -105,14 +108,15 @@ bool Request::read_options(Arguments values) {
 }
 
 bool Request::read_compare(Arguments arguments, Tolerance& tolerance) {
-  if (!check_count(arguments, 7, 7) || !read_options({arguments.begin() + 2, 3})) return false;
+  if (!check_count(arguments, 7, 7, status_) || !read_options({arguments.begin() + 2, 3}))
+    return false;
   for (int i = 0; i < 2; ++i) {
     const char* name = detail::kCompareNames[i];
-    if (!arguments[i]->isTensor()) return refuse(name, "a tensor", *arguments[i]);
+    if (!arguments[i]->isTensor()) return refuse(name, "a tensor", *arguments[i], status_);
     if (!read_operand(i, name, *arguments[i])) return false;
   }
-  if (!arguments[5]->isString()) return refuse("rule", "a string", *arguments[5]);
-  if (!arguments[6]->isInt()) return refuse("ulps", "an integer", *arguments[6]);
+  if (!arguments[5]->isString()) return refuse("rule", "a string", *arguments[5], status_);
+  if (!arguments[6]->isInt()) return refuse("ulps", "an integer", *arguments[6], status_);
   const std::string_view name = arguments[5]->toString();
   Rule rule{};
   if (!detail::read_rule(name.data(), name.size(), rule, status_)) return false;
@@ -123,7 +127,7 @@ bool Request::read_compare(Arguments arguments, Tolerance& tolerance) {
 
 bool Request::read_rounding_mode(const EValue& value) {
   if (value.isNone()) return true;
-  if (!value.isString()) return refuse("rounding_mode", "a string or None", value);
+  if (!value.isString()) return refuse("rounding_mode", "a string or None", value, status_);
   const std::string_view mode = value.toString();
   if (mode == "trunc" || mode == "floor") {
     op = mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
@@ -132,6 +136,20 @@ bool Request::read_rounding_mode(const EValue& value) {
   return fail(status_, Code::invalid_argument,
               "expected rounding_mode to be one of None, 'trunc' or 'floor', but found '%'",
               detail::Excerpt(mode.data(), mode.size()).text);
+}
+
+bool FusedRequest::read(Arguments arguments) {
+  if (!check_count(arguments, 2, 2, status_)) return false;
+  const auto list = arguments[0]->tryToTensorList();
+  if (!list.ok()) return refuse("inputs", "a list of tensors", *arguments[0], status_);
+  if (!arguments[1]->isString()) return refuse("program", "a string", *arguments[1], status_);
+  program = arguments[1]->toString();
+  count = static_cast<int>(list->size());
+  for (int i = 0; i < detail::smaller(count, detail::kMaxInputs); ++i) {
+    if (!tensors_[i].read(detail::name_of_input(i), (*list)[i], status_)) return false;
+    inputs[i] = tensors_[i].view();
+  }
+  return true;
 }
 
 }  // namespace lanewise::et

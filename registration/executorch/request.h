@@ -4,7 +4,9 @@
 #include <executorch/runtime/core/evalue.h>
 #include <executorch/runtime/core/span.h>
 
-#include "kernels/math/table.h"
+#include <string_view>
+
+#include "kernels/fusion/chain.h"
 #include "registration/executorch/tensors.h"
 
 namespace lanewise::et {
@@ -35,8 +37,6 @@ class Request {
   Options options;
 
  private:
-  bool check_count(Arguments arguments, size_t least, size_t most);
-  bool refuse(const char* name, const char* expected, const EValue& value);
   bool read_operand(int index, const char* name, const EValue& value);
   bool read_options(Arguments values);
   bool read_rounding_mode(const EValue& value);
@@ -45,6 +45,22 @@ class Request {
 
   Status& status_;
   TensorView tensors_[detail::kMaxOperands];
+};
+
+// The same for fused, whose arguments are a list of tensors and a program.
+class FusedRequest {
+ public:
+  explicit FusedRequest(Status& status) : status_(status) {}
+
+  [[nodiscard]] bool read(Arguments arguments);
+
+  View inputs[detail::kMaxInputs];
+  int count = 0;  // It may be past the limit, which the call refuses.
+  std::string_view program;
+
+ private:
+  Status& status_;
+  TensorView tensors_[detail::kMaxInputs];
 };
 
 }  // namespace lanewise::et

@@ -60,6 +60,7 @@ constexpr void visit_all(const Visit& visit) {
     }
   }
   if (detail::kept::kHasCompare) visit(Entry{"lanewise", "compare", "out", compare_boxed});
+  if (detail::kept::kHasFused) visit(Entry{"lanewise", "fused", "out", fused_boxed});
 #define LANEWISE_OFFER(op, overload, ...) offer("aten", Op::op, #overload);
   LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
   if (!detail::holds(detail::kept::kOps, Op::copy)) return;

@@ -30,7 +30,8 @@ at::Tensor on_backend(const at::Tensor& actual, const at::Tensor& expected, doub
                       double atol, bool equal_nan, std::string_view rule, int64_t ulps) {
   check_tensor(kActual, actual);
   check_tensor(kExpected, expected);
-  const Placement placement(kName, {{{kActual.name, &actual}, {kExpected.name, &expected}}});
+  const Placement placement(
+      kName, {{kActual.name, &actual}, {kExpected.name, &expected}, {"out", nullptr}});
   // The kernel reads a value again for the report, so a 0-dim input goes to the GPU too.
   const auto placed = [&](const at::Tensor& x) {
     return x.device() == placement.where() ? x : x.to(placement.where());

@@ -159,6 +159,18 @@ class Voters {
   bool has_scalar_ = false;
 };
 
+template <class Int>
+at::DimVector order_following(at::TensorList inputs, c10::ArrayRef<Int> shape) {
+  c10::SmallVector<Layout<Int>, 3> layouts;
+  if (!std::ranges::all_of(inputs,
+                           [](const at::Tensor& x) { return x.is_contiguous_or_false(); })) {
+    for (const at::Tensor& x : inputs) {
+      layouts.push_back({at::symint::sizes<Int>(x), Dims<Int>(at::symint::strides<Int>(x))});
+    }
+  }
+  return innermost_first<Int>(layouts, shape);
+}
+
 }  // namespace
 
 std::optional<detail::Broadcast> concrete_shapes(const Request& request) {
@@ -197,6 +209,30 @@ c10::SymDimVector symbolic_result_strides(const Request& request, c10::SymIntArr
     order = voters.order(shape);
   }
   return dense_strides(order, shape, true);
+}
+
+at::DimVector strides_following(at::TensorList inputs, at::IntArrayRef shape) {
+  if (shape.size() < 2) return {};
+  const at::DimVector order = order_following(inputs, shape);
+  return std::is_sorted(order.rbegin(), order.rend()) ? at::DimVector()
+                                                      : dense_strides(order, shape, true);
+}
+
+c10::SymDimVector strides_following(at::TensorList inputs, c10::SymIntArrayRef shape) {
+  return dense_strides(order_following(inputs, shape), shape, true);
+}
+
+void broadcast_with(Argument input, c10::SymIntArrayRef sizes, c10::SymDimVector& shape) {
+  while (shape.size() < sizes.size()) shape.insert(shape.begin(), SymInt(1));
+  for (size_t d = 0; d < sizes.size(); ++d) {
+    SymInt& size = shape[shape.size() - sizes.size() + d];
+    if (is_equal(size, SymInt(1))) {
+      size = sizes[d];
+    } else if (!is_equal(sizes[d], SymInt(1))) {
+      TORCH_SYM_CHECK(size.sym_eq(sizes[d]), "lanewise::", input.op, ": ", input.name, " ", sizes,
+                      " does not broadcast with ", c10::SymIntArrayRef(shape));
+    }
+  }
 }
 
 }  // namespace lanewise::torch_adapter

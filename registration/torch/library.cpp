@@ -2,6 +2,7 @@
 #include <torch/library.h>
 
 #include "registration/torch/dispatch.h"
+#include "registration/torch/fused.h"
 
 namespace lanewise::torch_adapter {
 namespace {
@@ -58,6 +59,7 @@ TORCH_LIBRARY(lanewise, library) {
     for (Overload& overload : of_op) define(library, overload);
   }
   define_compare(library);
+  define_fused(library);
 }
 
 }  // namespace lanewise::torch_adapter

@@ -10,17 +10,10 @@ namespace {
 
 void check_devices(const Request& request) {
   for (int i = 0; i < request.count(); ++i) {
-    const at::Tensor* x = request.tensor(i);
-    if (x == nullptr || x->is_meta()) continue;
-    TORCH_CHECK(x->is_cpu() && x->dim() == 0, "lanewise::", request.name(),
-                ": Expected all tensors to be on the same device, but one is on meta and ",
-                request.argument(i).name, " is on ", x->device());
+    if (const at::Tensor* x = request.tensor(i)) check_beside_meta(request.argument(i), *x);
   }
 }
 
-bool is_one(const c10::SymInt& size) { return TORCH_GUARD_OR_FALSE(size.sym_eq(1)); }
-
-// A size that depends on data is taken not to stretch, and is checked when the graph runs.
 c10::SymDimVector broadcast_shape(const Request& request) {
   if (const auto concrete = concrete_shapes(request)) {
     Status status;
@@ -28,20 +21,8 @@ c10::SymDimVector broadcast_shape(const Request& request) {
   }
   c10::SymDimVector shape;
   for (int i = 0; i < std::max(request.row().inputs, 2); ++i) {
-    const at::Tensor* x = request.tensor(i);
-    if (x == nullptr) continue;
-    const c10::SymIntArrayRef sizes = x->sym_sizes();
-    while (shape.size() < sizes.size()) shape.insert(shape.begin(), c10::SymInt(1));
-    for (size_t d = 0; d < sizes.size(); ++d) {
-      c10::SymInt& size = shape[shape.size() - sizes.size() + d];
-      if (is_one(size)) {
-        size = sizes[d];
-      } else if (!is_one(sizes[d])) {
-        TORCH_SYM_CHECK(size.sym_eq(sizes[d]), "lanewise::", request.name(), ": ",
-                        request.argument(i).name, " ", sizes, " does not broadcast with ",
-                        c10::SymIntArrayRef(shape));
-      }
-    }
+    if (const at::Tensor* x = request.tensor(i))
+      broadcast_with(request.argument(i), x->sym_sizes(), shape);
   }
   return shape;
 }

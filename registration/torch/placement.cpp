@@ -24,8 +24,9 @@ constexpr Context kTorchPool{run_on_torch_pool};
       c10::GetAllocator(at::kCUDA)->raw_deallocate(scratch);
     }};
 
-Placement::Tensors tensors_of(const Request& request) {
-  Placement::Tensors tensors{{{}, {}, {}, {"out", request.out}}};
+auto tensors_of(const Request& request) {
+  std::array<Placement::Named, detail::kMaxOperands + 1> tensors{
+      {{}, {}, {}, {"out", request.out}}};
   for (int i = 0; i < request.count(); ++i)
     tensors[i] = {request.argument(i).name, request.tensor(i)};
   return tensors;
@@ -45,7 +46,7 @@ CpuPaths cpu_paths() {
 
 Placement::Placement(const Request& request) : Placement(request.name(), tensors_of(request)) {}
 
-Placement::Placement(const char* op, const Tensors& tensors) {
+Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
   const char* leader = nullptr;
   for (const auto& [name, tensor] : tensors) {
     if (leader != nullptr || tensor == nullptr || tensor->is_cpu()) continue;
@@ -63,12 +64,12 @@ Placement::Placement(const char* op, const Tensors& tensors) {
   for (const auto& entry : tensors) {
     const auto& [name, tensor] = entry;
     if (tensor == nullptr) continue;
-    const bool is_scalar = &entry != &tensors[3] && tensor->is_cpu() && tensor->dim() == 0;
+    const bool is_scalar = &entry != &tensors.back() && tensor->is_cpu() && tensor->dim() == 0;
     TORCH_CHECK(is_scalar || tensor->device() == where_, "lanewise::", op,
                 ": Expected all tensors to be on the same device, but ", leader, " is on ", where_,
                 " and ", name, " ", tensor->sizes(), " is on ", tensor->device());
   }
-  for (int i = 0; i < detail::kMaxOperands; ++i)
+  for (size_t i = 0; i + 1 < tensors.size() && i < on_host_.size(); ++i)
     on_host_[i] = tensors[i].second != nullptr && tensors[i].second->is_cpu();
 #ifdef LANEWISE_WITH_CUDA
   guard_.reset_device(where_);
@@ -88,6 +89,13 @@ Status Placement::compare(detail::Survey& survey, lanewise_report* report) const
 #endif
   std::get<detail::CpuDevice>(devices_).compare(survey, *report);
   return {};
+}
+
+Status Placement::fuse(detail::Fusion& fusion) const {
+#ifdef LANEWISE_WITH_CUDA
+  if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).fuse(fusion);
+#endif
+  return std::get<detail::CpuDevice>(devices_).fuse(fusion);
 }
 
 }  // namespace lanewise::torch_adapter

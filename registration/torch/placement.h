@@ -28,8 +28,8 @@ class Placement {
   explicit Placement(const Request& request);
 
   // The same for a call's inputs and then its output, each with its name. Null is no tensor.
-  using Tensors = std::array<std::pair<const char*, const at::Tensor*>, detail::kMaxOperands + 1>;
-  Placement(const char* op, const Tensors& tensors);
+  using Named = std::pair<const char*, const at::Tensor*>;
+  Placement(const char* op, c10::ArrayRef<Named> tensors);
 
   at::Device where() const { return where_; }
   detail::OnHost on_host() const { return on_host_; }
@@ -37,8 +37,11 @@ class Placement {
   // It uses torch's thread pool, or torch's current stream.
   const detail::Device& device() const { return *device_; }
 
-  // No input may be on the host beside a GPU.
+  // The device's own. For the first two, no input may be on the host beside a GPU.
   Status compare(detail::Survey& survey, lanewise_report* report) const;
+  Status fuse(detail::Fusion& fusion) const;
+  Status fill(void* to, uint8_t byte, int count) const { return device_->fill(to, byte, count); }
+  bool is_host() const { return device_->is_host(); }
 
  private:
   at::Device where_ = at::kCPU;

@@ -6,6 +6,7 @@
 #include <torch/csrc/autograd/python_variable.h>
 
 #include "lanewise_text.h"
+#include "registration/torch/fused.h"
 #include "registration/torch/placement.h"
 #include "registration/torch/policy.h"
 #include "registration/torch/takeover.h"
@@ -75,11 +76,13 @@ const Overload* prepare(PyObject* const* arguments, Py_ssize_t count, c10::Stack
 }
 
 // For a call of a few microseconds, handing the GIL over and back would be a tenth of its time.
+bool is_brief(const c10::TensorImpl& x) {
+  return x.is_cpu() && !x.has_symbolic_sizes_strides() && x.numel() <= 128;
+}
+
 bool is_brief(const c10::Stack& stack) {
   return std::ranges::all_of(stack, [](const c10::IValue& argument) {
-    if (!argument.isTensor()) return true;
-    const c10::TensorImpl& x = *argument.unsafeToTensorImpl();
-    return x.is_cpu() && !x.has_symbolic_sizes_strides() && x.numel() <= 128;
+    return !argument.isTensor() || is_brief(*argument.unsafeToTensorImpl());
   });
 }
 
@@ -95,6 +98,31 @@ PyObject* call_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_
     overload->handle->callBoxed(stack);
   }
   return THPVariable_Wrap(std::move(stack.back()).toTensor());
+  END_HANDLE_TH_ERRORS
+}
+
+// fused(program, *inputs), or NotImplemented if the call has to go the long way.
+PyObject* fused_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  if (count < 1 || !PyUnicode_CheckExact(arguments[0]) || !PyUnicode_IS_ASCII(arguments[0]) ||
+      at::impl::torch_function_mode_enabled())
+    Py_RETURN_NOTIMPLEMENTED;
+  c10::SmallVector<at::Tensor, detail::kMaxInputs> inputs;
+  bool are_brief = true;
+  for (Py_ssize_t i = 1; i < count; ++i) {
+    if (!THPVariable_CheckExact(arguments[i])) Py_RETURN_NOTIMPLEMENTED;
+    are_brief &=
+        is_brief(*inputs.emplace_back(THPVariable_Unpack(arguments[i])).unsafeGetTensorImpl());
+  }
+  const std::string_view program(PyUnicode_AsUTF8(arguments[0]),
+                                 PyUnicode_GET_LENGTH(arguments[0]));
+  at::Tensor result;
+  {
+    std::optional<py::gil_scoped_release> unlocked;
+    if (!are_brief) unlocked.emplace();
+    result = call_fused(inputs, program);
+  }
+  return THPVariable_Wrap(std::move(result));
   END_HANDLE_TH_ERRORS
 }
 
@@ -131,6 +159,8 @@ PYBIND11_MODULE(_C, module) {
   static PyMethodDef methods[] = {
       {"call", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_from_python)),
        METH_FASTCALL, nullptr},
+      {"fused", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(fused_from_python)),
+       METH_FASTCALL, nullptr},
       {}};
   if (PyModule_AddFunctions(module.ptr(), methods) != 0) throw py::error_already_set();
   long_way = py::none().release().ptr();
@@ -156,6 +186,15 @@ PYBIND11_MODULE(_C, module) {
              [](std::string_view words) { return detail::is_sound(report_in(words)); });
   module.def("describe", [](std::string_view words) { return describe(report_in(words)); });
   module.def("pattern_of", [](std::string_view words) { return pattern_of(report_in(words)); });
+
+  module.def("needs_of_fused", [](const py::sequence& inputs, std::string_view program) {
+    std::vector<at::Tensor> tensors;
+    for (const py::handle x : inputs) {
+      TORCH_CHECK_TYPE(THPVariable_Check(x.ptr()), "lanewise::fused: an input is no tensor");
+      tensors.push_back(THPVariable_Unpack(x.ptr()));
+    }
+    return needs_of(tensors, program);
+  });
 
   module.def("set_takeover", set_takeover);
   module.def("takeover_tallies", [] {

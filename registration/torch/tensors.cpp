@@ -93,6 +93,12 @@ void check_tensor(Argument argument, const at::Tensor& tensor) {
               " needs ", needed, " bytes, but its storage has ", tensor.storage().nbytes());
 }
 
+void check_beside_meta(Argument argument, const at::Tensor& tensor) {
+  TORCH_CHECK(tensor.is_meta() || (tensor.is_cpu() && tensor.dim() == 0), "lanewise::", argument.op,
+              ": Expected all tensors to be on the same device, but one is on meta and ",
+              argument.name, " is on ", tensor.device());
+}
+
 View to_view(Argument argument, const at::Tensor& tensor) {
   check_tensor(argument, tensor);
   return {tensor.const_data_ptr(), to_dtype(argument, tensor.scalar_type()),

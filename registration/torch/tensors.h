@@ -41,6 +41,9 @@ bool is_dense(const at::Tensor& tensor);
 // Raises unless it is dense and its storage holds all its elements.
 void check_tensor(Argument argument, const at::Tensor& tensor);
 
+// Raises unless it is on the meta device too, or is a 0-dim tensor on the CPU.
+void check_beside_meta(Argument argument, const at::Tensor& tensor);
+
 // These refer to the tensor's data and metadata.
 View to_view(Argument argument, const at::Tensor& tensor);
 Operand to_operand(Argument argument, const at::Tensor& tensor);

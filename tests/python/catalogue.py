@@ -8,7 +8,8 @@ import lanewise  # noqa: F401
 from support import BITS, COMPARISONS, LOGICAL
 
 ALL_SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("lanewise::")]
-SCHEMAS = [s for s in ALL_SCHEMAS if s.name != "lanewise::compare"]  # Those of the op table.
+# Those of the op table.
+SCHEMAS = [s for s in ALL_SCHEMAS if s.name not in ("lanewise::compare", "lanewise::fused")]
 OPTIONS = {"alpha": 2, "rounding_mode": "floor", "atol": 4.0, "p": 3, "non_blocking": False}
 NOT_OPERANDS = {"out", "rtol", "equal_nan", *OPTIONS}
 WITHOUT_DERIVATIVE = {"isclose", "allclose", "equal", *COMPARISONS, *BITS, *LOGICAL}

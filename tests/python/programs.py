@@ -87,13 +87,16 @@ class _Assembler:
                 self.constants.append(schema.Buffer(bytes_of(argument)))
                 static = schema.TensorShapeDynamism.STATIC
                 return self.tensor(argument, len(self.constants) - 1, None, static)
+            case list():
+                return schema.TensorList([self.add(item) for item in argument])
             case None:
                 return schema.Null()
         kinds = {bool: schema.Bool, int: schema.Int, float: schema.Double, str: schema.String}
         return kinds.get(type(argument), lambda ready: ready)(argument)
 
     def add(self, argument):
-        self.values.append(schema.EValue(self.value(argument)))
+        value = self.value(argument)  # A list adds its items first.
+        self.values.append(schema.EValue(value))
         return len(self.values) - 1
 
 

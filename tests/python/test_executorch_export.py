@@ -79,7 +79,7 @@ def test_every_functional_overload_exports_to_its_out_twin():
     program = to_executorch(Formula(function), tensors)
     registered = Runtime.get().operator_registry.operator_names
     ours = {name for name in registered if name.startswith("lanewise::")}
-    assert ops_in(program) == ours - {"lanewise::compare.out"}
+    assert ops_in(program) == ours - {"lanewise::compare.out", "lanewise::fused.out"}
     assert_all_same(load(program.buffer)(*tensors), function(*tensors))
 
 
@@ -98,6 +98,20 @@ def test_a_model_checks_itself(capsys):
     assert report.pattern == "exactly the last 2 columns: [:, 5:7]"
     print_build_options(program.buffer)
     assert "-DLANEWISE_OPS=compare,eq,mul\n" in capsys.readouterr().out
+
+
+def test_the_build_options_of_a_fused_program_name_its_steps(capsys):
+    def function(x, n):
+        return torch.ops.lanewise.fused([x, n], "1 float32; neg x0; sqrt x1; lt t0 t1")
+
+    inputs = torch.randn(3, 5).half(), torch.arange(5)
+    program = to_executorch(Formula(function), inputs)
+    assert_same(load(program.buffer)(*inputs)[0], -inputs[0] < inputs[1].sqrt())
+    print_build_options(program.buffer)
+    assert capsys.readouterr().out.split()[:2] == [
+        "-DLANEWISE_OPS=fused,lt,mul",
+        "-DLANEWISE_DTYPES=bool,float16,float32,int64",
+    ]
 
 
 def test_plain_pytorch_becomes_our_ops_with_dynamic_sizes():

@@ -179,6 +179,12 @@ FAULTS = [
     (("compare.out", X, X, 0.0, 0.0, False, "ul", 0), "compare: expected rule .* found 'ul'"),
     (("compare.out", X, X, 0.0, 0.0, False, 2, 0), "compare: rule must be a string"),
     (("compare.out", X, X, 0.0, 0.0, False, "ulps", 0.5), "compare: ulps must be an integer"),
+    (("fused.out", X, "1 float32; neg x0"), "fused: inputs must be a list of tensors"),
+    (("fused.out", [X], 1), "fused: program must be a string, but is a number"),
+    (("fused.out", [X] * 9, "1 float32; neg x0"), "fused: takes 1 to 8 inputs, but was given 9"),
+    (("fused.out", [X], "1 float32; neg t0"), "fused: expected an earlier result at byte 15"),
+    (("fused.out", [WHOLE], "1 float32; neg x0"), "fused: out must be int64, but is float32"),
+    (("fused.out", [X[0]], "1 float32; neg x0"), r"fused: out has shape \[2, 3\], .* \[3\]"),
     (("compare.out", X, X), "compare: takes 7 arguments before out, but was given 2"),
 ]
 

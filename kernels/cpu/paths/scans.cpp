@@ -1,4 +1,4 @@
-// Loops that carry a value along a row: reductions, and the running count of masked_scatter.
+// Loops that are no op of the table: reductions, masked_scatter's running count, and square roots.
 #include "kernels/cpu/paths/simd.h"
 #include "kernels/math/norm.h"
 
@@ -85,11 +85,27 @@ Index spread(const Spread& row) {
   return taken;
 }
 
+template <class T>
+void square_roots(char* to, const char* from, Index count) {
+  LANEWISE_INDEPENDENT
+  for (Index i = 0; i < count; ++i) write<T>(to, i, square_root(read<T>(from, i)));
+}
+
+template <class T>
+bool has_zero(const char* integers, Index count) {
+  T any = 0;
+  for (Index i = 0; i < count; ++i) any |= mask_if<T>(read<T>(integers, i) == 0);
+  return any != 0;
+}
+
 }  // namespace
 
-constexpr Scans kScans = {all_true,
-                          count_true,
-                          {join_terms<float>, join_terms<double>},
-                          {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>}};
+constexpr Scans kScans = {
+    all_true,
+    count_true,
+    {join_terms<float>, join_terms<double>},
+    {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>},
+    {square_roots<float>, square_roots<double>},
+    {has_zero<uint8_t>, has_zero<uint16_t>, has_zero<uint32_t>, has_zero<uint64_t>}};
 
 }  // namespace lanewise::detail::LANEWISE_PATH

@@ -8,24 +8,32 @@ from typing import Any, NamedTuple
 
 import torch
 
+from lanewise._library import native
+
 _CASTS = ("aten::_to_copy.out", "dim_order_ops::_to_dim_order_copy.out")
 _ROUNDING = {"trunc": "trunc_divide", "floor": "floor_divide"}
-_CALLED_AS = dict.fromkeys(_ROUNDING.values(), "div") | {"clamp_min": "clamp", "clamp_max": "clamp"}
+# For an op of a selective build, another whose kernels that registers.
+_BRINGS = dict.fromkeys(_ROUNDING.values(), "div") | {"clamp_min": "clamp", "clamp_max": "clamp"}
+_BRINGS |= {"compare": "isclose", "fused": "copy"}
 # A name from the file goes on a command line, so it must be no more than a name.
 _NAME = re.compile(r"\w+::\w+(\.\w+)?", re.ASCII)
 
 
 class _Call(NamedTuple):
     name: str
-    arguments: list[Any]  # A dtype for each tensor, a string, None, or else a value of the file.
+    arguments: list[Any]  # Meta tensors, lists of them, strings, None, or else values of the file.
 
 
-def _plain(value: Any) -> Any:
+def _plain(values: list[Any], index: int) -> Any:
     from executorch.exir import schema
     from executorch.exir.tensor import get_scalar_type
 
+    value = values[index].val
     if isinstance(value, schema.Tensor):
-        return get_scalar_type(value.scalar_type)
+        dtype = get_scalar_type(value.scalar_type)
+        return torch.empty([1] * len(value.sizes), dtype=dtype, device="meta")
+    if isinstance(value, schema.TensorList):
+        return [_plain(values, item) for item in value.items]
     if isinstance(value, schema.String):
         return value.string_val
     return None if isinstance(value, schema.Null) else value
@@ -47,7 +55,7 @@ def _calls(data: bytes) -> Iterator[_Call]:
                 name = f"{op.name}.{op.overload}".removesuffix(".")
                 if not _NAME.fullmatch(name):
                     raise ValueError(f"it calls an op named {name!a}")
-                yield _Call(name, [_plain(method.values[i].val) for i in step.instr_args.args])
+                yield _Call(name, [_plain(method.values, i) for i in step.instr_args.args])
 
 
 def _out_overloads(name: str) -> list[str]:
@@ -73,9 +81,12 @@ def _core_op(call: _Call) -> str | None:
     return name
 
 
-def _dtypes(call: _Call) -> set[str]:
-    tensors = [each for each in call.arguments if isinstance(each, torch.dtype)]
-    return {str(dtype).removeprefix("torch.") for dtype in tensors}
+def _needs(op: str, call: _Call) -> tuple[set[str], set[str]]:
+    """The ops and the dtypes."""
+    arguments = call.arguments[0] if op == "fused" else call.arguments
+    dtypes = {str(x.dtype).removeprefix("torch.") for x in arguments if torch.is_tensor(x)}
+    steps, results = native.needs_of_fused(*call.arguments[:2]) if op == "fused" else ([], [])
+    return {op, *steps}, {*dtypes, *results}
 
 
 def _registry_size(ops: set[str], others: set[str]) -> int:
@@ -85,8 +96,7 @@ def _registry_size(ops: set[str], others: set[str]) -> int:
     primitives = [
         name for name in Runtime.get().operator_registry.operator_names if "out" not in name
     ]
-    names = {*ops, *(_CALLED_AS[op] for op in ops & _CALLED_AS.keys())}
-    names |= {"isclose"} if "compare" in ops else set()
+    names = {*ops, *(_BRINGS[op] for op in ops & _BRINGS.keys())}
     own = sum(len(_out_overloads(name)) for name in names)
     return len(others) + len(primitives) + 2 * own + len(_CASTS)  # Each may have an aten:: twin.
 
@@ -98,14 +108,15 @@ def print_build_options(*programs: str | PathLike[str] | bytes) -> None:
     kernels that are left for ExecuTorch to supply, and `MAX_KERNEL_NUM` gives its registry room for
     both. An option with nothing to name is left out.
     """
-    ops, dtypes, others = set(), set(), set()
+    ops, dtypes, others = set[str](), set[str](), set[str]()
     for program in programs:
         data = program if isinstance(program, bytes) else Path(program).read_bytes()
         try:
             for call in _calls(data):
                 if op := _core_op(call):
-                    ops.add(op)
-                    dtypes |= _dtypes(call)
+                    own_ops, own_dtypes = _needs(op, call)
+                    ops |= own_ops
+                    dtypes |= own_dtypes
                 elif not call.name.startswith("executorch_prim::"):
                     others.add(call.name)
         except ImportError:

@@ -126,6 +126,10 @@ lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* input
 lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lanewise_input* other,
                                           int64_t* sizes, int capacity, int* rank);
 
+// Runs a fused program over 1 to 8 tensors. `context` may be null.
+lanewise_status lanewise_fused(const char* program, const lanewise_input* inputs, int count,
+                               const lanewise_output* out, const lanewise_context* context);
+
 enum { lanewise_rule_asymmetric, lanewise_rule_symmetric, lanewise_rule_ulps };
 
 // Each rule reads only the members that concern it, and the symmetric one takes NaN as equal to

@@ -1,0 +1,145 @@
+// Fused programs in the compact build: a few elements at a time go through every link.
+#include "kernels/fusion/chain.h"
+
+#include "kernels/compact/arm_double.h"
+#include "kernels/compact/loops.h"
+#include "kernels/cpu/run.h"
+#include "kernels/math/kept.h"
+
+namespace lanewise::detail {
+namespace {
+
+using compact::Line;
+
+constexpr Index kPiece = 8;
+
+struct Buffer {
+  Line line() { return {reinterpret_cast<char*>(words), sizeof(words[0])}; }
+
+  uint64_t words[kPiece];
+};
+
+class Pieces {
+ public:
+  explicit Pieces(const Fusion& fusion) : fusion_(fusion), chain_(fusion.chain) {}
+
+  // Runs every link on the elements from this position on, and leaves the output in results().
+  // Returns a link whose divisor held a 0, or −1.
+  int run(Index position) {
+    const auto* dims = fusion_.plan.dims;
+    count = smaller(kPiece, dims[0].size - position % dims[0].size);
+    for (int slot = 0; slot <= chain_.input_count; ++slot) {
+      Line& line = tensors[slot];
+      line = {static_cast<char*>(const_cast<void*>(fusion_.views[slot].data)),
+              dims[0].stride[slot]};
+      for (Index rest = position, d = 0; rest != 0; rest /= dims[d++].size) {
+        line.data += rest % dims[d].size * dims[d].stride[slot];
+      }
+    }
+    for (int index = 0; index < chain_.count; ++index) {
+      if (!run_link(index)) return index;
+    }
+    return -1;
+  }
+
+  Buffer& results() { return latest_; }
+
+  Index count = 0;
+  Line tensors[kFusedSlots];
+
+ private:
+  Line read(const Source& source, int index, Route route, Buffer& buffer) const {
+    Line line{reinterpret_cast<char*>(const_cast<uint64_t*>(&source.bits)), 0};
+    if (source.kind == Source::input) line = tensors[1 + source.index];
+    if (source.kind == Source::result)
+      line =
+          (source.index + 1 == index ? latest_ : held_[chain_.links[source.index].holder]).line();
+    DType dtype = source.dtype;
+    for (const DType next : {route.via, route.loop}) {
+      if (next == dtype) continue;
+      const Line to{buffer.line().data, line.stride == 0 ? 0 : buffer.line().stride};
+      compact::converter_for(dtype, next)(to, line, line.stride == 0 ? 1 : count);
+      line = to;
+      dtype = next;
+    }
+    return line;
+  }
+
+  bool has_zero(Line line, DType dtype) const {
+    const uint64_t zero = 0;
+    for (Index i = 0; i < count; ++i) {
+      if (__builtin_memcmp(line.data + i * line.stride, &zero, size_of(dtype)) == 0) return true;
+    }
+    return false;
+  }
+
+  template <class T>
+  void take_square_roots(Line from) {
+    for (Index i = 0; i < count; ++i) {
+      store(&latest_.words[i], square_root(load<T>(from.data + i * from.stride)));
+    }
+  }
+
+  bool run_link(int index) {
+    const Link& link = chain_.links[index];
+    const Row& row = kept::row_at(link.recipe.row);
+    const bool has_loop = link.action == Action::loop;
+    const auto computed = [&](DType loop) {
+      return has_loop && is_16_bit_float(loop) && !row.selects() ? DType::float32 : loop;
+    };
+    const Route* routes = link.recipe.routes;
+    const Line out = latest_.line();
+    compact::Lines lines = {out};
+    for (int slot = kLeft; slot <= row.inputs; ++slot) {
+      const Route route{routes[slot].via, computed(routes[slot].loop)};
+      lines[slot] = read(link.sources[slot - kLeft], index, route, operands_[slot - kLeft]);
+    }
+    if (link.checks_divisor && has_zero(lines[kRight], routes[kRight].loop)) return false;
+
+    const DType made = computed(routes[kOut].loop);
+    if (has_loop) {
+      compact::Arguments arguments{link.recipe.params, {}};
+      if (kept::is(row, Family::closeness)) arguments.is_close.emplace(link.recipe.params);
+      const Signature types{routes[row.inputs == 3 ? kRight : kLeft].loop, routes[row.inputs].loop};
+      compact::loop_for(link.recipe.row, types)(lines, count, arguments);
+    } else if (link.action == Action::cast) {
+      compact::converter_for(made, made)(out, lines[kLeft], count);
+    } else if (made == DType::float32) {
+      take_square_roots<float>(lines[kLeft]);
+    } else {
+      take_square_roots<double>(lines[kLeft]);
+    }
+    if (made != link.dtype()) compact::converter_for(made, link.dtype())(out, out, count);
+    if (link.holder >= 0) held_[link.holder] = latest_;
+    return true;
+  }
+
+  const Fusion& fusion_;
+  const Chain& chain_;
+  mutable Buffer latest_{}, held_[kMaxHeld], operands_[kMaxOperands];
+};
+
+}  // namespace
+
+Status CpuDevice::fuse(Fusion& fusion) const {
+  if (fusion.plan.rank == 0) fusion.plan.dims[0] = {1, {}};
+  const Chain& chain = fusion.chain;
+  const int size = size_of(fusion.views[kOut].dtype);
+  Pieces pieces(fusion);
+  bool all_true = true;
+  for (Index position = 0; position < fusion.plan.count; position += pieces.count) {
+    if (const int index = pieces.run(position); index >= 0)
+      return refuse_zero_divisor(chain, index);
+    const Line& out = pieces.tensors[kOut];
+    for (Index i = 0; i < pieces.count; ++i) {
+      const uint64_t& word = pieces.results().words[i];
+      all_true &= load<uint8_t>(&word) != 0;
+      if (!chain.reduces) __builtin_memcpy(out.data + i * out.stride, &word, size);
+    }
+    if (!all_true && chain.may_stop_early()) break;
+  }
+  if (chain.reduces) store(const_cast<void*>(fusion.views[kOut].data), all_true);
+  return {};
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,24 @@
+// lanewise::fused, which runs a program over a list of tensors.
+#pragma once
+
+#include <torch/library.h>
+
+#include "ops/fused.h"
+#include "registration/torch/overloads.h"
+
+namespace lanewise::torch_adapter {
+
+void define_fused(torch::Library& library);
+
+// Through the dispatcher.
+LANEWISE_SHARED at::Tensor call_fused(at::TensorList inputs, std::string_view program);
+
+// The same result from one op for each step, which autograd and vmap can follow. `chain` is the
+// program's, for these inputs.
+at::Tensor run_unfused(at::TensorList inputs, std::string_view program, const detail::Chain& chain);
+
+// The names of the ops and of the dtypes that a selective build needs for the program.
+using Names = std::vector<std::string>;
+LANEWISE_SHARED std::pair<Names, Names> needs_of(at::TensorList inputs, std::string_view program);
+
+}  // namespace lanewise::torch_adapter
