@@ -114,8 +114,9 @@ void lower(Step& step, DType dtype) {
   }
 }
 
-bool ProgramReader::Word::is(const char* name) const {
-  size_t same = 0;
+inline bool ProgramReader::Word::is(const char* name) const {
+  if (length == 0 || *name != *text) return false;
+  size_t same = 1;
   while (same < length && name[same] != '\0' && name[same] == text[same]) ++same;
   return same == length && name[same] == '\0';
 }

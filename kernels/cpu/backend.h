@@ -75,6 +75,37 @@ struct Spread {
   Index count, available;
 };
 
+// One move of a relay, which takes a few vectors at a time through several steps of a fused
+// program.
+struct Leg {
+  enum Kind : uint8_t {
+    load,
+    add,
+    multiply,
+    subtract,
+    subtract_from,
+    divide,
+    divide_into,
+    by_constant,  // Added to one of the above, if its operand has one value for each row.
+    square = 2 * by_constant,
+    store,
+    stream,  // A store past the cache, where the address allows it.
+  };
+
+  char* data;
+  Index step;   // Bytes from one row to the next.
+  Index moves;  // All ones if the address follows the column, and otherwise 0.
+  int kind;
+};
+
+struct Relay {
+  static constexpr Index kBlockBytes = 1024;  // The most that it takes at a time.
+
+  const Leg* legs;
+  int count;
+  Index cols, rows;
+};
+
 // Loops over a contiguous row that are no op of the table.
 struct Scans {
   bool (*all_true)(const char* bools, Index count);
@@ -86,8 +117,9 @@ struct Scans {
   // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
   Index (*spread[4])(const Spread&);
 
-  // For fused programs: square roots of float32 and float64, and a look at integers of 1, 2, 4 and
-  // 8 bytes.
+  // For fused programs: relays and square roots of float32 and float64, and a look at integers of
+  // 1, 2, 4 and 8 bytes.
+  void (*relays[2])(const Relay&);
   Convert square_roots[2];
   bool (*has_zero[4])(const char* integers, Index count);
 };

@@ -88,11 +88,19 @@ class Performer {
     const Place out = in_memory(kOut);
     for (int index = 0; index < chain_.count; ++index) {
       const Line& line = s_.lines[index];
+      if (line.buffer < 0) continue;
+      values_[kMaxInputs + index] = {buffer(line.buffer), sizes_[line.extent].cols * line.size};
+    }
+    if (port.copy == nullptr) values_[kMaxInputs + chain_.count - 1] = {out.data, out.step};
+    for (int index = 0; index < chain_.count; index = s_.lines[index].last_in_relay + 1) {
+      const Line& line = s_.lines[index];
+      if (line.last_in_relay > index) {
+        run_relay(line);
+        continue;
+      }
       const bool is_output = index + 1 == chain_.count && port.copy == nullptr;
-      Value& result = values_[kMaxInputs + index];
-      result = is_output ? Value{out.data, out.step}
-                         : Value{buffer(line.buffer), sizes_[line.extent].cols * line.size};
-      if (run_line(line, chain_.links[index].recipe.params, result, is_output)) continue;
+      if (run_line(line, chain_.links[index].recipe.params, values_[kMaxInputs + index], is_output))
+        continue;
       // Every tile still gets this far, so the link that is named does not depend on the threads.
       for (int first = kMaxSteps;
            index < first && !outcome_.zero_divisor.compare_exchange_weak(first, index);) {
@@ -203,6 +211,27 @@ class Performer {
     return true;
   }
 
+  void run_relay(const Line& head) {
+    Leg legs[kMaxLegs];
+    Relay relay{legs, head.leg_count, sizes_[head.extent].cols, sizes_[head.extent].rows};
+    bool is_one_row = true;
+    for (int i = 0; i < relay.count; ++i) {
+      const auto [kind, line, operand, cell] = s_.legs[head.first_leg + i];
+      Place place{};
+      if (cell >= 0) {
+        place.data = cells_[cell];
+      } else if (operand < 0) {
+        place = {values_[kMaxInputs + line].data, head.size, values_[kMaxInputs + line].step};
+      } else if (kind != Leg::square) {
+        place = prepare(s_.lines[line], operand);
+      }
+      legs[i] = {place.data, relay.rows > 1 ? place.step : 0, place.stride != 0 ? -1 : 0, kind};
+      is_one_row &= place.step == relay.cols * place.stride;
+    }
+    if (is_one_row) relay.cols *= std::exchange(relay.rows, 1);
+    backend_.scans->relays[head.size / kSizeOf<double>](relay);
+  }
+
   bool has_zero(const Line& line, Place divisor) const {
     const Size size = sizes_[line.uses[1].extent];
     for (Index row = 0; row < size.rows; ++row) {
@@ -226,6 +255,7 @@ class Performer {
   Size sizes_[4] = {{1, 1}};  // By Extent, in the current tile.
   Staged staged_[kMaxInputs];
   Value values_[kMaxValues];
+  alignas(64) char cells_[kCellCount][Relay::kBlockBytes];
   alignas(64) char arena_[kArenaBytes];
 };
 

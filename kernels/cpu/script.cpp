@@ -15,7 +15,9 @@ constexpr Index kFewestElements = 512;
 // It keeps the buffers' first lines in different cache sets.
 constexpr Index kPadding = 192;
 
-static_assert((kMaxInputs + kMaxHeld + 2 + Script::kScratchCount) *
+// Those of the inputs, of the results that wait when a relay begins, and of those within it.
+constexpr int kMaxBuffers = kMaxInputs + (kMaxHeld + 1) + (kMaxHeld + 2);
+static_assert((kMaxBuffers + Script::kScratchCount) *
                   (kFewestElements * kSizeOf<double> + kPadding) <=
               kArenaBytes);
 
@@ -30,8 +32,10 @@ class Writer {
     for (int slot = 1; slot <= chain_.input_count; ++slot) set_input(slot);
     for (int index = 0; index < chain_.count; ++index) set_line(index);
     set_output();
-    size_tiles(transposes);
     s_.streams = s_.ports[kOut].copy == nullptr && !transposes && is_worth_streaming();
+    for (int index = 0; index < chain_.count; index = s_.lines[index].last_in_relay + 1)
+      set_relay(index);
+    size_tiles(transposes);
   }
 
  private:
@@ -104,13 +108,13 @@ class Writer {
     port.copy = is_written_in_place ? nullptr : copier(port.size);
   }
 
-  static Access access_for(const Link& link, const bool (&is_constant)[kMaxOperands], int count) {
-    if (count == 1) return Access::contiguous;
+  static Access access_for(const Link& link, const Line& line) {
+    if (line.use_count == 1) return Access::contiguous;
     if (link.recipe.routes[kLeft].is_wide_constant()) return Access::left_constant;
-    if (count == 3 && is_constant[2])
-      return is_constant[1] ? Access::last_two_constant : Access::third_constant;
-    if (is_constant[1]) return Access::right_constant;
-    return is_constant[0] && count == 2 ? Access::left_constant : Access::contiguous;
+    if (line.use_count == 3 && is_constant(line, 2))
+      return is_constant(line, 1) ? Access::last_two_constant : Access::third_constant;
+    if (is_constant(line, 1)) return Access::right_constant;
+    return is_constant(line, 0) && line.use_count == 2 ? Access::left_constant : Access::contiguous;
   }
 
   void set_line(int index) {
@@ -130,13 +134,8 @@ class Writer {
                                                   : s_.lines[source.index].extent;
       line.extent = static_cast<Extent>(line.extent | use.extent);
     }
-    bool is_constant[kMaxOperands] = {};
-    for (int i = 0; i < line.use_count; ++i) {
-      is_constant[i] =
-          (line.uses[i].extent & (line.extent == kAlongRows ? kAlongRows : kAlongCols)) == 0;
-    }
-    line.access = access_for(link, is_constant, line.use_count);
-    for (const Slot slot : link.inputs()) set_use(link, slot, is_constant[slot - kLeft], line);
+    line.access = access_for(link, line);
+    for (const Slot slot : link.inputs()) set_use(link, slot, line);
 
     const Route made = recipe.routes[kOut];
     line.loop = nullptr;
@@ -155,14 +154,92 @@ class Writer {
     line.loop_size = widened_to(made.loop);
     line.size = widened_to(made.via);
     scratch_count_ = larger(scratch_count_, line.finish != nullptr ? 1 : 0);
-
-    line.buffer = 0;
-    while (line.buffer < s_.buffer_count && free_after_[line.buffer] >= index) ++line.buffer;
-    s_.buffer_count = larger(s_.buffer_count, line.buffer + 1);
-    free_after_[line.buffer] = link.last_reader;
   }
 
-  void set_use(const Link& link, Slot slot, bool is_constant, Line& line) {
+  // The leg that applies the link's right operand to its left, or `load` if a relay cannot take it.
+  Leg::Kind leg_for(int index) const {
+    const Link& link = chain_.links[index];
+    const Line& line = s_.lines[index];
+    if (link.action != Action::loop || !is_float(link.dtype()) || line.size < 4 ||
+        line.extent == kSingle || line.uses[0].convert_count + line.uses[1].convert_count > 0)
+      return Leg::load;
+    const auto op = static_cast<Op>(link.recipe.row);
+    if (op == Op::sub || op == Op::rsub) return Leg::subtract;
+    return op == Op::add   ? Leg::add
+           : op == Op::mul ? Leg::multiply
+           : op == Op::div ? Leg::divide
+                           : Leg::load;
+  }
+
+  void set_buffer(int index, bool is_output) {
+    int& buffer = s_.lines[index].buffer = is_output ? -1 : 0;
+    if (is_output) return;
+    while (buffer < s_.buffer_count && free_after_[buffer] >= index) ++buffer;
+    s_.buffer_count = larger(s_.buffer_count, buffer + 1);
+    free_after_[buffer] = chain_.links[index].last_reader;
+  }
+
+  // Also gives the lines their buffers.
+  void set_relay(int first) {
+    Line& head = s_.lines[first];
+    int& last = head.last_in_relay = first;
+    while (last + 1 < chain_.count && leg_for(last) != Leg::load &&
+           leg_for(last + 1) != Leg::load && s_.lines[last + 1].extent == head.extent &&
+           s_.lines[last + 1].size == head.size)
+      ++last;
+    const bool writes_output = last + 1 == chain_.count && s_.ports[kOut].copy == nullptr;
+    if (last == first) return set_buffer(first, writes_output);
+
+    // Its steps take turns, so none may overwrite what another has yet to read for a later block.
+    for (int buffer = 0; buffer < s_.buffer_count; ++buffer) {
+      if (free_after_[buffer] >= first) free_after_[buffer] = larger(free_after_[buffer], last);
+    }
+    head.first_leg = leg_count_;
+    for (int index = first; index <= last; ++index) {
+      const Line& line = s_.lines[index];
+      const auto cell_of = [&](int producer) -> int8_t {
+        if (producer < first || producer == last || chain_.links[producer].last_reader > last)
+          return -1;
+        return static_cast<int8_t>(chain_.links[producer].holder + 1);
+      };
+      const auto add_leg = [&](int kind, int operand, int producer) {
+        if (kind < Leg::square && is_constant(line, operand)) kind += Leg::by_constant;
+        s_.legs[leg_count_++] = {static_cast<uint8_t>(kind), static_cast<uint8_t>(index),
+                                 static_cast<int8_t>(operand), cell_of(producer)};
+      };
+      const auto producer_of = [&](int operand) { return line.uses[operand].value - kMaxInputs; };
+      const auto is_running = [&](int operand) {
+        return index > first && producer_of(operand) == index - 1;
+      };
+      const int held = is_running(0) || (!is_running(1) && !is_constant(line, 0)) ? 0 : 1;
+      if (!is_running(held)) add_leg(Leg::load, held, producer_of(held));
+      const Leg::Kind kind = leg_for(index);
+      const bool is_reversed = held == 1 && kind >= Leg::subtract;
+      add_leg(is_square(index) ? Leg::square : kind + (is_reversed ? 1 : 0), 1 - held,
+              producer_of(1 - held));
+
+      const bool is_passed_on = index < last && chain_.links[index].last_reader == index + 1 &&
+                                (is_square(index + 1) || s_.lines[index + 1].uses[0].value !=
+                                                             s_.lines[index + 1].uses[1].value);
+      s_.lines[index].buffer = -1;
+      if (is_passed_on) continue;
+      const bool is_output = index == last && writes_output;
+      add_leg(is_output && s_.streams ? Leg::stream : Leg::store, -1, index);
+      if (cell_of(index) < 0) set_buffer(index, is_output);
+    }
+    head.leg_count = leg_count_ - head.first_leg;
+  }
+
+  bool is_square(int index) const {
+    const Use* uses = s_.lines[index].uses;
+    return leg_for(index) == Leg::multiply && uses[0].value == uses[1].value;
+  }
+
+  static bool is_constant(const Line& line, int operand) {
+    return (line.uses[operand].extent & (line.extent == kAlongRows ? kAlongRows : kAlongCols)) == 0;
+  }
+
+  void set_use(const Link& link, Slot slot, Line& line) {
     const Source& source = link.source(slot);
     Use& use = line.uses[slot - kLeft];
     Route route = link.recipe.routes[slot];
@@ -186,7 +263,8 @@ class Writer {
       }
       use.sizes[use.convert_count] = use.extent == kSingle ? size_of(next) : widened_to(next);
     }
-    const bool spreads = is_constant && !stays_constant && line.extent != kSingle;
+    const bool spreads =
+        is_constant(line, slot - kLeft) && !stays_constant && line.extent != kSingle;
     use.spread = spreads ? copier(widened_to(dtype)) : nullptr;
     if (spreads || (use.convert_count > 0 && use.extent != kSingle))
       scratch_count_ = larger<int>(scratch_count_, slot);
@@ -194,8 +272,8 @@ class Writer {
 
   void size_tiles(bool transposes) {
     const Index room = kArenaBytes / (s_.buffer_count + Script::kScratchCount) - kPadding;
-    const Index bytes =
-        transposes ? room : smaller(room, kWorkingBytes / (s_.buffer_count + scratch_count_));
+    const int in_use = s_.buffer_count + scratch_count_;
+    const Index bytes = transposes || in_use == 0 ? room : smaller(room, kWorkingBytes / in_use);
     const Index capacity = larger(bytes / widest_ & ~Index{255}, kFewestElements);
     s_.buffer_bytes = capacity * widest_ + kPadding;
 
@@ -230,8 +308,9 @@ class Writer {
   PlanOf<kFusedSlots>& plan_;
   Script& s_;
   Index widest_ = 1;
-  int scratch_count_ = 0;                      // About how many of those buffers are in use.
-  int free_after_[kMaxInputs + kMaxHeld + 2];  // The last step that needs each buffer.
+  int leg_count_ = 0;
+  int scratch_count_ = 0;        // About how many of those buffers are in use.
+  int free_after_[kMaxBuffers];  // The last step that needs each buffer.
 };
 
 }  // namespace

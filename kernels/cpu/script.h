@@ -4,6 +4,9 @@
 // only as many elements as its operands vary over, so what depends on a row's mean is computed once
 // for the row. Where rows are too short for a vector loop the tile is flat: every input that varies
 // is staged in full, and the steps see one long row.
+//
+// Consecutive steps of + − × ÷ on one kind of float make a relay, which stores a result only if a
+// later step than the next needs it.
 #pragma once
 
 #include "kernels/cpu/backend.h"
@@ -13,7 +16,7 @@ namespace lanewise::detail {
 
 enum Extent : uint8_t { kSingle = 0, kAlongCols = 1, kAlongRows = 2, kWhole = 3 };
 
-constexpr Index kArenaBytes = Index{96} * 1024;
+constexpr Index kArenaBytes = Index{120} * 1024;
 
 // Values are numbered: first the inputs, then the results.
 constexpr int kMaxValues = kMaxInputs + kMaxSteps;
@@ -39,8 +42,22 @@ struct Line {
   bool (*has_zero)(const char*, Index);
   Convert finish;  // From the loop's dtype to the result's, if they differ.
   Index loop_size, size;
-  int buffer;
+  int buffer;  // −1 for a result that stays within a relay, or goes straight to the output.
+
+  int last_in_relay;         // The line's own index, if it is in none.
+  int first_leg, leg_count;  // Of the relay that begins here.
 };
+
+// A Leg, before a tile gives it an address.
+struct Handover {
+  uint8_t kind;
+  uint8_t line;
+  int8_t operand;  // −1 for the line's result.
+  int8_t cell;     // For a result that only its own relay reads, where each block leaves it; or −1.
+};
+
+constexpr int kMaxLegs = 3 * kMaxSteps;
+constexpr int kCellCount = kMaxHeld + 1;
 
 // How a tensor's tile is reached.
 struct Port {
@@ -63,6 +80,7 @@ struct Script {
   int buffer_count;  // Without the scratch ones.
   Port ports[kFusedSlots];
   Line lines[kMaxSteps];
+  Handover legs[kMaxLegs];
 };
 
 // Reorders the plan's dimensions, and pads them to two.

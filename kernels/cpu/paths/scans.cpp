@@ -1,5 +1,5 @@
 // Loops that are no op of the table: reductions, masked_scatter's running count, and square roots.
-#include "kernels/cpu/paths/simd.h"
+#include "kernels/cpu/paths/relay.h"
 #include "kernels/math/norm.h"
 
 namespace lanewise::detail::LANEWISE_PATH {
@@ -105,6 +105,7 @@ constexpr Scans kScans = {
     count_true,
     {join_terms<float>, join_terms<double>},
     {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>},
+    {run_relay<float>, run_relay<double>},
     {square_roots<float>, square_roots<double>},
     {has_zero<uint8_t>, has_zero<uint16_t>, has_zero<uint32_t>, has_zero<uint64_t>}};
 

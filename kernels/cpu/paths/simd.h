@@ -263,14 +263,19 @@ constexpr Index kCacheLine = 64;
 
 constexpr bool kCanStream = true;
 
-// Writes a whole, aligned cache line without reading it first.
-LANEWISE_INLINE void stream_line(char* to, const char* from) {
+// Writes an aligned vector of the path's width without reading its cache line first.
+template <class V>
+LANEWISE_INLINE void stream_vector(char* to, V vector) {
 #if defined(LANEWISE_PATH_avx512)
-  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), load<__m512i>(from));
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(vector));
 #else
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), load<__m256i>(from));
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(to + 32), load<__m256i>(from + 32));
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(vector));
 #endif
+}
+
+LANEWISE_INLINE void stream_line(char* to, const char* from) {
+  for (Index at = 0; at < kCacheLine; at += kVectorBytes)
+    stream_vector(to + at, load<Vector<uint64_t, kVectorBytes>>(from + at));
 }
 
 LANEWISE_INLINE void stream_fence() { _mm_sfence(); }
@@ -279,6 +284,8 @@ LANEWISE_INLINE void stream_fence() { _mm_sfence(); }
 
 constexpr bool kCanStream = false;
 
+template <class V>
+void stream_vector(char* to, V vector);
 void stream_line(char* to, const char* from);
 LANEWISE_INLINE void stream_fence() {}
 
