@@ -45,9 +45,9 @@ endif()
 set(CMAKE_CUDA_ARCHITECTURES ${architectures})
 
 enable_language(CUDA)
-find_package(CUDAToolkit 12 QUIET)
+find_package(CUDAToolkit 12.1 QUIET) # The first to take over 4 KiB of arguments for a kernel.
 if(NOT CUDAToolkit_FOUND)
-  lanewise_do_without_cuda("nvcc is not part of a whole toolkit, 12 or later")
+  lanewise_do_without_cuda("nvcc is not part of a whole toolkit, 12.1 or later")
 endif()
 
 # The kernels are registered with the runtime that torch has loaded.
@@ -66,6 +66,7 @@ endif()
 set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 add_library(lanewise_cuda STATIC
+  kernels/cuda/assemble.cpp
   kernels/cuda/device.cpp
   kernels/cuda/locator.cpp
   kernels/cuda/queue.cpp
@@ -93,10 +94,19 @@ endfunction()
 foreach(size 2 1 4 8 16)
   lanewise_add_kernels(vector_${size} vector.cu LANEWISE_SIZE=${size})
 endforeach()
+lanewise_add_kernels(fused_64 fused.cu LANEWISE_WORD=uint64_t)
+lanewise_add_kernels(fused_32 fused.cu LANEWISE_WORD=uint32_t)
 lanewise_add_kernels(phased phased.cu)
 lanewise_add_kernels(strided_32_32 strided.cu LANEWISE_WORD=uint32_t LANEWISE_POSITION=uint32_t)
 lanewise_add_kernels(strided_64_32 strided.cu LANEWISE_WORD=uint64_t LANEWISE_POSITION=uint32_t)
 lanewise_add_kernels(strided_64_64 strided.cu LANEWISE_WORD=uint64_t LANEWISE_POSITION=uint64_t)
+
+# Without this, or in an nvcc that lacks it, the fused kernel finds each instruction by bisection.
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --help OUTPUT_VARIABLE options)
+if(options MATCHES "--jump-table-density")
+  target_compile_options(lanewise_cuda_fused_32 PRIVATE --jump-table-density=50)
+  target_compile_options(lanewise_cuda_fused_64 PRIVATE --jump-table-density=50)
+endif()
 
 list(JOIN architectures " " listed)
 set(LANEWISE_CUDA_SUMMARY "nvcc ${CMAKE_CUDA_COMPILER_VERSION} for ${listed}")

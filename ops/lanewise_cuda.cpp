@@ -3,6 +3,7 @@
 #include "kernels/cuda/device.h"
 #include "ops/call.h"
 #include "ops/compare.h"
+#include "ops/fused.h"
 
 namespace lanewise::cuda {
 namespace {
@@ -40,6 +41,20 @@ Status apply(Op op, const Operand& self, const Operand& other, const MutableView
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, Stream stream, const Options& options) {
   return apply_to(op, {&first, &second, &third}, out, stream, options);
+}
+
+Status fused(const char* program, const View* inputs, int count, const MutableView& out,
+             Stream stream) {
+  const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
+  Status status;
+  detail::FusedCall call(inputs, count, status);
+  bool is_usable =
+      call.read(program, detail::length_of_program(program)) && call.check_data(device);
+  for (int i = 0; is_usable && i < count; ++i)
+    is_usable = check_reachable(detail::name_of_input(i), inputs[i], status);
+  if (!is_usable || !check_reachable("out", out, status) || !call.run(device, out))
+    detail::Message::prefix(status, "fused");
+  return status;
 }
 
 Status compare(const View& actual, const View& expected, Report* report, Stream stream,

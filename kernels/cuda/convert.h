@@ -8,7 +8,7 @@ namespace lanewise::detail::gpu {
 
 // The dtypes that a value passes through, each different from the one before. None is complex.
 struct Path {
-  int steps;
+  uint8_t steps;
   DType dtypes[3];
 };
 

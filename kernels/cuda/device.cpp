@@ -38,9 +38,19 @@ const void* address_of_kernel(const gpu::StridedLaunch& launch) {
   return address;
 }
 
+const void* address_of_kernel(const gpu::FusedLaunch& launch) {
+  return launch.wide ? gpu::fused_kernel_address<uint64_t>()
+                     : gpu::fused_kernel_address<uint32_t>();
+}
+
 template <class Phased>
 const void* address_of_kernel(const Phased& launch) {
   return gpu::phased_kernel_address(launch);
+}
+
+size_t shared_bytes(const gpu::Launch& chosen) {
+  const auto* fused = std::get_if<gpu::FusedLaunch>(&chosen);
+  return fused != nullptr ? fused->shared_bytes : 0;
 }
 
 class StreamQueue final : public gpu::Queue {
@@ -49,11 +59,11 @@ class StreamQueue final : public gpu::Queue {
 
   Status launch(gpu::Launch& chosen) const override {
     return std::visit(
-        [this](auto& launch) {
+        [&](auto& launch) {
           void* arguments[] = {&launch};
           return check("launch the kernel",
                        cudaLaunchKernel(address_of_kernel(launch), launch.blocks, gpu::kThreads,
-                                        arguments, 0, stream_));
+                                        arguments, shared_bytes(chosen), stream_));
         },
         chosen);
   }
@@ -93,6 +103,12 @@ Status CudaDevice::scatter(const Scatter& job) const {
 
 Status CudaDevice::compare(const Survey& survey, lanewise_report* report) const {
   return StreamQueue(stream_, pool_).compare(survey, report);
+}
+
+Status CudaDevice::fuse(Fusion& fusion) const {
+  if (fusion.chain.reduces)
+    LANEWISE_RETURN_IF_ERROR(fill(const_cast<void*>(fusion.views[kOut].data), 1, 1));
+  return StreamQueue(stream_, pool_).fuse(fusion);
 }
 
 Status CudaDevice::fill(void* to, uint8_t byte, int count) const {

@@ -26,6 +26,7 @@ class CudaDevice final : public Device {
   Status scatter(const Scatter& job) const override;
   Status fill(void* to, uint8_t byte, int count) const override;
   Status compare(const Survey& survey, lanewise_report* report) const;
+  Status fuse(Fusion& fusion) const;
 
   // A kernel that touches other memory leaves the whole process unable to use the GPU.
   static Status check_reachable(const char* argument, const void* data);

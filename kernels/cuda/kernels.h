@@ -12,6 +12,9 @@ const void* vector_kernel_address(const VectorLaunch& launch);
 template <class Word, class Position, int kInputs>
 const void* strided_kernel_address(StridedKernel<Word, Position, kInputs> kernel);
 
+template <class Word>
+const void* fused_kernel_address();
+
 template <class Launch>
 const void* phased_kernel_address(const Launch& launch);
 

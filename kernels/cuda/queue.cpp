@@ -28,6 +28,12 @@ Status Queue::compare(const Survey& survey, lanewise_report* report) const {
   return status;
 }
 
+Status Queue::fuse(const Fusion& fusion) const {
+  Launch chosen(std::in_place_type<FusedLaunch>);
+  assemble(fusion, std::get<FusedLaunch>(chosen));
+  return launch(chosen);
+}
+
 Status Queue::launch_twice(Launch first, Job second) const {
   void* scratch = nullptr;
   LANEWISE_RETURN_IF_ERROR(take_scratch(kScratchBytes, scratch));

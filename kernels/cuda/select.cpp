@@ -3,20 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/cuda/describe.h"
+
 namespace lanewise::detail::gpu {
 namespace {
-
-constexpr uint64_t kMostBlocks = INT32_MAX;
-
-// Several times what a large GPU runs at once, which evens out the work. The bound is what keeps an
-// early exit from growing with the size.
-constexpr uint64_t kMostReducingBlocks = 4096;
-
-uint64_t pieces(uint64_t count, uint64_t piece) { return (count + piece - 1) / piece; }
-
-bool is_aligned(const void* data, int bytes) {
-  return reinterpret_cast<uintptr_t>(data) % bytes == 0;
-}
 
 // Whether a vector kernel over `to` can read another dtype.
 bool widens(DType from, DType to) {
@@ -27,28 +17,6 @@ bool widens(DType from, DType to) {
 bool wraps(DType from, DType to) {
   return category(from) == Category::integer && category(to) == Category::integer &&
          size_of(from) > size_of(to);
-}
-
-Path path_through(DType from, DType via, DType to) {
-  Path path{0, {part_of(from)}};
-  for (const DType next : {part_of(via), part_of(to)}) {
-    if (next != path.dtypes[path.steps]) path.dtypes[++path.steps] = next;
-  }
-  return path;
-}
-
-template <int... kAll>
-int first_row_like(int row, std::integer_sequence<int, kAll...>) {
-  constexpr int kFirst[] = {gpu::first_row_like<kAll>()...};
-  return kFirst[row];
-}
-
-void describe(const View& view, const Locator& locator, StridedTensor& tensor) {
-  tensor.data = static_cast<char*>(const_cast<void*>(view.data));
-  tensor.size = size_of(part_of(view.dtype));
-  tensor.parts = is_complex(view.dtype) ? 2 : 1;
-  tensor.aligned = is_aligned(tensor.data, tensor.size);
-  tensor.locator = locator;
 }
 
 // Gives each block an equal span of the positions.
@@ -125,7 +93,7 @@ class Selector {
     const size_t word_size = launch.wide_words ? 8 : 4;
     const Signature types{computed_as(types_.left, word_size),
                           computed_as(types_.right, word_size)};
-    launch.row = first_row_like(recipe_.row, std::make_integer_sequence<int, kRowCount>());
+    launch.row = kFirstRowsLike[recipe_.row];
     launch.signature = index_of(types);
     launch.reduces = row_.has(kReduces);
     launch.functor = AnyFunctor(recipe_.row, recipe_.params);
@@ -139,7 +107,7 @@ class Selector {
     const uint64_t most = takes_norm ? kMostTotals : blocks_for(kMostBlocks);
     PhasedLaunch launch =
         spread_over(plan_.count, most, takes_norm ? Job::norm_terms : Job::complex);
-    launch.row = first_row_like(recipe_.row, std::make_integer_sequence<int, kRowCount>());
+    launch.row = kFirstRowsLike[recipe_.row];
     launch.dtype = types_.left;
     launch.reduces = row_.has(kReduces);
     launch.functor = AnyFunctor(recipe_.row, recipe_.params);

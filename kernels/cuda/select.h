@@ -5,6 +5,7 @@
 
 #include "kernels/cuda/compare.h"
 #include "kernels/cuda/complex.h"
+#include "kernels/cuda/fused_launch.h"
 #include "kernels/cuda/norm.h"
 #include "kernels/cuda/scatter.h"
 #include "kernels/cuda/strided.h"
@@ -32,7 +33,7 @@ void with_phased_kernel(const CompareLaunch& launch, const Body& body) {
   });
 }
 
-using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch, CompareLaunch>;
+using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch, CompareLaunch, FusedLaunch>;
 
 // Reads no data but that of an input on the host. The plan has at least one element.
 Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan);
@@ -41,5 +42,8 @@ Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan)
 PhasedLaunch select_norm(const Recipe& recipe, const Views& views, const Plan& plan);
 PhasedLaunch select_scatter(const Scatter& job);
 CompareLaunch select_compare(const Survey& survey);  // It has no blocks for no elements.
+
+// Fills in a zeroed launch.
+void assemble(const Fusion& fusion, FusedLaunch& launch);
 
 }  // namespace lanewise::detail::gpu

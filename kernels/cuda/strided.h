@@ -6,7 +6,7 @@
 // as the layout allows.
 #pragma once
 
-#include "kernels/cuda/evaluate.h"
+#include "kernels/cuda/cases.h"
 #include "kernels/cuda/tensor.h"
 
 namespace lanewise::detail::gpu {
@@ -42,29 +42,6 @@ struct StridedLaunch {
   AnyFunctor functor;
   Tiling tiling;
   StridedTensor out, in[kMaxOperands];
-};
-
-// Narrower integers compute as a word does, and 16-bit floats as float32.
-constexpr DType computed_as(DType dtype, size_t word_size) {
-  if (!is_integral(dtype)) return is_16_bit_float(dtype) ? DType::float32 : dtype;
-  if (static_cast<size_t>(size_of(dtype)) >= word_size) return dtype;
-  return word_size == 4 ? DType::int32 : DType::int64;
-}
-
-template <int kSignature>
-struct TypesOf {
-  static constexpr Signature kTypes = signature_at(kSignature);
-  using Left = Stored<kTypes.left>;
-  using Right = Stored<kTypes.right>;
-
-  template <class Word>
-  static constexpr bool kFit = !kIsComplex<Left> && sizeof(Left) <= sizeof(Word) &&
-                               computed_as(kTypes.left, sizeof(Word)) == kTypes.left;
-
-  template <int kRow, int kInputs>
-  static constexpr bool kHaveCase =
-      kRows[kRow].has_loop(kSignature) && FunctorOf<kRow>::kInputs == kInputs &&
-      first_row_like<kRow>() == kRow;
 };
 
 // One thread's part of one tile. A block constructs these, meets at a barrier, and finishes them.
@@ -184,23 +161,17 @@ class StridedThread {
   // Leaves the results in place of the first input.
   LANEWISE_THREAD void compute() {
     with_index<kSignatureCount>(launch_.signature, [&](auto signature) {
-      using Types = TypesOf<decltype(signature)::value>;
-      if constexpr (Types::template kFit<Word>) compute_in<Types>();
+      constexpr int kSignature = decltype(signature)::value;
+      if constexpr (fits_word(kSignature, sizeof(Word))) compute_in<kSignature>();
     });
   }
 
-  template <class Types>
+  template <int kSignature>
   LANEWISE_THREAD void compute_in() {
     with_index<kRowCount>(launch_.row, [&](auto row) {
-      if constexpr (Types::template kHaveCase<decltype(row)::value, kInputs>) {
-        const auto& f = launch_.functor.as<FunctorOf<decltype(row)::value>>();
-        LANEWISE_UNROLLED
-        for (int k = 0; k < kCount; ++k) {
-          words_[0][k] =
-              bits_of(evaluate_first(f, from_word<typename Types::Left>(words_[0][k]),
-                                     from_word<typename Types::Right>(words_[1][k]),
-                                     from_word<typename Types::Right>(words_[kInputs - 1][k])));
-        }
+      constexpr int kRow = decltype(row)::value;
+      if constexpr (has_case(kSignature, kRow) && FunctorOf<kRow>::kInputs == kInputs) {
+        compute_case<kSignature, kRow>(launch_.functor, words_[0], words_[1], words_[kInputs - 1]);
       }
     });
   }

@@ -20,6 +20,11 @@ Status apply(Op op, const Operand& self, const Operand& other, const MutableView
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, Stream stream, const Options& options = {});
 
+// Queues lanewise::fused as one kernel, on the terms of apply. The text is not needed after the
+// return.
+Status fused(const char* program, const View* inputs, int count, const MutableView& out,
+             Stream stream);
+
 // Queues lanewise::compare, which writes the report to memory that this device can reach. It
 // borrows up to 265 KiB from the stream's memory pool.
 Status compare(const View& actual, const View& expected, Report* report, Stream stream,

@@ -3,14 +3,16 @@ find_package(GTest REQUIRED)
 # The kernels' bodies, compiled for the host. This needs no toolkit.
 add_library(cuda_stepping STATIC
   stepping.cpp
+  stepping_fused.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/cuda/assemble.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/locator.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/queue.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/select.cpp)
 target_link_libraries(cuda_stepping PUBLIC lanewise::core)
 # Unrolling hundreds of kernels would take longer than running them.
-set_source_files_properties(stepping.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(stepping.cpp stepping_fused.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-add_executable(cuda_tests compare_test.cpp layout_test.cpp select_test.cpp values_test.cpp)
+add_executable(cuda_tests compare_test.cpp fused_test.cpp layout_test.cpp select_test.cpp values_test.cpp)
 target_link_libraries(cuda_tests PRIVATE cuda_stepping GTest::gtest_main)
 add_test(NAME cuda_stepped COMMAND cuda_tests)
 

@@ -28,6 +28,7 @@ struct Data {
   float distance = 0;
   bool same = true;
   alignas(16) float centred[6] = {};
+  alignas(16) float curve[6] = {};
   Report report{};
 };
 
@@ -85,10 +86,21 @@ int main() {
   expect(status.ok(), "queues dist", status);
   status = cuda::apply_ternary(Op::affine, distance, distance, 1, distance, stream);
   expect(status.ok(), "queues affine", status);
+  const char* program = "1 float32; pow x0 2; mul 3 t0; mul 4 x1; sub t1 t2; add t3 5";
+  const MutableView curve{data->curve, DType::float32, image};
+  const View misplaced[] = {mean, host_pixels};
+  expect_error(cuda::fused(program, misplaced, 2, curve, stream), Code::invalid_argument,
+               "fused: inputs[1] is not in device");
+  const View inputs[] = {mean, pixels};
+  expect_error(cuda::fused(program, inputs, 2, {host.curve, DType::float32, image}, stream),
+               Code::invalid_argument, "fused: out is not in device");
+  status = cuda::fused(program, inputs, 2, curve, stream);
+  expect(status.ok(), "queues fused", status);
   cudaMemcpyAsync(&host, data, sizeof(Data), cudaMemcpyDeviceToHost, stream);
   expect(cudaStreamSynchronize(stream) == cudaSuccess, "the kernels ran");
   expect(host.centred[0] == 8.5F && host.centred[5] == 56.5F && !host.same, "the results");
   expect(host.distance > 5.999F && host.distance < 6.001F, "the distance");
+  expect(host.curve[0] == -28.25F && host.curve[5] == -198.25F, "the fused results");
   expect(host.report.mismatches == 4 && host.report.smallest_atol == 3.5, "the report");
   cudaFree(memory);
   return failures == 0 ? 0 : 1;

@@ -26,6 +26,12 @@ def faults_of(name, code):
         yield "can trap"
     if "phased_kernel" in name:
         return
+    if "fused_kernel" in name:
+        accesses = ("LDG.E.128", "STG.E.128", "LDS.128", "STS.128")
+        yield from (f"has no {access}" for access in accesses if access not in code)
+        if "BRX" not in code:
+            yield "does not decode its instructions through a table"
+        return
     if "strided_kernel" in name:
         if not ("STS" in code and "LDS" in code):
             yield "has no tile in shared memory"

@@ -92,7 +92,7 @@ cudaError_t __cudaLaunchKernel(...) { return fail(cudaErrorNotSupported); }
 // NOLINTEND(bugprone-reserved-identifier)
 
 cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** arguments,
-                             size_t /*shared*/, cudaStream_t stream) {
+                             size_t shared, cudaStream_t stream) {
   const auto kernel = state().kernels.find(address);
   if (kernel == state().kernels.end()) return fail(cudaErrorNotSupported);
   if (state().next_launch != cudaSuccess) return fail(std::exchange(state().next_launch, {}));
@@ -101,6 +101,12 @@ cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** 
     return kernel->second.find(kind) != std::string_view::npos;
   };
   if (is("vector_kernel")) return step<gpu::VectorLaunch>(arguments[0], grid, block);
+  if (is("fused_kernel")) {
+    const auto& launch = *static_cast<const gpu::FusedLaunch*>(arguments[0]);
+    const bool is_wide = is("fused_kernelIm");
+    if (shared != launch.shared_bytes || is_wide != launch.wide) return fail(cudaErrorInvalidValue);
+    return step<gpu::FusedLaunch>(&launch, grid, block);
+  }
   if (is("CompareLaunch")) return step<gpu::CompareLaunch>(arguments[0], grid, block);
   if (is("phased_kernel")) return step<gpu::PhasedLaunch>(arguments[0], grid, block);
   return step<gpu::StridedLaunch>(arguments[0], grid, block);

@@ -9,6 +9,7 @@ void step_block(const detail::gpu::VectorLaunch& launch, unsigned block);
 void step_block(const detail::gpu::StridedLaunch& launch, unsigned block);
 void step_block(const detail::gpu::PhasedLaunch& launch, unsigned block);
 void step_block(const detail::gpu::CompareLaunch& launch, unsigned block);
+void step_block(const detail::gpu::FusedLaunch& launch, unsigned block);
 
 // A GPU promises no order, so this takes another than the obvious one.
 template <class Launch>

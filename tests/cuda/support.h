@@ -25,6 +25,11 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
 
   using Queue::compare;
 
+  Status fuse(detail::Fusion& fusion) const {
+    if (fusion.chain.reduces) detail::store(const_cast<void*>(fusion.views[0].data), true);
+    return Queue::fuse(fusion);
+  }
+
   Status fill(void* to, uint8_t byte, int count) const override {
     std::memset(to, byte, count);
     return {};

@@ -1,0 +1,94 @@
+// The arguments of the fused kernel: a chain, as the instructions of a small machine.
+//
+// The machine has a register for each operand of an op, which holds a word for each of the thread's
+// elements. An op leaves its result in the first. Wherever a value waits, it has the form that its
+// dtype is computed_as, so a step that changes no dtype converts nothing.
+#pragma once
+
+#include "kernels/cuda/cases.h"
+#include "kernels/cuda/pack.h"
+#include "kernels/cuda/tensor.h"
+#include "kernels/fusion/chain.h"
+
+namespace lanewise::detail::gpu {
+
+// A run is as many neighbouring elements as a pack has words. A thread takes this many, a block's
+// worth of runs apart, and a block's share at one time is a chunk.
+constexpr int kRuns = 2;
+
+constexpr unsigned kHolderBytes = kThreads * kRuns * kPackBytes;
+static_assert(kMaxHeld * kHolderBytes <= 48 << 10, "A block gets no more without asking");
+
+// The codes have no wide gaps, so that one jump through a table decodes an instruction.
+enum Opcode : uint8_t {
+  kReadRuns,  // + kMaxOperands × dtype + target. From an input whose runs take one load.
+  kGather = kReadRuns + kMaxOperands * kRealDTypeCount,  // From any input.
+  kNumber,                                               // + target
+  kRecall = kNumber + kMaxOperands,                      // + target. From a holder.
+  kCopy = kRecall + kMaxOperands,                        // + target. From the first register.
+  kConvert = kCopy + kMaxOperands,
+
+  // The rest work on the first register.
+  kHold,
+  kRoundToHalf,
+  kRoundToBFloat16,
+  kRootOfFloat,
+  kRootOfDouble,
+  kAddNumber,  // These three save the commonest float32 steps an instruction.
+  kMultiplyByNumber,
+  kSquare,
+  kCompute,  // + the place in kCases.
+  kStop = UINT8_MAX,
+};
+
+struct alignas(4) Instruction {
+  uint8_t code;
+  uint8_t target;  // A register.
+  uint16_t index;  // Of the input, number, path, holder or functor.
+};
+
+struct Cases {
+  constexpr explicit Cases(size_t word_size) {
+    for (int signature = 0; signature < kSignatureCount; ++signature) {
+      for (int row = 0; row < kRowCount && fits_word(signature, word_size); ++row) {
+        if (!has_case(signature, row)) continue;
+        places[signature][row] = count;
+        signatures[count] = signature;
+        rows[count++] = row;
+      }
+    }
+  }
+
+  int count = 0;
+  uint8_t signatures[UINT8_MAX] = {};
+  uint8_t rows[UINT8_MAX] = {};
+  uint8_t places[kSignatureCount][kRowCount] = {};
+};
+
+template <class Word>
+inline constexpr Cases kCases(sizeof(Word));
+
+struct FusedTensor {
+  DType dtype;
+  bool is_packed;  // Each run is contiguous and aligned.
+  bool repeats;    // Each run is one aligned element.
+  StridedTensor elements;
+};
+
+struct FusedLaunch {
+  // A step fetches and converts each operand, and computes, rounds and holds its result.
+  static constexpr int kMostInstructions = kMaxSteps * (2 * kMaxOperands + 3);
+
+  bool wide;  // Whether words and positions have 64 bits.
+  bool reduces;
+  unsigned blocks;
+  unsigned shared_bytes;
+  uint64_t count;                           // Of elements.
+  Instruction code[kMostInstructions + 2];  // A thread reads one past kStop.
+  Path paths[kMaxSteps * (kMaxOperands + 1)];
+  uint64_t numbers[kMaxSteps * (kMaxOperands - 1)];
+  AnyFunctor functors[kMaxSteps];
+  FusedTensor out, in[kMaxInputs];
+};
+
+}  // namespace lanewise::detail::gpu

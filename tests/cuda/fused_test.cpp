@@ -1,0 +1,136 @@
+// The fused kernel, stepped on the host, against the CPU.
+#include "ops/fused.h"
+
+#include <map>
+
+#include "tests/cpp/random_programs.h"
+#include "tests/cuda/support.h"
+
+namespace lanewise::test {
+namespace {
+
+using namespace detail::gpu;
+
+constexpr char kPolynomial[] = "1 float32; pow x0 2; mul 3 t0; mul 4 x0; sub t1 t2; add t3 5";
+
+class SteppedFused : public RandomPrograms {
+ protected:
+  void run(const std::string& text, const std::vector<View>& in, const MutableView& out) {
+    Status status;
+    detail::FusedCall call(in.data(), static_cast<int>(in.size()), status);
+    EXPECT_TRUE(call.read(text.data(), text.size()) && call.check_data(device_) &&
+                call.run(device_, out))
+        << status.message();
+  }
+
+  testing::AssertionResult agrees(const std::string& text, const std::vector<View>& in,
+                                  Tensor out) {
+    Tensor expected = out;
+    const Status status =
+        fused(text.c_str(), in.data(), static_cast<int>(in.size()), expected.view());
+    if (!status.ok()) return testing::AssertionFailure() << status.message();
+    run(text, in, out.view());
+    return has_same_memory(out, expected);
+  }
+
+  FusedLaunch& launch() { return std::get<FusedLaunch>(device_.last); }
+
+  std::vector<int> codes() {
+    std::vector<int> all;
+    for (const Instruction* op = launch().code; op->code != kStop; ++op) all.push_back(op->code);
+    return all;
+  }
+
+  SteppedDevice device_;
+};
+
+TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
+  std::map<int, int> seen;
+  for (int round = 0; round < 1500; ++round) {
+    // Even sizes give runs, and large ones whole chunks.
+    const Sizes most =
+        round % 4 == 0 ? Sizes{3 + below(6), 4 * (130 + below(50))} : random_shape(600);
+    RandomProgram program = random_program(most);
+    const Tensor out = below(2) == 0 ? Tensor(program.result, program.shape) : random_out(program);
+    ASSERT_TRUE(agrees(program.text, program.views(), out)) << round << ": " << program.described();
+    if (!std::holds_alternative<FusedLaunch>(device_.last)) continue;
+    for (const int code : codes()) ++seen[code];
+  }
+  for (int code = kGather; code < kCompute; ++code) {
+    EXPECT_TRUE(seen[code] > 0 || code == kCopy) << code;
+  }
+}
+
+TEST_F(SteppedFused, ReadsAndWritesRunsOfEveryDType) {
+  for (int index = 0; index < detail::kRealDTypeCount; ++index) {
+    const DType dtype = dtype_at(index);
+    Tensor whole(dtype, {5, 516});
+    Tensor row(dtype, {516});
+    Tensor column(dtype, {5, 1});
+    for (Tensor* x : {&whole, &row, &column}) x->fill(random_, false);
+    for (const std::string widens : {"", "; cast x0 float64; eq t3 t3; where t4 t2 x0"}) {
+      const std::string text = "1 float32; lt x1 x2; where t0 x0 x1; add x2 t1" + widens;
+      ASSERT_TRUE(agrees(text, {whole.view(), row.view(), column.view()}, whole)) << name_of(dtype);
+      EXPECT_TRUE(launch().out.is_packed && launch().in[0].is_packed && launch().in[1].is_packed);
+      EXPECT_TRUE(launch().in[2].repeats);
+    }
+  }
+}
+
+TEST_F(SteppedFused, RunsInPlaceAtEachSideOfAChunk) {
+  for (const DType dtype : {DType::float32, DType::bfloat16, DType::int8, DType::float64}) {
+    for (const int64_t count : {1, 3, 1023, 1024, 1025, 2047, 2048, 2049, 4101}) {
+      Tensor x(dtype, {count});
+      x.fill(random_, false);
+      Tensor expected = x;
+      const View in = x.view();
+      ASSERT_TRUE(fused(kPolynomial, &in, 1, expected.view()).ok());
+      run(kPolynomial, {in}, x.view());
+      ASSERT_TRUE(has_same_memory(x, expected)) << name_of(dtype) << " " << count;
+    }
+  }
+}
+
+TEST_F(SteppedFused, ThePolynomialTakesTenInstructionsAndOneHolder) {
+  Tensor x(DType::float32, {4096});
+  run(kPolynomial, {x.view()}, x.view());
+  EXPECT_EQ(codes().size(), 10U);
+  EXPECT_EQ(launch().shared_bytes, kHolderBytes);
+  EXPECT_FALSE(launch().wide);
+}
+
+TEST_F(SteppedFused, IntegerDivisionByZeroGivesZero) {
+  const int64_t shape[] = {3};
+  const int32_t values[] = {7, 0, -7};
+  for (const char* text : {"1 float32; floor_divide x0 0", "1 float32; remainder 14 x0",
+                           "1 float32; sub x0 x0; trunc_divide x0 t0"}) {
+    std::vector<int32_t> out(3, 1);
+    run(text, {{values, DType::int32, shape}}, {out.data(), DType::int32, shape});
+    EXPECT_EQ(out, std::vector<int32_t>(3, 0)) << text;
+  }
+}
+
+TEST_F(SteppedFused, AReductionReachesPositionsPast32BitsAndStopsEarly) {
+  constexpr int64_t kSide = 70000;
+  Tensor column(DType::uint8, {kSide, 1});
+  Tensor row(DType::uint8, {kSide});
+  *column.at(kSide - 1) = *row.at(kSide - 1) = 0;
+  const char* text = "1 float32; logical_or x0 x1; logical_not t0; ne t0 t1; equal t0 t2";
+  const std::vector<View> in = {column.view(), row.view()};
+  bool verdict = false;
+  device_.only_selects = true;
+  run(text, in, {&verdict, DType::boolean});
+  ASSERT_TRUE(launch().wide);
+
+  // With a block for each chunk, only the last meets both zeros.
+  FusedLaunch spread = launch();
+  spread.blocks = (spread.count - 1) / (kHolderBytes / sizeof(uint64_t)) + 1;
+  step_block(spread, spread.blocks - 2);
+  EXPECT_TRUE(verdict);
+  step_block(spread, spread.blocks - 1);
+  EXPECT_FALSE(verdict);
+  step_grid(launch());  // This would take minutes if the blocks did not stop.
+}
+
+}  // namespace
+}  // namespace lanewise::test
