@@ -53,7 +53,8 @@ endfunction()
 
 # Installs the public C++ headers, those that they include, and the given ones.
 function(lanewise_install_headers destination)
-  set(public lanewise.h lanewise_gtest.h lanewise_text.h)
+  set(public lanewise.h lanewise_formula.h lanewise_formula_element.h lanewise_formula_evaluate.h
+             lanewise_formula_parts.h lanewise_formula_text.h lanewise_gtest.h lanewise_text.h)
   list(TRANSFORM public PREPEND ${PROJECT_SOURCE_DIR}/ops/include/)
   install(FILES ${public} ${ARGN} DESTINATION ${destination})
   set(core context.h dtype.h report.h report_words.h scalar.h status.h tolerance.h view.h)

@@ -1,9 +1,12 @@
 // Fused programs in the compact build: a few elements at a time go through every link.
 #include "kernels/fusion/chain.h"
 
+#include <atomic>
+
 #include "kernels/compact/arm_double.h"
 #include "kernels/compact/loops.h"
 #include "kernels/cpu/run.h"
+#include "kernels/cpu/threads.h"
 #include "kernels/math/kept.h"
 
 namespace lanewise::detail {
@@ -25,9 +28,9 @@ class Pieces {
 
   // Runs every link on the elements from this position on, and leaves the output in results().
   // Returns a link whose divisor held a 0, or −1.
-  int run(Index position) {
+  int run(Index position, Index end) {
     const auto* dims = fusion_.plan.dims;
-    count = smaller(kPiece, dims[0].size - position % dims[0].size);
+    count = smaller(smaller(kPiece, end - position), dims[0].size - position % dims[0].size);
     for (int slot = 0; slot <= chain_.input_count; ++slot) {
       Line& line = tensors[slot];
       line = {static_cast<char*>(const_cast<void*>(fusion_.views[slot].data)),
@@ -125,20 +128,28 @@ Status CpuDevice::fuse(Fusion& fusion) const {
   if (fusion.plan.rank == 0) fusion.plan.dims[0] = {1, {}};
   const Chain& chain = fusion.chain;
   const int size = size_of(fusion.views[kOut].dtype);
-  Pieces pieces(fusion);
-  bool all_true = true;
-  for (Index position = 0; position < fusion.plan.count; position += pieces.count) {
-    if (const int index = pieces.run(position); index >= 0)
-      return refuse_zero_divisor(chain, index);
-    const Line& out = pieces.tensors[kOut];
-    for (Index i = 0; i < pieces.count; ++i) {
-      const uint64_t& word = pieces.results().words[i];
-      all_true &= load<uint8_t>(&word) != 0;
-      if (!chain.reduces) __builtin_memcpy(out.data + i * out.stride, &word, size);
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  std::atomic<bool> all_true{true};
+  std::atomic<int> zero_divisor{-1};
+  in_parallel(context_, fusion.plan.count, kGrain, [&](Index position, Index end) {
+    for (Pieces pieces(fusion); position < end; position += pieces.count) {
+      if (const int index = pieces.run(position, end); index >= 0)
+        return zero_divisor.store(index, kRelaxed);
+      const Line& out = pieces.tensors[kOut];
+      for (Index i = 0; i < pieces.count; ++i) {
+        const uint64_t& word = pieces.results().words[i];
+        if (!chain.reduces) {
+          __builtin_memcpy(out.data + i * out.stride, &word, size);
+        } else if (load<uint8_t>(&word) == 0) {
+          all_true.store(false, kRelaxed);
+        }
+      }
+      if (!all_true.load(kRelaxed) && chain.may_stop_early()) break;
     }
-    if (!all_true && chain.may_stop_early()) break;
-  }
-  if (chain.reduces) store(const_cast<void*>(fusion.views[kOut].data), all_true);
+  });
+  if (const int index = zero_divisor.load(kRelaxed); index >= 0)
+    return refuse_zero_divisor(chain, index);
+  if (chain.reduces) store(const_cast<void*>(fusion.views[kOut].data), all_true.load(kRelaxed));
   return {};
 }
 

@@ -34,6 +34,10 @@ inline bool operator!=(Shape a, Shape b) { return !(a == b); }
 // A tensor to read. `data` is the element at index 0, at any alignment. Strides count elements and
 // may be zero or negative; null means row-major.
 struct View {
+  // One element, by a checked index. <lanewise_formula.h> defines it.
+  template <class... Indices>
+  auto at(Indices... indices) const;
+
   const void* data = nullptr;
   DType dtype = DType::float32;
   Shape shape{};
@@ -43,6 +47,9 @@ struct View {
 // A tensor to write.
 struct MutableView {
   operator View() const { return {data, dtype, shape, strides}; }
+
+  template <class... Indices>
+  auto at(Indices... indices) const;
 
   void* data = nullptr;
   DType dtype = DType::float32;

@@ -57,7 +57,8 @@ if(is_bare_metal)
     target_link_options(${core}_flash PRIVATE -nostartfiles LINKER:--entry=lanewise_apply)
     set_target_properties(${core}_flash PROPERTIES LINKER_LANGUAGE CXX)
   endforeach()
-  target_link_options(lanewise_flash PRIVATE LINKER:--undefined=lanewise_compare)
+  target_link_options(lanewise_flash PRIVATE
+    LINKER:--undefined=lanewise_compare,--undefined=lanewise_fused)
   set(report python3 ${CMAKE_CURRENT_SOURCE_DIR}/size_report.py ${CMAKE_OBJDUMP} "${emulator}"
       --build "this build" 160 $<TARGET_FILE:lanewise_flash> $<TARGET_FILE:conformance>
       --build "add,mul,lt,allclose for float32" 12 $<TARGET_FILE:small_flash>
@@ -74,10 +75,10 @@ elseif(NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
     # Between them these need each loop that an op borrows or widens to. The linters have seen
     # their sources.
     set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
-    add_selection(halves ON pow,sub,gt,compare,dist,where,copy,logical_or bfloat16)
+    add_selection(halves ON pow,sub,gt,compare,dist,where,copy,logical_or,fused bfloat16)
     add_selection(integers ON remainder,clamp,ge,div,equal,compare,masked_fill,where uint8,int64,float64)
     add_selection(rare ON copy,allclose,mul,masked_scatter complex64,bool,float8_e5m2)
-    add_selection(simd OFF floor_divide,lt,copy int32,float16)
+    add_selection(simd OFF floor_divide,lt,copy,fused int32,float16)
     add_test(NAME package COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_package.py
                                   ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR})
   endif()

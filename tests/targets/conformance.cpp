@@ -214,6 +214,157 @@ void run_compare() {
   tally.print("compare");
 }
 
+constexpr bool is_step(Op op) {
+  return op != Op::copy && op != Op::masked_scatter && op != Op::dist;
+}
+
+template <detail::Set kSet>
+int any_of(Mixer& random) {
+  return detail::Subset<kSet>::member_at(random.below(detail::Subset<kSet>::kSize));
+}
+
+DType any_real_dtype(Mixer& random) {
+  return static_cast<DType>(
+      any_of<kept::kDTypes&(detail::set_of(detail::kRealDTypeCount) - 1)>(random));
+}
+
+// A program that grows by steps which the selection keeps. Each reads the one before.
+class Chain {
+ public:
+  explicit Chain(Mixer random) : random_(random) {
+    const DType usual = any_real_dtype(random_);
+    const Form* forms = kForms[random_.below(std::size(kForms))];
+    const Filling filling{random_.below(2) == 0, random_.below(4) == 0, true};
+    for (int i = 0; i < 3; ++i) {
+      const DType dtype = random_.below(3) == 0 ? any_real_dtype(random_) : usual;
+      in_[i] = view_of(memory[i], dtype, forms[i], detail::row_of(Op::add));
+      fill(memory[i], kRows * kCols, dtype, filling, {random_()});
+    }
+    put("1");
+    put(name_of(static_cast<DType>(static_cast<int>(DType::float16) + random_.below(4))));
+    dtypes_[0] = in_[0].dtype;
+    for (int tries = 1 + random_.below(kMostSteps); tries > 0 && !reduces_; --tries) try_step();
+  }
+
+  void run(Tally& tally) const {
+    if (steps_ == 0) return;
+    int64_t sizes[2];
+    int64_t elements = 1;
+    detail::Broadcast whole{};
+    for (int i = 0; i < inputs_ && !reduces_; ++i) whole.shapes[i] = in_[i].shape;
+    const int rank = whole.rank();
+    for (int back = 0; back < rank; ++back) elements *= sizes[rank - 1 - back] = whole.size(back);
+    const DType dtype = dtypes_[steps_];
+    const Status status = measured_fused(text_, in_, inputs_, {memory[3], dtype, {sizes, rank}});
+    tally.hash.take(static_cast<uint64_t>(status.code()));
+    if (!status.ok()) return;
+    ++tally.calls;
+    for (int64_t i = 0; i < elements; ++i)
+      tally.hash.take(canonical_bits(dtype, memory[3] + i * size_of(dtype)));
+  }
+
+ private:
+  static constexpr int kMostSteps = 12;
+
+  void put(const char* word) { std::sprintf(text_ + std::strlen(text_), " %s", word); }
+
+  // Value 0 is the first input, and the others are the results.
+  DType put_value(int value) {
+    std::sprintf(text_ + std::strlen(text_), value == 0 ? " x%d" : " t%d", value - (value > 0));
+    return dtypes_[value];
+  }
+
+  void put_number() {
+    constexpr const char* kNumbers[] = {"2",
+                                        "3",
+                                        "-1",
+                                        "0",
+                                        "300",
+                                        "true",
+                                        "-inf",
+                                        "0x1p-1",
+                                        "0x1.999999999999ap-4",
+                                        "18446744073709551615"};
+    put(kNumbers[random_.below(std::size(kNumbers))]);
+  }
+
+  // These two return whether the selection keeps what the step needs.
+  bool put_unary(bool& gives_bool) {
+    const Op sign = detail::is_float(dtypes_[steps_]) ? Op::copysign : Op::absdiff;
+    const std::pair<const char*, Op> steps[] = {
+        {"cast", Op::copy},      {"sqrt", Op::copy},
+        {"neg", Op::mul},        {"abs", sign},
+        {"square", Op::pow},     {"reciprocal", Op::div},
+        {"logical_not", Op::eq}, {"bitwise_not", Op::bitwise_xor}};
+    const int choice = random_.below(std::size(steps));
+    put(steps[choice].first);
+    const DType dtype = put_value(steps_);
+    if (choice == 0) put(name_of(any_real_dtype(random_)));
+    gives_bool = steps[choice].second == Op::eq;
+    return holds(kept::kOps, steps[choice].second) && holds(kept::kDTypes, dtype);
+  }
+
+  bool put_op(Op op, int& inputs) {
+    const Row& row = detail::row_of(op);
+    put(row.name);
+    bool is_kept = true;
+    // The sign of a computed NaN depends on the target.
+    const bool hides_sign = op == Op::copysign;
+    const int latest = hides_sign ? 0 : random_.below(row.operands.count());
+    for (int i = 0; i < row.operands.count(); ++i) {
+      const int kind = random_.below(3);
+      DType dtype{};
+      if (i == latest || (kind == 0 && !hides_sign)) {
+        dtype = put_value(i == latest ? steps_ : random_.below(steps_ + 1));
+      } else if (kind == 1 && !hides_sign) {
+        const int input = inputs < 3 ? inputs++ : random_.below(3);
+        std::sprintf(text_ + std::strlen(text_), " x%d", input);
+        dtype = in_[input].dtype;
+      } else {
+        put_number();
+        continue;
+      }
+      is_kept &= holds(kept::kDTypes, dtype) || (i == row.operands.mask && dtype == DType::boolean);
+    }
+    if ((row.has(detail::kAlpha) || row.has(detail::kValue)) && random_.below(2) == 0) put_number();
+    if (row.family == detail::Family::closeness) put("0x1p-2 1 true");
+    return is_kept;
+  }
+
+  void try_step() {
+    const size_t length = std::strlen(text_);
+    const auto op = static_cast<Op>(any_of<kept::kOps>(random_));
+    const bool is_unary = !is_step(op) || random_.below(8) == 0;
+    bool gives_bool = detail::gives_bool(detail::row_of(op).family);
+    int inputs = inputs_;
+    put(";");
+    const bool is_kept = is_unary ? put_unary(gives_bool) : put_op(op, inputs);
+    const Result<DType> result = fused_result_type(text_, in_, inputs);
+    if (!is_kept || !result.ok() || !(gives_bool || holds(kept::kDTypes, result.value()))) {
+      text_[length] = '\0';
+      return;
+    }
+    inputs_ = inputs;
+    dtypes_[++steps_] = result.value();
+    reduces_ = !is_unary && detail::row_of(op).has(detail::kReduces);
+  }
+
+  Mixer random_;
+  char text_[96 * kMostSteps] = {};
+  View in_[3];
+  DType dtypes_[1 + kMostSteps];
+  int inputs_ = 1;
+  int steps_ = 0;
+  bool reduces_ = false;
+};
+
+void run_fused() {
+  Tally tally;
+  Mixer seeds{2};
+  for (int round = 0; round < 4000; ++round) Chain({seeds()}).run(tally);
+  tally.print("fused");
+}
+
 // An output and inputs that share memory, which takes the overlap search.
 void run_hard_layouts(Op op, DType dtype) {
   Tally tally;
@@ -279,9 +430,21 @@ void report_refusals() {
     const View view{memory[0], dtype};
     Operand in[] = {view, view, view};
     if (row.operands.mask >= 0) in[row.operands.mask] = true;
-    std::fprintf(stderr, "left out %s\n", holds(kept::kOps, op) ? name_of(dtype) : row.name);
+    const char* name = holds(kept::kOps, op) ? name_of(dtype) : row.name;
+    std::fprintf(stderr, "left out %s\n", name);
     const Status status = measured_call(op, in, row.operands.count(), {memory[3], dtype});
     std::fprintf(stderr, "refused %s\n", status.message());
+    if (!kept::kHasFused || !(holds(kept::kOps, op) || is_step(op))) continue;
+    char program[64];
+    std::snprintf(program, sizeof(program), "1 float32; %s x0",
+                  holds(kept::kOps, op) ? "sqrt" : row.name);
+    std::fprintf(stderr, "left out %s\nrefused %s\n", name,
+                 measured_fused(program, &view, 1, {memory[3]}).message());
+  }
+  if (!kept::kHasFused) {
+    const View view{memory[0]};
+    std::fprintf(stderr, "left out fused\nrefused %s\n",
+                 measured_fused("1 float32; sqrt x0", &view, 1, {memory[3]}).message());
   }
   if (kept::kHasCompare) return;
   static lanewise_report report;
@@ -310,6 +473,9 @@ int main() {
   }
   if (holds(kept::kOps, Op::mul) && holds(kept::kDTypes, DType::uint8)) run_high_ranks();
   if (kept::kHasCompare) run_compare();
+  if (kept::kHasFused) run_fused();
   report_refusals();
-  if (kPaintedWords > 0) std::fprintf(stderr, "stack %d\n", deepest_stack);
+  if (!kMeasuresStack) return 0;
+  std::fprintf(stderr, "stack %d\n", stack_of_ops.deepest);
+  if (kept::kHasFused) std::fprintf(stderr, "fused stack %d\n", stack_of_fused.deepest);
 }

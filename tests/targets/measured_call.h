@@ -10,34 +10,49 @@
 namespace lanewise::test {
 
 #ifdef __linux__
-constexpr int kPaintedWords = 0;
+constexpr bool kMeasuresStack = false;
 #else
-constexpr int kPaintedWords = 768;
+constexpr bool kMeasuresStack = true;
 #endif
 
-inline int deepest_stack = 0;  // In bytes.
+struct StackUse {
+  int painted_words;  // More than size_report.py allows.
+  int deepest = 0;    // In bytes.
+};
+
+inline StackUse stack_of_ops{768};
+inline StackUse stack_of_fused{4096};
 
 // Paints the memory below the caller's frame, and afterwards looks how far the paint is gone.
 class StackGauge {
  public:
-  LANEWISE_INLINE StackGauge() {
+  LANEWISE_INLINE explicit StackGauge(StackUse& use = stack_of_ops) : use_(use) {
 #ifndef __linux__
     asm volatile("mov %0, sp" : "=r"(top_));
 #endif
-    for (int i = 1; i <= kPaintedWords; ++i) top_[-i] = kPaint;
+    for (int i = 1; kMeasuresStack && i <= use_.painted_words; ++i) top_[-i] = kPaint;
   }
 
   LANEWISE_INLINE ~StackGauge() {
-    int used = kPaintedWords;
+    int used = kMeasuresStack ? use_.painted_words : 0;
     while (used > 0 && top_[-used] == kPaint) --used;
-    deepest_stack = detail::larger(deepest_stack, 4 * used);
+    use_.deepest = detail::larger(use_.deepest, 4 * used);
   }
 
  private:
   static constexpr uint32_t kPaint = 0xc5a3c5a3;
 
+  StackUse& use_;
   volatile uint32_t* top_ = nullptr;
 };
+
+inline lanewise_input to_c(const View& x) {
+  return {x.data, static_cast<lanewise_dtype>(x.dtype), x.shape.rank, x.shape.sizes, x.strides, {}};
+}
+
+inline lanewise_output to_c(const MutableView& x) {
+  return {x.data, static_cast<lanewise_dtype>(x.dtype), x.shape.rank, x.shape.sizes, x.strides};
+}
 
 inline lanewise_number to_c(const void* data, DType dtype) {
   if (dtype == DType::boolean) return lanewise_boolean(detail::load<bool>(data));
@@ -49,17 +64,15 @@ inline lanewise_number to_c(const void* data, DType dtype) {
                                               const MutableView& out, const Options& options = {}) {
   lanewise_input inputs[3] = {};
   for (int i = 0; i < count; ++i) {
-    const auto [data, dtype, shape, strides] = in[i].view();
-    inputs[i] = {data, static_cast<lanewise_dtype>(dtype), shape.rank, shape.sizes, strides, {}};
+    inputs[i] = to_c(in[i].view());
     if (!in[i].is_scalar()) continue;
-    inputs[i].number = to_c(data, dtype);
+    inputs[i].number = to_c(inputs[i].data, in[i].dtype());
     if (inputs[i].number.kind != 0) continue;
     const StackGauge gauge;
     return count == 2 ? apply(op, in[0], in[1], out, options)
                       : apply_ternary(op, in[0], in[1], in[2], out, options);
   }
-  const lanewise_output output{out.data, static_cast<lanewise_dtype>(out.dtype), out.shape.rank,
-                               out.shape.sizes, out.strides};
+  const lanewise_output output = to_c(out);
   const lanewise_options all{to_c(options.alpha.data(), options.alpha.dtype()),
                              to_c(options.value.data(), options.value.dtype()),
                              options.rtol,
@@ -78,12 +91,22 @@ inline lanewise_number to_c(const void* data, DType dtype) {
 [[gnu::noinline]] inline Status measured_compare(const View& a, const View& b,
                                                  const lanewise_tolerance& tolerance,
                                                  lanewise_report& report) {
-  const lanewise_input in[] = {
-      {a.data, static_cast<lanewise_dtype>(a.dtype), a.shape.rank, a.shape.sizes, a.strides, {}},
-      {b.data, static_cast<lanewise_dtype>(b.dtype), b.shape.rank, b.shape.sizes, b.strides, {}}};
+  const lanewise_input in[] = {to_c(a), to_c(b)};
   const lanewise_status status = [&]() __attribute__((always_inline)) {
     const StackGauge gauge;
     return lanewise_compare(&in[0], &in[1], &tolerance, &report, nullptr);
+  }();
+  return Status(static_cast<Code>(status.code), status.message);
+}
+
+[[gnu::noinline]] inline Status measured_fused(const char* program, const View* in, int count,
+                                               const MutableView& out) {
+  lanewise_input inputs[3] = {};
+  for (int i = 0; i < count; ++i) inputs[i] = to_c(in[i]);
+  const lanewise_output output = to_c(out);
+  const lanewise_status status = [&]() __attribute__((always_inline)) {
+    const StackGauge gauge(stack_of_fused);
+    return lanewise_fused(program, inputs, count, &output, nullptr);
   }();
   return Status(static_cast<Code>(status.code), status.message);
 }

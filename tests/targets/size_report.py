@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 STACK_LIMIT = 2048
+FUSED_STACK_LIMIT = 8192
 
 
 def run(*command):
@@ -30,6 +31,10 @@ def main():
         flash, limit = text + data, 1024 * int(kib)
         print(f"{name:32} {flash:7} {limit:7} {data + bss:11} {stack:6} {STACK_LIMIT:6}")
         fits &= 0 < flash <= limit and 0 < stack <= STACK_LIMIT
+        if found := re.search(r"^fused stack (\d+)", log, re.MULTILINE):
+            stack = int(found[1])
+            print(f"{'  in a fused call':60} {stack:6} {FUSED_STACK_LIMIT:6}")
+            fits &= 0 < stack <= FUSED_STACK_LIMIT
     return 0 if fits else 1
 
 

@@ -1,0 +1,540 @@
+// Fused programs in the core: their bits, their errors, and the texts that were released.
+#include <gmock/gmock.h>
+
+#include <sstream>
+#include <thread>
+
+#include "ops/fused.h"
+#include "tests/cpp/random_programs.h"
+
+namespace lanewise::test {
+namespace {
+
+using testing::Each;
+using testing::HasSubstr;
+
+// Cuts the range in three, whatever the grain.
+void on_three_threads(void* /*pool*/, int64_t count, int64_t /*grain*/, Task task, void* argument) {
+  std::thread first(task, 0, count / 3, argument);
+  std::thread second(task, count / 3, count / 2, argument);
+  task(count / 2, count, argument);
+  first.join();
+  second.join();
+}
+
+Status fused_on(const Backend& backend, const std::string& text, const std::vector<View>& in,
+                const MutableView& out, const Context& context = {}) {
+  Status status;
+  detail::FusedCall call(in.data(), static_cast<int>(in.size()), status);
+  const detail::CpuDevice device(backend, context);
+  const bool passed =
+      call.read(text.data(), text.size()) && call.check_data(device) && call.run(device, out);
+  EXPECT_EQ(passed, status.ok());
+  return status;
+}
+
+class Programs : public RandomPrograms {
+ protected:
+  void check(RandomProgram program, const Context& context = {}) {
+    const Tensor blank = random_out(program);
+    Tensor expected = program.expected_in(blank);
+    for (const Backend* path : backends()) {
+      Backend backend = *path;
+      if (below(2) == 0) backend.streaming_bytes = [] { return detail::Index{0}; };
+      Tensor out = blank;
+      const Status status = fused_on(backend, program.text, program.views(), out.view(), context);
+      ASSERT_STREQ(status.message(), "") << program.described();
+      ASSERT_TRUE(has_same_memory(out, expected)) << backend.name << " " << program.described();
+    }
+  }
+
+  // Returns whether some input could be the output.
+  bool check_in_place(RandomProgram program, const Context& context) {
+    std::vector<View> in = program.views();
+    const auto place = std::find_if(in.begin(), in.end(), [&](const View& x) {
+      return x.dtype == program.result && sizes_of(x.shape) == program.shape;
+    });
+    if (place == in.end()) return false;
+    Tensor before = random_out(program);
+    copy_into(before, *place);
+    Tensor expected = program.expected_in(before);
+    for (const Backend* backend : backends()) {
+      Tensor both = before;
+      *place = both.view();
+      EXPECT_STREQ(fused_on(*backend, program.text, in, both.view(), context).message(), "");
+      EXPECT_TRUE(has_same_memory(both, expected)) << backend->name << " " << program.described();
+    }
+    return true;
+  }
+};
+
+TEST_F(Programs, HaveTheBitsOfTheirSteps) {
+  for (int round = 0; round < 4000 && !HasFailure(); ++round)
+    check(random_program(random_shape(round % 8 == 0 ? 3000 : 200)));
+  // Every op but copy, masked_scatter and dist, and the eight steps of one tensor.
+  EXPECT_EQ(steps_made_.size(), size_t{detail::kOpCount - 3 + 8});
+}
+
+TEST_F(Programs, RunManyTilesOnThreads) {
+  const Sizes shapes[] = {{70001}, {17000, 3}, {300, 129}, {5, 9001}, {70, 33, 4, 5}, {3, 5000, 2}};
+  for (int round = 0; round < 90 && !HasFailure(); ++round) {
+    always_irregular_ = round % 5 == 0;
+    check(random_program(shapes[round % std::size(shapes)]), {on_three_threads});
+  }
+}
+
+TEST_F(Programs, GiveEmptyAndSingleResults) {
+  const Sizes shapes[] = {{}, {1}, {1, 1, 1}, {0}, {3, 0}, {0, 5, 1}, Sizes(kMaxRank, 1)};
+  for (int round = 0; round < 1400 && !HasFailure(); ++round)
+    check(random_program(shapes[round % std::size(shapes)]));
+}
+
+TEST_F(Programs, MayWriteOverAnInput) {
+  for (int done = 0; done < 300 && !HasFailure();) {
+    const Sizes shape = done % 50 == 0 ? Sizes{300, 129} : random_shape(1500);
+    done += check_in_place(random_program(shape), {on_three_threads}) ? 1 : 0;
+  }
+}
+
+constexpr int64_t kFour[] = {4};
+constexpr int64_t kThree[] = {3};
+
+class ProgramErrors : public testing::Test {
+ protected:
+  Status run(const std::string& text, const std::vector<View>& in) {
+    return fused(text.c_str(), in.data(), static_cast<int>(in.size()), out);
+  }
+
+  void expect(Code code, const std::string& text, const std::vector<View>& in, const char* part) {
+    const Status status = run(text, in);
+    EXPECT_EQ(status.code(), code) << text;
+    EXPECT_THAT(status.message(), testing::StartsWith("fused: ")) << text;
+    EXPECT_THAT(status.message(), HasSubstr(part)) << text;
+    EXPECT_THAT(outs_, Each(-1)) << text;
+  }
+
+  float floats_[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+  int32_t integers_[4] = {3, 2, 1, 0};
+  float outs_[4] = {-1, -1, -1, -1};
+  const View f{floats_, DType::float32, kFour};
+  const View i{integers_, DType::int32, kFour};
+  const View b{integers_, DType::boolean, kFour};
+  MutableView out{outs_, DType::float32, kFour};
+};
+
+TEST_F(ProgramErrors, NameTheByteOfBadText) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"", "expected a version at byte 0"},
+      {"v1 float32; neg x0", "expected a version at byte 0 of program, but found 'v1'"},
+      {"2 float32; neg x0", "version 2"},
+      {"0 float32; neg x0", "version 0"},
+      {"1 int32; neg x0", "default float dtype at byte 2"},
+      {"1 float32", "no step"},
+      {"1 float32 neg x0", "the end of a step at byte 10"},
+      {"1 float32; neg x0;", "the name of a step at byte 18"},
+      {"1 float32; sin x0", "the name of a step at byte 11 of program, but found 'sin'"},
+      {"1 float32; \x1b[2J x0", "found '?[2J'"},
+      {"1 float32; copy x0 x0", "found 'copy'"},
+      {"1 float32; dist x0 x0", "found 'dist'"},
+      {"1 float32; masked_scatter x0 x0 x0", "found 'masked_scatter'"},
+      {"1 float32; neg x1", "an input that was given at byte 15"},
+      {"1 float32; neg x", "found 'x'"},
+      {"1 float32; neg x18446744073709551616", "an input that was given"},
+      {"1 float32; neg t0", "an earlier result at byte 15"},
+      {"1 float32; neg x0 x0", "the end of a step at byte 18"},
+      {"1 float32; mul x0", "at byte 17"},
+      {"1 float32; mul x0 2 2", "the end of a step at byte 20"},
+      {"1 float32; add x0 2 x0", "found 'x0'"},
+      {"1 float32; isclose x0 x0 0", "at byte 26"},
+      {"1 float32; cast x0", "a real dtype at byte 18"},
+      {"1 float32; cast x0 complex64", "found 'complex64'"},
+  };
+  for (const auto& [text, part] : cases) expect(Code::invalid_argument, text, {f}, part);
+  for (const char* number : {"1.5", "1e3", "-", "+1", "--1", "18446744073709551616",
+                             "-9223372036854775809", "0x", "0x1", "0x1p", "0x1.p0", "0x2p0",
+                             "0x1p1024", "0x1p-1023", "0x0.8p0", "0x1.00000000000008p0", "True"}) {
+    expect(Code::invalid_argument, std::string("1 float32; mul x0 ") + number, {f}, "at byte 18");
+  }
+  EXPECT_EQ(fused(nullptr, &f, 1, out).code(), Code::invalid_argument);
+}
+
+TEST_F(ProgramErrors, NameTheStep) {
+  const auto refuses = [&](Code code, const char* steps, const View& x, const char* part) {
+    const std::string text = std::string("1 float32; ") + steps;
+    expect(code, text, {x}, part);
+    EXPECT_STREQ(fused_result_type(text.c_str(), &x, 1).status().message(),
+                 run(text, {x}).message());
+  };
+  const Code invalid = Code::invalid_argument;
+  refuses(invalid, "add 1 2; add t0 x0", f, "step 0 (add): no operand is a tensor");
+  refuses(invalid, "neg x0; abs x0", f, "never uses the result of step 0");
+  refuses(invalid, "equal x0 x0; add t0 1", f, "step 0 (equal): it must be the last step");
+  refuses(invalid, "neg x0; where t0 1 2", f, "step 1 (where): condition must be bool");
+  refuses(invalid, "masked_fill x0 x0 x0", b, "step 0 (masked_fill): value must be a number");
+  refuses(invalid, "masked_fill x0 true 4294967296", i, "cannot be converted to int32");
+  refuses(invalid, "add x0 1 0x1p-1", i, "step 0 (add): alpha is the float 0.5");
+  refuses(invalid, "pow x0 -1", i, "step 0 (pow): integers to negative integer powers");
+  refuses(invalid, "isclose x0 1 -1 0 false", f, "step 0 (isclose): rtol");
+  const Code unsupported = Code::unsupported_dtype;
+  refuses(unsupported, "neg x0", b, "step 0 (neg): not defined for bool");
+  refuses(unsupported, "lt x0 1; abs t0", f, "step 1 (abs): not defined for bool");
+  refuses(unsupported, "bitwise_not x0", f, "step 0 (bitwise_not): not defined for floats");
+  refuses(unsupported, "cast x0 uint64; add t0 x0", i, "step 1 (add): no dtype holds both");
+}
+
+TEST_F(ProgramErrors, NameTheTensor) {
+  const std::string add = "1 float32; neg x0; add t0 x1";
+  const int64_t negative[] = {-4};
+  const int64_t far[] = {INT64_MAX / 2};
+  expect(Code::shape_mismatch, add, {f, {floats_, f.dtype, kThree}}, "step 1 (add): ");
+  expect(Code::shape_mismatch, add, {f, {floats_, f.dtype, kThree}}, "self [4] and other [3]");
+  expect(Code::invalid_argument, add, {f, f, f}, "never uses inputs[2]");
+  expect(Code::invalid_argument, add, {f, {nullptr, f.dtype, kFour}},
+         "inputs[1] has shape [4] but");
+  expect(Code::invalid_argument, add, {f, {floats_, f.dtype, negative}},
+         "inputs[1] has a negative");
+  expect(Code::invalid_argument, add, {{floats_, f.dtype, {nullptr, 1}}, f}, "inputs[0] has rank");
+  expect(Code::limit_exceeded, add, {f, {floats_, f.dtype, kFour, far}}, "inputs[1] of shape [4]");
+  for (const DType dtype : {DType::complex64, DType::float8_e5m2, static_cast<DType>(99)})
+    expect(Code::unsupported_dtype, add, {f, {floats_, dtype, kFour}}, "inputs[1] has");
+  EXPECT_EQ(fused(add.c_str(), nullptr, 2, out).code(), Code::invalid_argument);
+
+  expect(Code::invalid_argument, add, {i, i}, "out must be int32, but is float32");
+  expect(Code::shape_mismatch, add, {{floats_}, {floats_}}, "out has shape [4], but");
+  out.dtype = DType::boolean;
+  expect(Code::shape_mismatch, "1 float32; equal x0 x0", {f}, "out must have one element");
+  out = {nullptr, f.dtype, kFour};
+  expect(Code::invalid_argument, add, {f, f}, "out has shape [4] but no data");
+}
+
+TEST_F(ProgramErrors, RefuseAPartialOverlap) {
+  const std::string add = "1 float32; neg x0; add t0 x1";
+  const int64_t none[] = {0};
+  const int64_t backwards[] = {-1};
+  const int64_t alternate[] = {2};
+  for (const View& part : {View{outs_ + 1}, View{outs_}, View{outs_ + 3, f.dtype, kFour, backwards},
+                           View{outs_, DType::int16, kFour}}) {
+    expect(Code::overlap, add, {f, part}, "out [4] partly overlaps inputs[1]");
+  }
+  out.strides = none;
+  expect(Code::overlap, add, {f, f}, "out overlaps itself");
+
+  out = {floats_ + 1, f.dtype, kFour, alternate};
+  EXPECT_TRUE(run(add, {{floats_, f.dtype, kFour, alternate}, out}).ok());
+  EXPECT_THAT(floats_, testing::ElementsAre(1, 1, 3, 1, 5, 1, 7, 1));
+
+  // A verdict is written after the inputs are read.
+  out = {integers_, DType::boolean};
+  EXPECT_TRUE(run("1 float32; abs x0; equal t0 x0", {i}).ok());
+  EXPECT_EQ(integers_[0], 1);
+}
+
+TEST_F(ProgramErrors, RefuseAZeroDivisor) {
+  out.dtype = DType::int32;
+  for (const std::string op : {"trunc_divide", "floor_divide", "remainder", "fmod"}) {
+    const std::string start = "1 float32; add x0 9; " + op;
+    const std::string named = "step 1 (" + op + "): ZeroDivisionError";
+    for (const char* divisor : {"0", "false", "x0"})
+      expect(Code::division_by_zero, start + " t0 " + divisor, {i}, named.c_str());
+    expect(Code::division_by_zero, start + " t0 x1", {i, b}, named.c_str());
+    expect(Code::division_by_zero, start + " t0 x1", {i, {integers_ + 3, i.dtype}}, named.c_str());
+  }
+  const int64_t empty[] = {0};
+  out.shape = empty;
+  EXPECT_TRUE(run("1 float32; fmod x0 0", {{nullptr, i.dtype, empty}}).ok());
+  out = {outs_, f.dtype, kFour};
+  EXPECT_TRUE(run("1 float32; floor_divide x0 x1", {f, i}).ok());
+  EXPECT_EQ(outs_[3], INFINITY);
+}
+
+TEST_F(Programs, FindAComputedZeroDivisorAnywhere) {
+  for (int round = 0; round < 150; ++round) {
+    const Sizes shape = round % 30 == 0 ? Sizes{300, 257} : random_shape(2000);
+    Tensor x = random_layout(dtype_at(1 + below(8)), shape, false);
+    Tensor out = random_layout(x.dtype(), shape, false);
+    const MutableView one{x.at(below(2) == 0 ? x.count() - 1 : below(x.count())), x.dtype()};
+    ASSERT_TRUE(apply(Op::copy, one, 1, one).ok());
+    bool verdict = false;
+    const std::string text = "1 float32; sub x0 1; remainder x0 t0";
+    for (const Backend* backend : backends()) {
+      const Context context{on_three_threads};
+      ASSERT_THAT(fused_on(*backend, text, {x.view()}, out.view(), context).message(),
+                  HasSubstr("step 1 (remainder): ZeroDivisionError"));
+      // Even after the verdict is known.
+      ASSERT_EQ(
+          fused_on(*backend, text + "; equal t1 x0", {x.view()}, {&verdict, DType::boolean}).code(),
+          Code::division_by_zero);
+    }
+  }
+}
+
+// The sum of `count` inputs, or of as many products, all of which are made first.
+std::string sum_of(int count, bool of_products) {
+  std::ostringstream text;
+  text << "1 float32";
+  for (int i = 0; of_products && i < count; ++i) text << "; mul x0 " << i;
+  const int first = of_products ? count : 0;
+  const char* term = of_products ? " t" : " x";
+  text << "; add" << term << count - 1 << " 0";
+  for (int i = 0; i + 1 < count; ++i) text << "; add t" << first + i << term << i;
+  return text.str();
+}
+
+TEST_F(ProgramErrors, StartJustPastEachLimit) {
+  std::string steps = "1 float32; add x0 1";
+  for (int step = 0; step < 31; ++step) steps += "; add t" + std::to_string(step) + " 1";
+  std::string padded = "1 float32; neg x0";
+  padded.resize(4096, ' ');
+  const Sizes ones(17, 1);
+  const int64_t tall[] = {int64_t{1} << 40, 1};
+  const int64_t still[] = {0, 0};
+  const Code limit = Code::limit_exceeded;
+  expect(Code::invalid_argument, "1 float32; neg x0", {}, "takes 1 to 8 inputs, but was given 0");
+  expect(limit, sum_of(9, false), std::vector<View>(9, f), "1 to 8 inputs, but was given 9");
+  expect(limit, steps + "; neg t31", {f}, "limit of 32 steps");
+  expect(limit, sum_of(8, true), {f}, "more results wait than the limit of 6");
+  expect(limit, padded + " ", {f}, "limit of 4096 bytes");
+  expect(limit, padded, {{floats_, f.dtype, {ones.data(), 17}}}, "inputs[0] has 17 dimensions");
+  expect(limit, sum_of(2, false),
+         {{floats_, f.dtype, tall, still}, {floats_, f.dtype, {tall, 1}, still}}, "overflows");
+
+  const auto last = [&](const std::string& text, int count) {
+    EXPECT_STREQ(run(text, std::vector<View>(count, f)).message(), "");
+    return outs_[3];
+  };
+  EXPECT_EQ(last(sum_of(8, false), 8), 32);
+  EXPECT_EQ(last(steps, 1), 36);
+  EXPECT_EQ(last(sum_of(7, true), 1), 84);
+  EXPECT_EQ(last(padded, 1), -4);
+}
+
+class Fuzz : public RandomPrograms {
+ protected:
+  std::string mutated(std::string text) {
+    const char* words[] = {";",
+                           "x0",
+                           "x7",
+                           "x8",
+                           "t0",
+                           "t1",
+                           "t31",
+                           "t256",
+                           "0",
+                           "-1",
+                           "true",
+                           "nan",
+                           "-inf",
+                           "bool",
+                           "cast",
+                           "uint64",
+                           "neg",
+                           "fmod",
+                           "where",
+                           "equal",
+                           "allclose",
+                           "0x1p+1023",
+                           "18446744073709551615",
+                           ""};
+    for (int64_t edits = 1 + below(2); edits > 0 && !text.empty(); --edits) {
+      const auto at = static_cast<size_t>(below(text.size()));
+      const size_t word = text.rfind(' ', at) + 1;
+      switch (below(10)) {
+        case 0:
+          text[at] = static_cast<char>(random_());
+          break;
+        case 1:
+          text.erase(at, below(2) == 0 ? 1 + below(8) : text.size());
+          break;
+        case 2:
+          text.insert(at, text.substr(below(text.size()), below(40)));
+          break;
+        case 3:
+        case 4:
+          text[std::min(text.find_first_of("0123456789", at), text.size() - 1)] ^= 1;
+          break;
+        default:
+          text.replace(word, text.find_first_of(" ;", word) - word, words[below(std::size(words))]);
+      }
+    }
+    return text;
+  }
+
+  // Returns whether the text was accepted. Its buffers are exact, so ASan sees a read past them.
+  bool try_text(const std::string& text, const std::vector<View>& in) {
+    const std::vector<char> bare(text.begin(), text.end());
+    const std::vector<char> ended(text.c_str(), text.c_str() + text.size() + 1);
+    const auto count = static_cast<int>(in.size());
+    Status status;
+    detail::FusedCall call(in.data(), count, status);
+    const bool is_valid = call.read(bare.data(), bare.size());
+    EXPECT_EQ(is_valid, status.ok()) << text;
+    const std::string message = status.message();
+    EXPECT_EQ(is_valid, message.empty()) << text;
+    EXPECT_TRUE(std::all_of(message.begin(), message.end(), [](char c) {
+      return c >= ' ' && c <= '~';
+    })) << text;
+
+    const Tensor blank = is_valid ? Tensor(call.result_dtype(), sizes_of(call.result_shape()))
+                                  : Tensor(DType::float32, {3, 5});
+    Tensor out = blank;
+    status = fused(ended.data(), in.data(), count, out.view());
+    if (text.find('\0') == std::string::npos) {
+      EXPECT_EQ(status.ok() || status.code() == Code::division_by_zero, is_valid) << text;
+    }
+    const bool may_write = status.ok() || std::strstr(status.message(), "other, the result of");
+    EXPECT_TRUE(may_write || out.bytes() == blank.bytes()) << text;
+    return is_valid;
+  }
+};
+
+TEST_F(Fuzz, MutatedProgramsGiveAStatus) {
+  int accepted = 0;
+  for (int round = 0; round < 800 && !HasFailure(); ++round) {
+    RandomProgram program = random_program({3, 5});
+    const std::vector<View> in = program.views();
+    for (int i = 0; i < 50; ++i) accepted += try_text(mutated(program.text), in) ? 1 : 0;
+    for (size_t end = 0; round % 40 == 0 && end < program.text.size(); ++end)
+      try_text(program.text.substr(0, end), in);
+  }
+  EXPECT_GT(accepted, 1000);
+}
+
+TEST_F(Fuzz, RandomBytesGiveAStatus) {
+  const std::string starts[] = {"", "1 ", "1 float32; ", "1 float32; mul x0 ",
+                                "1 float32; add x0 1 0x"};
+  const std::string likely = "0123456789afxtp.+-; \n";
+  Tensor x(DType::float32, {3, 5});
+  for (int round = 0; round < 20000 && !HasFailure(); ++round) {
+    std::string text = starts[below(std::size(starts))];
+    for (int64_t count = below(round % 1000 == 0 ? 9000 : 12); count > 0; --count)
+      text += round % 2 == 0 ? static_cast<char>(random_()) : likely[below(likely.size())];
+    try_text(text, {x.view()});
+  }
+}
+
+// Exported models hold such texts. Add to them, and never change one or its result.
+struct Released {
+  const char* text;
+  const char* inputs;  // By their letters in the test.
+  const char* dtype;
+  std::vector<double> values;
+};
+
+const Released kReleased[] = {
+    {"1 float32; pow x0 2; mul 3 t0; mul 4 x0; sub t1 t2; add t3 5",
+     "f",
+     "float32",
+     {33.75, 12, 3.75, 37}},
+    {"1 float32; add x0 x1 2; sub t0 x0 -0x1.8p+1; rsub t1 x1 0x1.0000000000000p-1; rsub t2 1",
+     "fg",
+     "float32",
+     {-4, -1, 2, 9}},
+    {"1 float64; div x0 x1", "ij", "float64", {-3.5, -0x1.5555555555555p-2, -0.4, 3}},
+    {"1 float16; mul x0 0x1.999999999999ap-4",
+     "i",
+     "float16",
+     {-0x1.668p-1, -0x1.998p-4, 0x1.998p-3, 0x1.334p+0}},
+    {"1 bfloat16; reciprocal x0", "j", "bfloat16", {0.5, 0x1.56p-2, -0x1.9ap-3, 0.25}},
+    {"1 float32; trunc_divide x0 x1; floor_divide x0 x1; affine t0 100 t1",
+     "ij",
+     "int32",
+     {-304, -1, -1, 303}},
+    {"1 float32; remainder x0 x1; fmod x0 x1; addcmul t0 t1 10; addcmul t2 x0 x1 1000",
+     "ij",
+     "int32",
+     {-14009, -3008, -9983, 48000}},
+    {"1 float32; atan2 x0 x1; hypot x0 x1; copysign t1 t0; add t2 t0; cast t3 bfloat16",
+     "fg",
+     "bfloat16",
+     {-4.09375, -7.03125, 1.6640625, 5.9375}},
+    {"1 float32; absdiff x0 x1; maximum t0 2; minimum t1 4; clamp_min x0 t2; clamp_max t3 0x1.cp+1",
+     "fg",
+     "float32",
+     {3.5, 3, 2, 3.5}},
+    {"1 float32; fmax x0 nan; fmin nan t0; clamp t1 -inf 1; minimum t2 inf",
+     "f",
+     "float32",
+     {-2.5, -1, 0.5, 1}},
+    {"1 float32; eq x0 -1; ne x1 4; lt x0 x1; logical_xor t0 t1; logical_and t3 t2",
+     "ij",
+     "bool",
+     {1, 0, 0, 0}},
+    {"1 float32; le x0 -7; gt x1 3; ge x0 2; logical_or t0 t1; logical_not t2; affine t3 2 t4",
+     "ij",
+     "int64",
+     {3, 1, 0, 2}},
+    {"1 float32; bitwise_and x0 12; bitwise_or t0 1; bitwise_xor t1 x1; bitwise_not t2",
+     "ij",
+     "int32",
+     {-12, -15, 5, -10}},
+    {"1 float32; bitwise_left_shift x0 4; bitwise_right_shift t0 2",
+     "i",
+     "int32",
+     {-28, -4, 8, 48}},
+    {"1 float32; where x0 x1 x2; lt x1 -2; masked_fill t0 t1 9",
+     "mfg",
+     "float32",
+     {9, -4, 0.25, 4}},
+    {"1 float32; lerp x0 x1 0x1p-2; addcdiv t0 x0 2; addcdiv t1 x1 4 3",
+     "fg",
+     "float32",
+     {-1.125, -5.25, 0.875, 8}},
+    {"1 float32; neg x0; abs t0; sqrt t1; square t0; sub t2 t3",
+     "f",
+     "float32",
+     {-0x1.2aceap+2, 0, 0x1.d413ccp-2, -14}},
+    {"1 float32; add x0 2; mul t0 x0; div t1 3", "h", "float16", {1, 5, 3466, 13864}},
+    {"1 float32; mul x0 100; cast t0 uint8", "i", "uint8", {68, 156, 200, 176}},
+    {"1 float32;\n  bitwise_and x0 true ;\n  bitwise_or t0 false", "m", "bool", {1, 0, 0, 1}},
+    {"1 float32; isclose x0 x1 0x1p-1 0 false; isclose x0 -1; logical_or t0 t1",
+     "fg",
+     "bool",
+     {0, 1, 0, 1}},
+    {"1 float32; div x0 0; mul t0 0; allclose t1 nan 0 0 true", "f", "bool", {1}},
+    {"1 float32; add x0 0x1p-20; allclose t0 x0", "f", "bool", {1}},
+    {"1 float32; abs x0; equal t0 x0", "f", "bool", {0}},
+    {"1 float32; cast x0 int64; mul t0 -9223372036854775808",
+     "i",
+     "int64",
+     {-0x1p+63, -0x1p+63, 0, 0}},
+    {"1 float32; cast x0 float64; mul t0 0x0.0000000000004p-1022; add t1 -0x0.0p+0",
+     "f",
+     "float64",
+     {-0x0.000000000000ap-1022, -0x0.0000000000004p-1022, 0x0.0000000000002p-1022,
+      0x0.000000000001p-1022}},
+    {"1 float32; cast x0 uint64; eq t0 18446744073709551615", "i", "bool", {0, 1, 0, 0}},
+};
+
+TEST(ReleasedPrograms, KeepTheirResults) {
+  const float f[] = {-2.5, -1, 0.5, 4};
+  const float g[] = {2, -4, 0.25, 3};
+  const int32_t i[] = {-7, -1, 2, 12};
+  const int32_t j[] = {2, 3, -5, 4};
+  const bool m[] = {true, false, false, true};
+  const uint16_t h[] = {0x3c00, 0x4200, 0x5650, 0x5a58};  // 1, 3, 101 and 203.
+  const std::string letters = "fgijmh";
+  const View all[] = {{f, DType::float32, kFour}, {g, DType::float32, kFour},
+                      {i, DType::int32, kFour},   {j, DType::int32, kFour},
+                      {m, DType::boolean, kFour}, {h, DType::float16, kFour}};
+  std::set<std::string> words;
+  for (const Released& example : kReleased) {
+    SCOPED_TRACE(example.text);
+    std::vector<View> in;
+    for (const char letter : std::string(example.inputs)) in.push_back(all[letters.find(letter)]);
+    const auto count = static_cast<int>(in.size());
+    const DType dtype = fused_result_type(example.text, in.data(), count).value();
+    EXPECT_STREQ(name_of(dtype), example.dtype);
+    Tensor out(dtype, {static_cast<int64_t>(example.values.size())});
+    EXPECT_STREQ(fused(example.text, in.data(), count, out.view()).message(), "");
+    for (int64_t at = 0; at < out.count(); ++at)
+      EXPECT_EQ(static_cast<double>(value_of(dtype, out.at(at))), example.values[at]) << at;
+    std::istringstream stream(example.text);
+    for (std::string word; stream >> word;) words.insert(word);
+  }
+  for (const char* name : {"copy", "masked_scatter", "dist"}) words.insert(name);
+  for (int op = 0; op < detail::kOpCount; ++op)
+    EXPECT_EQ(words.count(detail::kRows[op].name), 1U) << detail::kRows[op].name;
+}
+
+}  // namespace
+}  // namespace lanewise::test
