@@ -52,6 +52,9 @@ from lanewise._functions import (
     sub,
     where,
 )  # fmt: skip
+from lanewise._fusion.backend import register as _register_backend
+from lanewise._fusion.decorator import fuse
+from lanewise._fusion.exported import optimize
 from lanewise._in_place import (
     absdiff_,
     add_,
@@ -103,12 +106,13 @@ __all__ = [
     "bitwise_or_", "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_",
     "broadcasting", "clamp", "clamp_", "cmake_prefix_path", "compare", "compare_as_tensor", "copy",
     "copy_", "copysign", "copysign_", "disable", "dist", "div", "div_", "enable", "enabled", "eq",
-    "eq_", "equal", "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_",
-    "gt", "gt_", "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and",
+    "eq_", "equal", "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "fuse", "ge",
+    "ge_", "gt", "gt_", "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and",
     "logical_and_", "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_",
     "masked_fill", "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul",
-    "mul_", "ne", "ne_", "pow", "pow_", "remainder", "remainder_", "rsub", "stats", "sub", "sub_",
-    "where",
+    "mul_", "ne", "ne_", "optimize", "pow", "pow_", "remainder", "remainder_", "rsub", "stats",
+    "sub", "sub_", "where",
 ]  # fmt: skip
 
 _imports.when_imported("torch.distributed.tensor", lambda: _import_module("lanewise._sharding"))
+_imports.when_imported("torch._dynamo", _register_backend)

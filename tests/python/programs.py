@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from catalogue import OVERLOADS
-from support import DEVICE
+from support import DEVICE, Formula
 
 if DEVICE == "cuda":  # ExecuTorch is slow to import, and loads a CUDA runtime of its own.
     pytest.skip("only for the CPU", allow_module_level=True)
@@ -16,15 +16,6 @@ from executorch.exir import schema, to_edge  # noqa: E402
 from executorch.exir._serialize._program import PTEFile, serialize_pte_binary  # noqa: E402
 from executorch.exir.tensor import scalar_type_enum  # noqa: E402
 from executorch.runtime import Runtime  # noqa: E402
-
-
-class Formula(torch.nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, *inputs):
-        return self.function(*inputs)
 
 
 def stock(function, *inputs, dynamic_shapes=None):

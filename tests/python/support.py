@@ -87,6 +87,20 @@ def assert_same(actual, expected, *inputs):
         )
 
 
+class Formula(torch.nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, *inputs):
+        return self.function(*inputs)
+
+
+def released_fused(x, n):
+    """What released_fused.pt2 and .pte compute. Those files must never be made again."""
+    return torch.where(x < n, 3 * x**2 - 0.1, -x.abs()).half() / 7
+
+
 def run_python(*arguments, cwd=None, **environment):
     return subprocess.run(
         [sys.executable, *map(str, arguments)],

@@ -12,8 +12,8 @@ import lanewise
 from catalogue import FUNCTIONAL
 from lanewise import _library
 from lanewise.export import print_build_options, to_executorch
-from programs import Formula, Out, Runtime, assemble, load, ops_in, stock
-from support import assert_same, run_python
+from programs import Out, Runtime, assemble, load, ops_in, stock
+from support import Formula, assert_same, released_fused, run_python
 
 pytestmark = pytest.mark.cpu_only
 
@@ -114,6 +114,40 @@ def test_the_build_options_of_a_fused_program_name_its_steps(capsys):
     ]
 
 
+def test_fusing_changes_no_bit_and_plans_less_memory():
+    def function(x, weight):
+        wide = x.float()
+        scale = torch.rsqrt(wide.square().mean(-1, keepdim=True) + 1e-6)
+        y = weight * (wide * scale).to(x.dtype)
+        return 3 * y**2 - 4 * y + 5, torch.allclose(x * 2 - x, x)
+
+    def inputs(rows):
+        return torch.randn(rows, 67).half(), torch.randn(67).half()
+
+    shapes = [({0: Dim("rows", max=20)}, None)]
+    plain, fused = (
+        to_executorch(Formula(function), inputs(4), dynamic_shapes=shapes, fuse=fuse)
+        for fuse in (False, True)
+    )
+    assert "lanewise::fused.out" in ops_in(fused) - ops_in(plain)
+    assert not {"aten::rsqrt.out", "lanewise::allclose.out"} & ops_in(fused)
+    plans = [each.executorch_program.execution_plan[0] for each in (plain, fused)]
+    assert sum(plans[1].non_const_buffer_sizes) < sum(plans[0].non_const_buffer_sizes)
+    for given in map(inputs, (20, 2, 7)):
+        assert_all_same(load(fused.buffer)(*given), load(plain.buffer)(*given))
+
+
+def test_a_fused_chain_keeps_the_dim_order():
+    model = EXAMPLE["Normalize"]()
+    image = torch.randint(256, (2, 3, 17, 19), dtype=torch.uint8)
+    image = image.contiguous(memory_format=torch.channels_last)
+    program = to_executorch(model, image, fuse=True)
+    assert ops_in(program) == {"lanewise::fused.out"}
+    (actual,) = load(program.buffer)(image)
+    assert_same(actual, model(image))
+    assert actual.stride() == model(image).stride()
+
+
 def test_plain_pytorch_becomes_our_ops_with_dynamic_sizes():
     def function(x, n):
         changed = (x + 1).mul_(x).clamp_min_(0.25)
@@ -204,6 +238,11 @@ def released(x, n):
 def test_a_stored_program_still_runs():
     x, n = torch.randn(5, 3), torch.tensor([-7, 0, 9])
     assert_all_same(load(STORED)(x, n), map(torch.as_tensor, released(x, n)))
+
+
+def test_a_stored_fused_program_still_runs():
+    inputs = torch.randn(5, 3), torch.tensor([-1, 0, 1])
+    assert_same(load(STORED.with_name("released_fused.pte"))(*inputs)[0], released_fused(*inputs))
 
 
 def test_importing_lanewise_is_enough_before_or_after_the_runtime():

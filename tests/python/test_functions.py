@@ -56,6 +56,8 @@ def test_the_public_names_are_the_ops_and_the_settings():
         "disable",
         "enable",
         "enabled",
+        "fuse",
+        "optimize",
         "stats",
     }
     assert set(lanewise.__all__) == {overload.name for overload in OVERLOADS} | settings

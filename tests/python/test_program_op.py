@@ -92,9 +92,10 @@ def test_on_a_gpu_a_0_dim_input_may_be_on_the_cpu():
 
 STEPS = [
     "sqrt x0", "abs x0", "neg x0", "reciprocal x0", "square x0", "cast x0 float16", "rsub x0 3 2",
-    "trunc_divide x0 0x1.8p-1", "clamp_min x0 1", "clamp_max 1 x0", "clamp x0 -1 x0", "lerp x0 x0 2",
+    "trunc_divide x0 0x1.8p-1", "clamp_min x0 1", "clamp_max 1 x0", "clamp x0 -1 x0",
     "addcmul x0 x0 0x1.999999999999ap-4 3", "affine 3 x0 x0", "gt x0 1; where t0 x0 -inf",
-    "cast x0 int32; div t0 7; mul t1 x0", "isclose x0 1 0 1 false; masked_fill x0 t0 5",
+    "lerp x0 x0 2", "cast x0 int32; div t0 7; mul t1 x0",
+    "isclose x0 1 0 1 false; masked_fill x0 t0 5",
 ]  # fmt: skip
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from lanewise.export._rewriting import use_lanewise_ops
+from lanewise.export._rewriting import use_fused_ops, use_lanewise_ops
 
 
 class _VerdictsAsTensors(TorchFunctionMode):
@@ -34,12 +34,14 @@ def to_executorch(
     dynamic_shapes: Any = None,
     partitioner: Sequence[Any] | None = None,
     config: Any = None,
+    fuse: bool = False,
 ) -> Any:
     """The model as an `ExecutorchProgramManager`, whose `save(path)` writes the .pte file.
 
     Every op that Lanewise covers becomes a `lanewise::` op, and `allclose` and `equal` give a 0-dim
     tensor. `dynamic_shapes` is as for `torch.export.export`. The delegates of a list of
-    partitioners have the first pick of the ops. `config` is an `ExecutorchBackendConfig`.
+    partitioners have the first pick of the ops. `config` is an `ExecutorchBackendConfig`. With
+    `fuse`, each chain of the ops that are left becomes one op, as in `lanewise.optimize`.
     """
     from executorch.exir import to_edge_transform_and_lower
     from executorch.exir.pass_base import PassResult
@@ -55,4 +57,6 @@ def to_executorch(
     edge = to_edge_transform_and_lower(program, partitioner=list(partitioner or []))
     # Again, for what the delegates left and the decompositions brought.
     edge = edge.transform([lambda module: PassResult(module, use_lanewise_ops(module))])
+    if fuse:
+        edge = edge.transform([lambda module: PassResult(module, use_fused_ops(module))])
     return edge.to_executorch(config)

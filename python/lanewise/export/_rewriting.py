@@ -6,6 +6,7 @@ import torch
 from torch.fx import GraphModule, Node
 
 from lanewise._call import overload_for
+from lanewise._fusion.graphs import fuse_chains
 
 _NAMES = {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _SYMBOLS = {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}
@@ -64,3 +65,10 @@ def use_lanewise_ops(root: GraphModule) -> bool:
                 node.target, changed = op, True
         module.recompile()
     return changed
+
+
+def use_fused_ops(root: GraphModule) -> bool:
+    """Fuses the chains in a graph of Edge ops, and its branches. Says whether there were any."""
+    from executorch.exir.dialects._ops import ops as dialects
+
+    return bool(fuse_chains(root, dialects.edge.lanewise.fused.default).chains)

@@ -1,0 +1,36 @@
+"""`torch.compile(backend="lanewise")`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from torch.fx import GraphModule
+
+from lanewise._fusion.graphs import fuse_chains
+
+
+def _compile(module: GraphModule, example_inputs: Sequence[Any]) -> Any:
+    from functorch.compile import make_boxed_func
+
+    fuse_chains(module)
+    return make_boxed_func(module.forward)
+
+
+def backend(module: GraphModule, example_inputs: Sequence[Any]) -> Callable[..., Any]:
+    from functorch.compile import min_cut_rematerialization_partition
+    from torch._dynamo.backends.common import aot_autograd
+
+    # The default partition would save most of a chain's values for backward, and so cut it there.
+    compiler = aot_autograd(
+        fw_compiler=_compile,
+        partition_fn=min_cut_rematerialization_partition,
+        keep_inference_input_mutations=True,
+    )
+    return compiler(module, example_inputs)
+
+
+def register() -> None:
+    from torch._dynamo.backends import registry
+
+    # If Dynamo has found the entry point it registers that, and refuses a name that is taken.
+    if "lanewise" not in registry._BACKENDS:
+        registry.register_backend(backend, name="lanewise")

@@ -1,0 +1,76 @@
+"""A formula as a graph of values, and its text as a program (docs/programs.md)."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import torch
+
+VERDICTS = ("allclose", "equal")
+
+
+class Value:
+    """The result of a step, whose arguments are operands and then options."""
+
+    last_inspection = object()  # By any thread: to blame a trace for another's is safe.
+
+    def __init__(self, name: str, *arguments: Any) -> None:
+        self.name, self.arguments = name, arguments
+        self.operands = [x for x in arguments if isinstance(x, Value)]
+        self.height: int = 0
+        self.ndim: int = 0
+        for operand in self.operands:
+            self.height = max(self.height, operand.height + 1)
+            self.ndim = 0 if name in VERDICTS else max(self.ndim, operand.ndim)
+        # Whether it is a part of its one user's op, and so may not be cut from it.
+        self.is_part = False
+        self.known_dtype: torch.dtype | None = None
+
+    def inspect(self) -> "Value":
+        """Notes that the steps may now depend on the inputs' dtypes and ranks."""
+        Value.last_inspection = object()
+        return self
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """Raises what the op would, if it refuses the dtypes."""
+        pending = [self.inspect()]
+        while self.known_dtype is None:
+            value = pending[-1]
+            if unknown := [x for x in value.operands if x.known_dtype is None]:
+                pending.append(unknown[0])
+                continue
+            inputs = list(dict.fromkeys(value.operands))
+            kinds = tuple((x.known_dtype, x.ndim > 0) for x in inputs)
+            pending.pop().known_dtype = _result_dtype(encode([value], inputs), kinds)
+        return self.known_dtype
+
+
+class Input(Value):
+    def __init__(self, source: Any, dtype: torch.dtype, ndim: int) -> None:
+        super().__init__("input")
+        self.source, self.known_dtype, self.ndim = source, dtype, ndim
+
+
+@lru_cache(maxsize=1024)
+def _result_dtype(program: str, kinds: tuple[tuple[torch.dtype, bool], ...]) -> torch.dtype:
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():  # Hide from tracers.
+        inputs = [torch.empty([1] * rank, dtype=dtype, device="meta") for dtype, rank in kinds]
+        dtype: torch.dtype = torch.ops.lanewise.fused.default(inputs, program).dtype
+    return dtype
+
+
+def _word(constant: object) -> str:
+    if isinstance(constant, float):
+        return constant.hex()
+    return str(constant).lower().removeprefix("torch.")
+
+
+def encode(steps: Sequence[Value], inputs: Sequence[Value]) -> str:
+    names = {value: f"x{i}" for i, value in enumerate(inputs)}
+    parts = [f"1 {_word(torch.get_default_dtype())}"]
+    for i, step in enumerate(steps):
+        words = [names[x] if isinstance(x, Value) else _word(x) for x in step.arguments]
+        parts.append(" ".join([step.name, *words]))
+        names[step] = f"t{i}"
+    return "; ".join(parts)

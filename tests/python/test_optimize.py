@@ -1,0 +1,238 @@
+"""The pass over a graph: `lanewise.optimize`, and the backend of torch.compile."""
+
+import logging
+import operator
+import random
+from pathlib import Path
+
+import pytest
+import torch
+from torch.export import Dim, export
+
+import lanewise
+from support import FLOATS, Formula, assert_same, released_fused
+
+pytestmark = pytest.mark.cpu_only
+
+STORED = Path(__file__).with_name("released_fused.pt2")
+
+
+def optimized(function, *inputs, **options):
+    program, report = lanewise.optimize(export(Formula(function), inputs, **options))
+    return program.module(), report
+
+
+def ops_of(report):
+    return [" ".join(chain.ops) for chain in report.chains]
+
+
+def assert_alike(module, function, *inputs):
+    """The same results with the same strides, and the same effect on the inputs."""
+    ours, theirs = ([x.clone() for x in inputs] for _ in range(2))
+    results = [*module(*ours), *ours], [*function(*theirs), *theirs]
+    for actual, expected in zip(*results, strict=True):
+        assert_same(actual, expected)
+        assert actual.squeeze().stride() == expected.squeeze().stride()
+
+
+def test_a_chain_becomes_one_op_and_the_report_says_so():
+    def function(x):
+        return (torch.tanh(3 * x**2 - 4 * x + 5) * x + 1,)
+
+    x = torch.randn(3, 67)
+    original = export(Formula(function), (x,))
+    text = str(original)
+    program, report = lanewise.optimize(original)
+    assert str(original) == text
+    assert [str(node.target) for node in program.graph.nodes if node.op == "call_function"] == [
+        "lanewise.fused.default",
+        "aten.tanh.default",
+        "lanewise.fused.default",
+    ]
+    assert str(report).splitlines() == [
+        "fused 2 chains: 8 ops before, 3 after",
+        "  1 x pow mul mul sub add (at add)",
+        "  1 x mul add (at add_1)",
+    ]
+    assert report.chains[1].program == "1 float32; mul x0 x1; add t0 1"
+    assert_alike(program.module(), function, x)
+    assert lanewise.optimize(program)[1].chains == ()
+
+
+# ATen's results are exact or correctly rounded for these, and so are ours.
+STEPS = [
+    operator.add, operator.sub, operator.mul, operator.truediv, torch.maximum,
+    lambda a, b: torch.where(a > b, a, b),
+    lambda a, b: a.masked_fill(a < 0, 2),
+    lambda a, b: a.clamp(-3, 4),
+    lambda a, b: 2 - a,
+    lambda a, b: a * 0.75,
+    lambda a, b: -a.abs(),
+    lambda a, b: a.float(),
+    lambda a, b: a.type_as(b),
+]  # fmt: skip
+OTHERS = [
+    lambda a, b: a.floor(),
+    lambda a, b: a.flip(-1),
+    lambda a, b: a.mul_(2),
+    lambda a, b: a[..., :1].sub_(1),
+]
+
+
+@pytest.mark.parametrize("decomposes", [False, True])
+def test_random_graphs_keep_their_bits(decomposes):
+    rng, saved = random.Random(decomposes), 0
+    for _ in range(8 if decomposes else 40):
+        shapes = rng.choices([(5, 67), (67,), (5, 1)], [3, 1, 1], k=3)
+        inputs = tuple(torch.randn(shape).to(rng.choice(FLOATS)) for shape in shapes)
+        steps = [
+            (rng.choice(OTHERS if rng.random() < 0.15 else STEPS), rng.choice([-1, -1, -2]), at)
+            for at in (rng.randrange(3 + i) for i in range(rng.randint(4, 24)))
+        ]
+        kept = [-1, rng.randrange(3 + len(steps))]
+
+        def function(*values, steps=steps, kept=kept):
+            for step, a, b in steps:
+                values += (step(values[a], values[b]),)
+            return [values[i] for i in kept]
+
+        program = export(Formula(function), tuple(x.clone() for x in inputs))
+        program, report = lanewise.optimize(program.run_decompositions() if decomposes else program)
+        assert_alike(program.module(), function, *inputs)
+        saved += report.ops_before - report.ops_after
+    assert saved > 30
+
+
+def shared(x):
+    y = x * 2 + 1
+    return y.sin(), y * y - 3
+
+
+def changed_between(x):
+    y = x * 2 + 1
+    x[0].add_(5)
+    return (y * x - 1,)
+
+
+def many_inputs(x):
+    return (sum(x.unbind()),)
+
+
+def rms_norm(x):
+    wide = x.half().float()
+    return ((wide * torch.rsqrt(wide.pow(2).mean(-1, keepdim=True) + 1e-6)).half() * 2,)
+
+
+@pytest.mark.parametrize(
+    ("function", "chains"),
+    [
+        (shared, ["mul add", "mul sub"]),
+        (changed_between, ["mul add", "mul sub"]),
+        (many_inputs, ["add add add add add", "add add add add add add add"]),
+        (lambda x: (x + 1,), []),
+        (lambda x: ((x.cfloat() * 2 + 1).abs(),), []),
+        (lambda x: (torch.ops.lanewise.allclose(x * 2 + 1, x),), ["mul add allclose"]),
+    ],
+)
+def test_where_a_chain_ends(function, chains):
+    x = torch.randn(12, 7)
+    module, report = optimized(function, x.clone())
+    assert ops_of(report) == chains
+    assert_alike(module, function, x)
+
+
+def test_casts_and_a_root_are_steps():
+    x = torch.randn(12, 7)
+    module, report = optimized(rms_norm, x)
+    assert ops_of(report) == ["to to", "add rsqrt mul to mul"]
+    torch.testing.assert_close(module(x), rms_norm(x))
+
+
+def test_a_small_operand_is_not_computed_again_for_each_element():
+    inputs = torch.randn(512, 64, 64), torch.randn(64, 64), torch.randn(64)
+    _, report = optimized(lambda x, plane, row: x * (plane % 3 + 1) + row.sqrt(), *inputs)
+    assert ops_of(report) == ["remainder add", "mul sqrt add"]
+
+
+@pytest.mark.parametrize("order", [(0, 2, 3, 1), (3, 1, 0, 2)])
+def test_strides_stay_for_the_views_that_follow(order):
+    def function(x, bias, plain):
+        return (bias * 2 + x).permute(order).view(-1), plain * (x + 1), (bias + 1) * plain + x
+
+    plain = torch.randn(2, 3, 4, 5)
+    x = torch.empty_permuted(plain.shape, order).normal_()
+    inputs = x, torch.randn(3, 1, 1), plain
+    module, report = optimized(function, *inputs)
+    assert report.chains
+    assert_alike(module, function, *inputs)
+
+
+def test_dynamic_sizes_and_branches():
+    def function(x, y):
+        branch = torch.cond(x.sum() > 0, lambda t: t * 2 + 1, lambda t: -t / 3, (x,))
+        return branch, (x * y - 1) * x.shape[0]
+
+    rows = {0: Dim("rows")}
+    module, report = optimized(
+        function, torch.randn(4, 7), torch.randn(4, 1), dynamic_shapes=[(rows, rows)]
+    )
+    assert ops_of(report) == ["mul sub", "mul add", "neg div"]
+    for x in (torch.rand(9, 7), -torch.rand(2, 7)):
+        assert_alike(module, function, x, torch.randn(len(x), 1))
+
+
+class Block(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(8, 8)
+        self.register_buffer("mean", torch.zeros(8))
+
+    def forward(self, input):
+        y = self.linear(input)
+        self.mean.copy_(self.mean * 0.5 + input[0] * 0.5)
+        return (0.5 * y * (1 + torch.tanh(0.8 * (y + 0.04 * y * y * y))) - self.mean).relu()
+
+
+def gradients(model, x):
+    return torch.autograd.grad(model(x).square().sum(), list(model.parameters()))
+
+
+@pytest.mark.parametrize("decomposes", [False, True])
+def test_a_saved_program_has_its_state_and_its_gradients(decomposes, tmp_path):
+    model, x = Block(), torch.randn(3, 8)
+    program = export(model, (x,))
+    program, report = lanewise.optimize(program.run_decompositions() if decomposes else program)
+    assert len(report.chains) == 3
+    torch.export.save(program, tmp_path / "block.pt2")
+    loaded = torch.export.load(tmp_path / "block.pt2").module()
+    torch.testing.assert_close(gradients(loaded, x), gradients(model, x))
+    assert_same(loaded(x), model(x))
+    assert_same(loaded.mean, model.mean)
+
+
+@pytest.mark.skipif(torch.__version__ < "2.15", reason="torch 2.15 wrote the file")
+def test_a_stored_program_still_runs():
+    program, inputs = torch.export.load(STORED), (torch.randn(5, 3), torch.tensor([-1, 0, 1]))
+    assert "lanewise.fused" in str(program)
+    assert_same(program.module()(*inputs), released_fused(*inputs))
+
+
+def test_only_an_exported_program_is_taken():
+    with pytest.raises(TypeError, match="takes what torch.export.export gives, not a Block"):
+        lanewise.optimize(Block())
+
+
+def test_the_backend_fuses_forward_and_backward(caplog):
+    model, twin = Block(), Block()
+    twin.load_state_dict(model.state_dict())
+    compiled = torch.compile(twin, backend="lanewise", fullgraph=True)
+    with caplog.at_level(logging.INFO, "lanewise"):
+        for rows in (3, 4, 5):
+            x = torch.randn(rows, 8)
+            torch.testing.assert_close(gradients(compiled, x), gradients(model, x))
+        with torch.no_grad():
+            assert_same(compiled(x), model(x))
+    assert_same(twin.mean, model.mean)
+    reports = [record.args[0] for record in caplog.records if record.name == "lanewise"]
+    assert len(reports) == 5  # Two graphs for a fixed size, two for any, and one for inference.
+    assert all(report.ops_after < report.ops_before for report in reports)
