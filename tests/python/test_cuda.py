@@ -201,6 +201,7 @@ def test_every_op_can_be_captured_in_a_graph(dtype):
     def run_all(x, y):
         pairs = ((x, y), (x, y[0, 0]), (x, 3), (x[:48], y[:48].T))
         results = [op_named(name, ops)(*pair) for name in EVERY_OP for pair in pairs]
+        results += [op(x, y) for op in (chained, chained_to_a_verdict, ops.compare)]
         return [*results, ops.masked_scatter(x, ops.lt(x, y), y), ops.dist(x, 0.5, 1)]
 
     a, b = (x.cuda() for x in operands(dtype))
@@ -270,8 +271,23 @@ def counted(a, b):
     return ops.dist(ops.mul(a, 1.0), ops.mul(b, 1.0), 0)
 
 
+def chained(a, b):
+    return ops.fused([a, b], "1 float32; mul x0 x1; add x0 3; lt t0 t1; where t2 t0 t1")
+
+
+def chained_to_a_verdict(a, b):
+    return ops.fused([a, b], "1 float32; mul x0 x1; mul x1 x0; equal t0 t1")
+
+
 ONE_FOR_EACH_KERNEL = [ops.mul, ops.lt, ops.logical_xor, ops.allclose, chosen, narrowed]
-ONE_FOR_EACH_KERNEL += [scattered, with_complex, counted]
+ONE_FOR_EACH_KERNEL += [
+    scattered,
+    with_complex,
+    counted,
+    chained,
+    chained_to_a_verdict,
+    ops.compare,
+]
 
 
 @pytest.mark.real_gpu
