@@ -135,6 +135,11 @@ cudaError_t cudaMallocAsync(void** data, size_t size, cudaStream_t /*stream*/) {
 }
 cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) { return cudaFree(data); }
 
+// item() reads through pinned memory, which torch never gives back.
+cudaError_t cudaHostAlloc(void** data, size_t size, unsigned /*flags*/) {
+  return give(data, std::malloc(size));
+}
+
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
   const std::lock_guard lock(state().mutex);
   const auto* byte = static_cast<const char*>(data);
