@@ -12,7 +12,8 @@ namespace {
 // What the threads of a call share.
 struct Outcome {
   std::atomic<bool> all_true{true};
-  std::atomic<int> zero_divisor{kMaxSteps};  // The first link that has met one.
+  // By link. One index for all would need a compare-and-swap, which is a call to libgcc on aarch64.
+  std::atomic<bool> has_met_zero[kMaxSteps] = {};
 };
 
 // Takes one thread's share of the tiles.
@@ -102,9 +103,7 @@ class Performer {
       if (run_line(line, chain_.links[index].recipe.params, values_[kMaxInputs + index], is_output))
         continue;
       // Every tile still gets this far, so the link that is named does not depend on the threads.
-      for (int first = kMaxSteps;
-           index < first && !outcome_.zero_divisor.compare_exchange_weak(first, index);) {
-      }
+      outcome_.has_met_zero[index].store(true);
       return;
     }
     if (port.copy == nullptr) return;
@@ -268,8 +267,9 @@ Status CpuDevice::fuse(Fusion& fusion) const {
   in_parallel(context_, script.tile_count, script.grain, [&](Index begin, Index end) {
     Performer(backend_, fusion, script, outcome).run(begin, end);
   });
-  if (const int index = outcome.zero_divisor.load(); index < kMaxSteps)
-    return refuse_zero_divisor(fusion.chain, index);
+  for (int index = 0; index < fusion.chain.count; ++index) {
+    if (outcome.has_met_zero[index].load()) return refuse_zero_divisor(fusion.chain, index);
+  }
   if (fusion.chain.reduces)
     store(const_cast<void*>(fusion.views[kOut].data), outcome.all_true.load());
   return {};
