@@ -33,6 +33,32 @@ need_cuda_tool() {
   fi
 }
 
+# Little of these packages is ever imported, so their bytecode is left to the first import.
+need_groups() {
+  unset PYTHONDONTWRITEBYTECODE
+  python -m pip install --quiet --no-compile "${@/#/--group=}"
+}
+
+need_lint_tools() {
+  need_packages libgmock-dev
+  need_groups lint test executorch
+  need_cuda_tool nvcc
+}
+
+need_test_tools() {
+  need_packages ccache libgmock-dev pkgconf
+  if [ "$(uname -m)" = x86_64 ]; then
+    need_packages g++-aarch64-linux-gnu g++-riscv64-linux-gnu qemu-user \
+      gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev qemu-system-arm
+  fi
+  # ExecuTorch brings the one torch that it works with. LANEWISE_EXECUTORCH=OFF keeps another.
+  local groups=(test models)
+  [ "${LANEWISE_EXECUTORCH:-ON}" = OFF ] || groups+=(executorch)
+  need_groups "${groups[@]}"
+  need_cuda_tool nvcc
+  need_cuda_tool cuobjdump
+}
+
 # torch goes first, so that the build uses it and does not fetch a second copy.
 install_lanewise() {
   python -m pip install --progress-bar off "torch>=2.11" numpy

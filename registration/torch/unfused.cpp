@@ -3,6 +3,8 @@
 #include <ATen/ops/full.h>
 #include <c10/core/DefaultDtype.h>
 
+#include <limits>
+
 #include "registration/torch/fused.h"
 #include "registration/torch/policy.h"
 
@@ -24,8 +26,9 @@ at::Tensor cast(const at::Tensor& x, at::ScalarType type) {
 // pow differs from the square root at −0 and −∞, and a constant factor mends those.
 at::Tensor square_root_of(const at::Tensor& x) {
   const at::Tensor value = x.detach();
-  const at::Tensor factor =
-      call(Op::where, {call(Op::eq, {value, -INFINITY}), NAN, call(Op::copysign, {1, value})});
+  using Limits = std::numeric_limits<double>;
+  const at::Tensor factor = call(Op::where, {call(Op::eq, {value, -Limits::infinity()}),
+                                             Limits::quiet_NaN(), call(Op::copysign, {1, value})});
   return call(Op::mul, {call(Op::pow, {x, 0.5}), factor});
 }
 

@@ -95,7 +95,7 @@ class ClosePairs : public RandomLayouts {
           !errs || error == 0 ? value
           : error == 1        ? value * 1.001
                               : value + scale * 1e-6);
-      if (errs && error % 3 == 0) *a.at(i, shape) ^= static_cast<char>(1 + below(3));
+      if (errs && error % 3 == 0) *reinterpret_cast<uint8_t*>(a.at(i, shape)) ^= 1 + below(3);
       if (below(2 * count) == 0) set(a.at(i, shape), a.dtype(), below(2) == 0 ? NAN : 7);
     }
   }

@@ -237,9 +237,11 @@ TEST_F(Formulas, HaveTheBitsOfTheOps) {
     Tensor b(dtype, {67});
     a.fill(random, false);
     b.fill(random, false);
+    // NOLINTBEGIN(bugprone-unchecked-optional-access): value() throws, which fails the test.
     Tensor scaled = op_step(Op::mul, {a.view(), 0.1}, {}).value();
     Tensor shifted = op_step(Op::sub, {3, b.view()}, {}).value();
     Tensor expected = op_step(Op::div, {scaled.view(), shifted.view()}, {}).value();
+    // NOLINTEND(bugprone-unchecked-optional-access)
     const auto formula = a.view() * 0.1 / (3 - b.view());
     Tensor result(result_type(formula).value(), {5, 67});
     ASSERT_EQ(result.dtype(), expected.dtype());

@@ -66,7 +66,8 @@ inline std::optional<Tensor> unary_step(const std::string& name, const View& x,
   if (name == "logical_not" || (name == "bitwise_not" && is_bool)) {
     Tensor result(DType::boolean, sizes_of(x.shape));
     Tensor in = cast_to(x.dtype, x);
-    for (int64_t i = 0; i < in.count(); ++i) *result.at(i) = value_of(x.dtype, in.at(i)) == 0;
+    for (int64_t i = 0; i < in.count(); ++i)
+      *result.at(i) = static_cast<char>(value_of(x.dtype, in.at(i)) == 0);
     return result;
   }
   DType dtype = is_bool ? DType::int64 : x.dtype;

@@ -1,6 +1,7 @@
 """What needs a fresh process: importing, CPU paths, threads, memory and the command lines."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -22,9 +23,10 @@ def output_of(code, **environment):
 @pytest.mark.parametrize("path", [p for p in _library.CPU_PATHS if p != _library.CPU_PATH])
 def test_the_suite_passes_on_each_other_cpu_path(path):
     assert output_of("print(lanewise._library.CPU_PATH)", LANEWISE_CPU=path) == path
-    done = run_python(
-        "-m", "pytest", "-qx", "-m", "every_path", Path(__file__).parent, LANEWISE_CPU=path
-    )
+    # Some of the other modules take long to import.
+    modules = Path(__file__).parent.glob("test_*.py")
+    marked = sorted(each for each in modules if re.search(r"mark\.every_path", each.read_text()))
+    done = run_python("-m", "pytest", "-qx", "-m", "every_path", *marked, LANEWISE_CPU=path)
     assert done.returncode == 0, done.stdout
 
 

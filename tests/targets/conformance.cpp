@@ -201,7 +201,7 @@ void run_compare() {
         fill(memory[i], kRows * kCols, dtypes[i], {are_twins, true, true},
              {are_twins ? 0 : random()});
       }
-      if (are_twins) memory[0][random.below(kCols) * size_of(dtypes[0])] ^= 1;
+      if (are_twins) memory[0][ptrdiff_t{random.below(kCols)} * size_of(dtypes[0])] ^= 1;
       const lanewise_tolerance tolerance{random.below(3) * 0.3, random.below(2) * 0.1,
                                          random.below(3), static_cast<uint8_t>(random.below(3)),
                                          random.below(2) == 0};
