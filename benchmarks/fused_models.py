@@ -7,6 +7,8 @@ import argparse
 from functools import partial
 
 import torch
+from executorch.backends.xnnpack.partition import config
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import to_edge_transform_and_lower
 from executorch.extension.pybindings import portable_lib
 from torch.profiler import ProfilerActivity, profile
@@ -73,12 +75,15 @@ def in_pytorch(model, inputs):
 
 
 def in_executorch(model, inputs):
+    # In ExecuTorch's portable kernels the matrix products would hide all else.
+    products = [config.AddmmConfig, config.BMMConfig, config.LinearConfig, config.MMConfig]
+    options = {"partitioner": [XnnpackPartitioner(configs=products)]}
     sides = {
         "ExecuTorch's kernels": lambda: to_edge_transform_and_lower(
-            torch.export.export(model, inputs)
+            torch.export.export(model, inputs), **options
         ).to_executorch(),
-        "to_executorch": lambda: to_executorch(model, inputs),
-        "with fuse=True": lambda: to_executorch(model, inputs, fuse=True),
+        "to_executorch": lambda: to_executorch(model, inputs, **options),
+        "with fuse=True": lambda: to_executorch(model, inputs, fuse=True, **options),
     }
     for name, lower in sides.items():
         program = lower()
