@@ -1,21 +1,11 @@
 // Any layout, CPU path and split among threads gives the bits of the same call on dense copies.
 #include <algorithm>
 #include <cstring>
-#include <thread>
 
 #include "tests/cpp/random_layouts.h"
 
 namespace lanewise::test {
 namespace {
-
-// Cuts the range in three, whatever the grain.
-void on_three_threads(void* /*pool*/, int64_t count, int64_t /*grain*/, Task task, void* argument) {
-  std::thread first(task, 0, count / 3, argument);
-  std::thread second(task, count / 3, count / 2, argument);
-  task(count / 2, count, argument);
-  first.join();
-  second.join();
-}
 
 class Layouts : public RandomLayouts {
  protected:

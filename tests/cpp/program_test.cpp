@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include <sstream>
-#include <thread>
 
 #include "ops/fused.h"
 #include "tests/cpp/random_programs.h"
@@ -12,15 +11,6 @@ namespace {
 
 using testing::Each;
 using testing::HasSubstr;
-
-// Cuts the range in three, whatever the grain.
-void on_three_threads(void* /*pool*/, int64_t count, int64_t /*grain*/, Task task, void* argument) {
-  std::thread first(task, 0, count / 3, argument);
-  std::thread second(task, count / 3, count / 2, argument);
-  task(count / 2, count, argument);
-  first.join();
-  second.join();
-}
 
 Status fused_on(const Backend& backend, const std::string& text, const std::vector<View>& in,
                 const MutableView& out, const Context& context = {}) {

@@ -2,10 +2,21 @@
 #pragma once
 
 #include <numeric>
+#include <thread>
 
 #include "tests/cpp/support.h"
 
 namespace lanewise::test {
+
+// Cuts the range in three, whatever the grain.
+inline void on_three_threads(void* /*pool*/, int64_t count, int64_t /*grain*/, Task task,
+                             void* argument) {
+  std::thread first(task, 0, count / 3, argument);
+  std::thread second(task, count / 3, count / 2, argument);
+  task(count / 2, count, argument);
+  first.join();
+  second.join();
+}
 
 class RandomLayouts : public testing::Test {
  protected:
