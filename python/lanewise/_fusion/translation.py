@@ -12,10 +12,7 @@ import torch
 
 from lanewise._fusion.values import Value
 
-_CLAMP_IS_FLAT_AT_ITS_BOUND = tuple(map(int, torch.__version__.split(".")[:2])) >= (
-    2,
-    14,
-)  # As relu.
+_CLAMP_IS_FLAT_AT_ITS_BOUND = torch.__version__ >= "2.14.dev0"  # As relu.
 
 
 class SymbolicNumber(NotImplementedError):
