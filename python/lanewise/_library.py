@@ -33,6 +33,7 @@ BUILD = _read_build()
 from lanewise import _C as native  # noqa: E402
 
 HAS_CUDA = not BUILD["cuda"].startswith("none")
+MAX_RANK = 16  # The core's kMaxRank.
 CPU_PATHS, CPU_PATH, _error = native.cpu_paths()
 if _error:
     raise ImportError(_error.decode(errors="replace"))

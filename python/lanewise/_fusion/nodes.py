@@ -8,10 +8,9 @@ from torch.fx import Node
 
 from lanewise._fusion.translation import TABLE, translate
 from lanewise._fusion.values import Value
-from lanewise._library import HAS_CUDA
+from lanewise._library import HAS_CUDA, MAX_RANK
 
 _DEVICES = ("cpu", "meta", "cuda") if HAS_CUDA else ("cpu", "meta")
-_MOST_DIMENSIONS = 16
 _COPIES = ("aten::_to_copy", "dim_order_ops::_to_dim_order_copy")
 # ATen computes these powers so, which is far cheaper than pow.
 _POWERS = {0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
@@ -43,7 +42,7 @@ def _is_plain(x: Any) -> bool:
         and x.layout == torch.strided
         and not x.is_nested
         and x.device.type in _DEVICES
-        and x.ndim <= _MOST_DIMENSIONS
+        and x.ndim <= MAX_RANK
     )
 
 

@@ -4,14 +4,13 @@ import torch
 from torch import Tensor
 
 from lanewise._functions import allclose
+from lanewise._library import MAX_RANK
 from lanewise._report import Report, compare
 from lanewise._tolerance import Tolerance
 from lanewise.testing._convert import KERNEL_DTYPES, PLAIN_TYPES, has_kernels, plain
 from lanewise.testing._failure import Failure
 
 __tracebackhide__ = True
-
-MAX_RANK = 16
 
 _PACKED = torch.float4_e2m1fn_x2
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from lanewise._functions import allclose, eq, gt, le, logical_and, lt, where
+from lanewise._library import MAX_RANK
 from lanewise._report import Element, Report, compare
 from lanewise.testing._convert import as_tensor, is_sequence, packed, plain
-from lanewise.testing._dense import MAX_RANK
 from lanewise.testing._failure import Failure
 from lanewise.testing._numbers import is_wide, shown
 from lanewise.testing._options import EXACT
