@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.testing._convert import NUMBERS, as_tensor, is_dtensor
+from lanewise.testing._convert import as_tensor, is_dtensor, is_number
 from lanewise.testing._failure import Failure, unlike
+from lanewise.testing._masks import filled, mask_failure
 from lanewise.testing._nesting import failures, object_failure
 from lanewise.testing._numbers import number_failure
 from lanewise.testing._options import Options
@@ -35,7 +36,7 @@ def _failure(a: Any, b: Any, options: Options) -> Failure | None:
         return None if a is b else object_failure(a, b)
     if isinstance(a, bool | np.bool_) and isinstance(b, bool | np.bool_):
         return None if a == b else object_failure(a, b)
-    if isinstance(a, NUMBERS) and isinstance(b, NUMBERS):
+    if is_number(a) and is_number(b):
         return number_failure(a, b, options)
     are_related = isinstance(a, type(b)) or isinstance(b, type(a))
     if not are_related or not (options.allow_subclasses or type(a) is type(b)):
@@ -50,4 +51,10 @@ def _failure(a: Any, b: Any, options: Options) -> Failure | None:
         if [s * b.itemsize for s in a.strides] != [s * a.itemsize for s in b.strides]:
             return unlike("Strides", f"{list(a.strides)} bytes", f"{list(b.strides)} bytes")
         options = options._replace(check_stride=False)
+    if (
+        isinstance(a, np.ma.MaskedArray) or isinstance(b, np.ma.MaskedArray)
+    ) and a.shape == b.shape:
+        if failure := mask_failure(a, b):
+            return failure
+        x, y = as_tensor(filled(a)), as_tensor(filled(b))
     return tensor_failure(x, y, options)

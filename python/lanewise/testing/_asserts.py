@@ -60,13 +60,13 @@ def assert_close(
         raise error_for(failure, (), msg)
 
 
-def assert_equal(actual: Any, desired: Any, *, msg: Message = None) -> None:
+def assert_equal(actual: Any, desired: Any, *, strict: bool = False, msg: Message = None) -> None:
     """Asserts the same shapes and values, as `numpy.testing.assert_equal` does.
 
     NaN equals NaN, a single number stands for every element, and types, dtypes and devices may
-    differ. To check those too, call `assert_close(actual, desired, rtol=0, atol=0)`.
+    differ. With `strict`, if either argument is an array, the two must have one shape and dtype.
     """
-    _raise_any(failures_as_numpy(actual, desired, EXACT), msg)
+    _raise_any(failures_as_numpy(actual, desired, EXACT, strict), msg)
 
 
 def assert_almost_equal(

@@ -9,16 +9,22 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.masked import MaskedTensor
 
 from lanewise._library import HAS_CUDA, native
 
 __tracebackhide__ = True
 
-NUMBERS = (int, float, complex, np.number, np.bool_)
 KERNEL_DTYPES = frozenset(getattr(torch, name) for name in native.DTYPES)
 PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
+_NUMBERS = (int, float, complex, np.number, np.bool_)
 _NUMPY_DTYPES = frozenset(np.dtype(code).str[1:] for code in "?bBhHiIqQefdFD")
+
+
+def is_number(x: object) -> bool:
+    """NumPy's timedelta64 derives from its integers, but has a unit."""
+    return isinstance(x, _NUMBERS) and not isinstance(x, np.timedelta64)
 
 
 def is_sequence(x: object) -> TypeGuard[Sequence[Any]]:
@@ -49,7 +55,8 @@ def as_tensor(x: Any) -> Tensor:
     """A view if there can be one. A Python float becomes a float64."""
     if isinstance(x, Tensor):
         return x
-    if isinstance(x, (np.ndarray, *NUMBERS)):
+    is_on_host = hasattr(type(x), "__array__") and not hasattr(x, "__cuda_array_interface__")
+    if is_on_host or isinstance(x, _NUMBERS):
         return _from_numpy(np.asarray(x))
     if isinstance(x, torch.UntypedStorage):
         return torch.empty(0, dtype=torch.uint8, device=x.device).set_(x)
@@ -57,6 +64,20 @@ def as_tensor(x: Any) -> Tensor:
         return torch.as_tensor(x)
     except (RuntimeError, TypeError, ValueError, LookupError):
         raise TypeError(f"lanewise.testing cannot compare a {type(x).__name__}") from None
+
+
+def as_numpy(x: Tensor | NDArray[Any]) -> NDArray[Any]:
+    """Floats narrower than 32 bits are widened, and a mask is kept."""
+    if isinstance(x, np.ndarray):
+        return x
+    if isinstance(x, MaskedTensor):
+        return np.ma.array(as_numpy(x.get_data()), mask=~as_numpy(x.get_mask()))
+    x = plain(x).cpu()
+    if x.is_complex() and x.itemsize < 8:
+        x = x.to(torch.complex64)
+    elif x.is_floating_point() and x.itemsize < 4:
+        x = x.float()
+    return x.numpy(force=True)
 
 
 def _leaves(x: object) -> Iterator[Any]:
@@ -67,18 +88,18 @@ def _leaves(x: object) -> Iterator[Any]:
         yield x
 
 
-def packed(items: Sequence[Any]) -> Tensor | None:
-    """Nested lists of numbers as one tensor, if one holds them exactly."""
+def packed(items: Sequence[Any]) -> NDArray[Any] | None:
+    """Nested lists of scalars as one array, if one holds them exactly."""
     leaves = list(_leaves(items))
-    if not all(isinstance(x, NUMBERS) for x in leaves):
+    if not all(isinstance(x, (*_NUMBERS, str, bytes, np.generic)) for x in leaves):
         return None
     try:
         array = np.array(items)
-    except ValueError:  # They are ragged.
+    except (ValueError, TypeError, OverflowError):  # They are ragged, or have no common dtype.
         return None
     integers = (int(x) for x in leaves if isinstance(x, int | np.integer))
-    is_exact = array.dtype.kind in "iu" or all(abs(x) <= 2**53 for x in integers)
-    return _from_numpy(array) if is_exact and has_torch_dtype(array) else None
+    is_exact = array.dtype.kind not in "fc" or all(abs(x) <= 2**53 for x in integers)
+    return array if is_exact and array.dtype != object else None
 
 
 def has_kernels(x: Tensor) -> bool:

@@ -1,5 +1,6 @@
 """What went wrong with one item, and the AssertionError for all of them."""
 
+import reprlib
 from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
@@ -8,6 +9,8 @@ from lanewise._report import Report
 Message: TypeAlias = str | Callable[[str], str] | None
 
 _MOST_LISTED = 5
+_REPR = reprlib.Repr()
+_REPR.maxstring = _REPR.maxother = 100  # Room for every digit of a date or a long double.
 
 
 class Failure(NamedTuple):
@@ -26,6 +29,10 @@ class Failure(NamedTuple):
 
 def unlike(what: str, actual: object, expected: object) -> Failure:
     return Failure(f"{what} differ", f"actual {actual}, expected {expected}")
+
+
+def brief(value: object) -> str:
+    return _REPR.repr(value)
 
 
 def listed(items: Iterable[str]) -> str:

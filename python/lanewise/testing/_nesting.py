@@ -1,12 +1,11 @@
 """Walks two nested containers side by side."""
 
 import dataclasses
-import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
 from lanewise.testing._convert import is_sequence
-from lanewise.testing._failure import Failure, listed, unlike
+from lanewise.testing._failure import Failure, brief, listed, unlike
 
 __tracebackhide__ = True
 
@@ -15,7 +14,7 @@ Judge: TypeAlias = Callable[[Any, Any], Iterable[Failure | None]]
 
 
 def object_failure(actual: object, expected: object) -> Failure:
-    return unlike("Values", reprlib.repr(actual), reprlib.repr(expected))
+    return unlike("Values", brief(actual), brief(expected))
 
 
 def _dataclasses_are_equal(actual: object, expected: object) -> bool | None:
@@ -27,10 +26,13 @@ def _dataclasses_are_equal(actual: object, expected: object) -> bool | None:
     return verdict if isinstance(verdict, bool) else None
 
 
-def failures(actual: Any, expected: Any, judge: Judge) -> Iterator[Failure]:
-    """Every item that fails, in the order of `expected`."""
+def failures(
+    actual: Any, expected: Any, judge: Judge, scalars: tuple[type, ...] = ()
+) -> Iterator[Failure]:
+    """Every item that fails, in the order of `expected`. `scalars` are not sequences."""
     items: Iterable[tuple[str, Any, Any]] = ()
-    if is_sequence(actual) and is_sequence(expected):
+    are_sequences = is_sequence(actual) and is_sequence(expected)
+    if are_sequences and not (isinstance(actual, scalars) or isinstance(expected, scalars)):
         if len(actual) == len(expected):
             items = ((f"[{i}]", actual[i], expected[i]) for i in range(len(actual)))
         else:
@@ -55,5 +57,5 @@ def failures(actual: Any, expected: Any, judge: Judge) -> Iterator[Failure]:
     else:
         yield from filter(None, judge(actual, expected))
     for step, a, b in items:
-        for failure in failures(a, b, judge):
+        for failure in failures(a, b, judge, scalars):
             yield failure.under(step)

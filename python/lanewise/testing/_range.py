@@ -7,13 +7,16 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
+from torch.masked import MaskedTensor
 
 from lanewise._functions import allclose, eq, gt, le, logical_and, lt, where
 from lanewise._library import MAX_RANK
 from lanewise._report import Element, Report, compare
-from lanewise.testing._convert import as_tensor, is_sequence, packed, plain
+from lanewise.testing._convert import as_numpy, as_tensor, is_sequence, packed, plain
 from lanewise.testing._failure import Failure
+from lanewise.testing._masks import is_masked
 from lanewise.testing._numbers import is_wide, shown
 from lanewise.testing._options import EXACT
 
@@ -37,11 +40,16 @@ def range_failures(actual: Any, low: Any, high: Any) -> Iterator[Failure]:
     elif _are_numbers(actual, low, high):
         if not low <= actual <= high:
             yield Failure(f"A number is outside {_name(low, high)}", shown(actual))
-    elif not (x := as_tensor(actual)).is_meta:
-        yield from _tensor_failures(plain(x), low, high)
+    elif not (x := _data(actual)).is_meta:
+        masks = [np.ma.getmaskarray(as_numpy(e)) for e in (actual, low, high) if is_masked(e)]
+        yield from _tensor_failures(plain(x), low, high, masks)
     for key, item in items:
         for failure in range_failures(item, low, high):
             yield failure.under(f"[{key!r}]")
+
+
+def _data(x: Any) -> Tensor:
+    return x.get_data() if isinstance(x, MaskedTensor) else as_tensor(x)
 
 
 def _are_numbers(*values: object) -> bool:
@@ -63,10 +71,10 @@ def _bound(given: Any, x: Tensor, inwards: float) -> Tensor:
         is_inside = near >= given if inwards > 0 else near <= given
         bound = as_tensor(near if is_inside else math.nextafter(near, inwards))
     else:
-        whole = packed(given) if is_sequence(given) else as_tensor(given)
+        whole = packed(given) if is_sequence(given) else _data(given)
         if whole is None:
             raise TypeError("assert_within_range: a list of bounds must make one exact tensor")
-        bound = plain(whole)
+        bound = plain(as_tensor(whole))
     if type(given) is float and x.is_floating_point():
         # Rounded as in `x <= 0.1`, but never to zero or to infinity.
         info = torch.finfo(x.dtype)
@@ -106,8 +114,13 @@ def _inside(x: Tensor, low: Tensor, high: Tensor) -> Tensor:
     return logical_and(mask, le(x, high), out=mask)
 
 
-def _tensor_failures(x: Tensor, given_low: Any, given_high: Any) -> Iterator[Failure]:
+def _tensor_failures(
+    x: Tensor, given_low: Any, given_high: Any, masks: list[NDArray[np.bool_]]
+) -> Iterator[Failure]:
     low, high = _bound(given_low, x, math.inf), _bound(given_high, x, -math.inf)
+    for mask in masks:  # 0 <= 0 <= 0 holds.
+        hidden = as_tensor(mask).to(x.device)
+        x, low, high = (where(hidden, False, each) for each in (_ordered(x), low, high))
     is_number = x.ndim == 0
     if is_number or x.ndim > MAX_RANK:  # `le` would round a 0-dim bound.
         x, low, high = x.flatten(), low.flatten(), high.flatten()

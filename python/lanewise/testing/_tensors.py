@@ -86,11 +86,18 @@ def _twins(x: Any) -> list[str]:
     return names if len(names) > 1 and are_whole else []
 
 
+def _data_and_mask(x: Tensor) -> tuple[Tensor, Tensor]:
+    if isinstance(x, MaskedTensor):
+        return x.to_tensor(0), x.get_mask()
+    return x, torch.ones((), dtype=torch.bool, device=x.device).expand(x.shape)
+
+
 def _part_failures(a: Any, b: Any, tolerance: Tolerance) -> Iterator[Failure | None]:
     """Only the first failure counts: each step relies on those before it."""
-    if isinstance(a, MaskedTensor) and isinstance(b, MaskedTensor):
-        yield dense_failure("Masks", a.get_mask(), b.get_mask(), EXACT)
-        yield dense_failure("Masked tensors", a.to_tensor(0), b.to_tensor(0), tolerance)
+    if isinstance(a, MaskedTensor) or isinstance(b, MaskedTensor):
+        (x, left), (y, right) = _data_and_mask(a), _data_and_mask(b)
+        yield dense_failure("Masks", left, right, EXACT)
+        yield dense_failure("Masked tensors", x, y, tolerance)
     elif a.layout == b.layout and a.layout in _PARTS:
         if not a.is_nested and a._nnz() != b._nnz():
             yield unlike("Numbers of stored values", a._nnz(), b._nnz())
