@@ -3,101 +3,107 @@
 from importlib import import_module as _import_module
 from importlib.metadata import version as _version
 
-from lanewise import _imports
-from lanewise import export as export
-from lanewise import testing as testing
-from lanewise._functions import (
-    absdiff,
-    add,
-    addcdiv,
-    addcmul,
-    affine,
-    allclose,
-    atan2,
-    bitwise_and,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    clamp,
-    copy,
-    copysign,
-    dist,
-    div,
-    eq,
-    equal,
-    floor_divide,
-    fmax,
-    fmin,
-    fmod,
-    ge,
-    gt,
-    hypot,
-    isclose,
-    le,
-    lerp,
-    logical_and,
-    logical_or,
-    logical_xor,
-    lt,
-    masked_fill,
-    masked_scatter,
-    maximum,
-    minimum,
-    mul,
-    ne,
-    pow,
-    remainder,
-    rsub,
-    sub,
-    where,
-)  # fmt: skip
-from lanewise._fusion.backend import register as _register_backend
-from lanewise._fusion.decorator import fuse
-from lanewise._fusion.exported import optimize
-from lanewise._in_place import (
-    absdiff_,
-    add_,
-    addcdiv_,
-    addcmul_,
-    affine_,
-    atan2_,
-    bitwise_and_,
-    bitwise_left_shift_,
-    bitwise_or_,
-    bitwise_right_shift_,
-    bitwise_xor_,
-    clamp_,
-    copy_,
-    copysign_,
-    div_,
-    eq_,
-    floor_divide_,
-    fmod_,
-    ge_,
-    gt_,
-    hypot_,
-    le_,
-    lerp_,
-    logical_and_,
-    logical_or_,
-    logical_xor_,
-    lt_,
-    masked_fill_,
-    masked_scatter_,
-    mul_,
-    ne_,
-    pow_,
-    remainder_,
-    sub_,
-)  # fmt: skip
-from lanewise._library import cmake_prefix_path
-from lanewise._policy import BroadcastWarning, broadcasting
-from lanewise._report import Report, compare, compare_as_tensor
-from lanewise._takeover import disable, enable, enabled, stats
-from lanewise._tolerance import Tolerance
+try:
+    from lanewise import _imports
+    from lanewise import export as export
+    from lanewise import testing as testing
+    from lanewise._functions import (
+        absdiff,
+        add,
+        addcdiv,
+        addcmul,
+        affine,
+        allclose,
+        atan2,
+        bitwise_and,
+        bitwise_left_shift,
+        bitwise_or,
+        bitwise_right_shift,
+        bitwise_xor,
+        clamp,
+        copy,
+        copysign,
+        dist,
+        div,
+        eq,
+        equal,
+        floor_divide,
+        fmax,
+        fmin,
+        fmod,
+        ge,
+        gt,
+        hypot,
+        isclose,
+        le,
+        lerp,
+        logical_and,
+        logical_or,
+        logical_xor,
+        lt,
+        masked_fill,
+        masked_scatter,
+        maximum,
+        minimum,
+        mul,
+        ne,
+        pow,
+        remainder,
+        rsub,
+        sub,
+        where,
+    )  # fmt: skip
+    from lanewise._fusion.backend import register as _register_backend
+    from lanewise._fusion.decorator import fuse
+    from lanewise._fusion.exported import optimize
+    from lanewise._in_place import (
+        absdiff_,
+        add_,
+        addcdiv_,
+        addcmul_,
+        affine_,
+        atan2_,
+        bitwise_and_,
+        bitwise_left_shift_,
+        bitwise_or_,
+        bitwise_right_shift_,
+        bitwise_xor_,
+        clamp_,
+        copy_,
+        copysign_,
+        div_,
+        eq_,
+        floor_divide_,
+        fmod_,
+        ge_,
+        gt_,
+        hypot_,
+        le_,
+        lerp_,
+        logical_and_,
+        logical_or_,
+        logical_xor_,
+        lt_,
+        masked_fill_,
+        masked_scatter_,
+        mul_,
+        ne_,
+        pow_,
+        remainder_,
+        sub_,
+    )  # fmt: skip
+    from lanewise._library import cmake_prefix_path
+    from lanewise._policy import BroadcastWarning, broadcasting
+    from lanewise._report import Report, compare, compare_as_tensor
+    from lanewise._takeover import disable, enable, enabled, stats
+    from lanewise._tolerance import Tolerance
 
-__version__ = _version("lanewise")
+    __version__ = _version("lanewise")
+except Exception as _error:
+    from lanewise._diff.startup import exit_if_diffing as _exit_if_diffing
+
+    _exit_if_diffing(_error)
+    raise
 
 __all__ = [
     "BroadcastWarning", "Report", "Tolerance", "absdiff", "absdiff_", "add", "add_", "addcdiv",

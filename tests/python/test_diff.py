@@ -281,3 +281,30 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.parametrize(
+    ("fake_torch", "environment", "reason"),
+    [
+        (None, {"LANEWISE_CPU": "bogus"}, "LANEWISE_CPU"),
+        ("raise ModuleNotFoundError('no torch', name='torch')", {}, "no torch"),
+        ("raise OSError('libtorch.so')", {}, "libtorch.so"),
+        ("raise ImportError('no _C', name='lanewise')", {}, "no _C"),
+    ],
+)
+def test_a_failing_import_is_trouble(tmp_path, fake_torch, environment, reason):
+    if fake_torch:
+        (tmp_path / "torch.py").write_text(fake_torch)
+    done = run_python("-m", "lanewise", "diff", "a", "b", **environment)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert done.stderr.startswith("lanewise diff: ") and reason in done.stderr
+
+
+def test_a_failing_import_is_an_import_error_for_anyone_else(tmp_path):
+    (tmp_path / "torch.py").write_text("raise ImportError")
+    catch = "try: import lanewise\nexcept ImportError: raise SystemExit(7)"
+    (tmp_path / "other").mkdir()
+    (tmp_path / "other" / "__init__.py").write_text(catch)
+    for arguments in ["-c", catch], ["-m", "other"]:
+        assert run_python(*arguments, "diff", "a", "b").returncode == 7
+    assert run_python("-Bmlanewise", "diff", "a", "b").returncode == 2

@@ -1,7 +1,6 @@
 """`python -m lanewise diff` on files as their own libraries save them, whole and damaged."""
 
 import itertools
-import json
 import os
 import pickle
 import shutil
@@ -15,44 +14,14 @@ import torch
 
 from lanewise.__main__ import main
 from support import COMPLEX, DTYPES, FLOAT8, needs_torchscript
+from test_diff_support import diff as diff
+from test_diff_support import in_a_folder_of_its_own as in_a_folder_of_its_own
+from test_diff_support import places
+from test_diff_support import trouble as trouble
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore")]
 
 FORMATS = ["safetensors", "pt", "legacy", "npz", "compressed"]
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def diff(capsys):
-    """The entries that differ, by key."""
-
-    def run(a, b, *flags):
-        code = main(["diff", a, b, "--json", *flags])
-        out, err = capsys.readouterr()
-        assert err == ""
-        entries = json.loads(out, parse_constant=pytest.fail)["entries"]
-        differing = {each["key"]: each for each in entries if each["status"] != "same"}
-        assert entries and code == bool(differing)
-        return differing
-
-    return run
-
-
-@pytest.fixture
-def trouble(capsys):
-    def run(name):
-        np.savez("good.npz", w=1)
-        assert main(["diff", "good.npz", name]) == 2
-        out, err = capsys.readouterr()
-        assert (out, err.count("\n")) == ("", 1)
-        assert err.startswith(f"lanewise diff: {name}: ") and err[:-1].isprintable()
-        return err
-
-    return run
 
 
 def save(value, name, kind="pt"):
@@ -67,10 +36,6 @@ def save(value, name, kind="pt"):
             else:
                 (np.savez if kind == "npz" else np.savez_compressed)(file, **value)
     return name
-
-
-def places(entry):
-    return [each["position"] for each in entry["report"]["first_mismatches"]]
 
 
 @pytest.mark.parametrize(
@@ -294,7 +259,6 @@ def test_what_is_no_checkpoint(trouble):
     Path("plain.pt").write_bytes(pickle.dumps({"a": 1}))
     shutil.make_archive("other", "zip", base_dir="page.pt")
     os.mkfifo("pipe")
-    torch.save(torch.nn.Linear(1, 1), "model.pt")
     reasons = {
         "absent.pt": "No such file",
         "empty.pt": "is empty",
@@ -304,7 +268,6 @@ def test_what_is_no_checkpoint(trouble):
         "plain.pt": "plain pickle",
         "other.zip": "is a zip archive",
         "pipe": "not a regular file",
-        "model.pt": "holds a pickled torch.nn.modules.linear.Linear",
     }
     for name, reason in reasons.items():
         assert reason in trouble(name)
@@ -321,14 +284,13 @@ class MakesAMarker:
         return open, ("marker", "w")
 
 
-@pytest.mark.parametrize("kind", ["pt", "legacy", "npy", "npz", "pickle"])
-def test_no_code_runs(trouble, monkeypatch, kind):
-    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")
+@pytest.mark.parametrize("kind", ["npy", "npz", "pickle"])
+def test_other_pickles_are_refused(trouble, kind):
     if kind == "pickle":
         Path("a").write_bytes(pickle.dumps(MakesAMarker()))
     else:
         objects = np.array([MakesAMarker()])
-        save({"npy": objects, "npz": {"w": objects}}.get(kind, MakesAMarker()), "a", kind)
+        save(objects if kind == "npy" else {"w": objects}, "a", kind)
     assert "pickle" in trouble("a")
     assert not Path("marker").exists()
     pickle.loads(pickle.dumps(MakesAMarker())).close()

@@ -1,18 +1,21 @@
-"""Compares two checkpoints or dumps, a tensor at a time: .safetensors, torch.save's files (weights
-only), .npy or .npz. With no tolerance, values must be equal. The exit code is 0 if the files are
-the same, 1 if they differ, and 2 for trouble."""
+"""Compares two checkpoints or dumps, a tensor at a time: .safetensors, torch.save's files, .npy,
+.npz, or a Hugging Face folder or index. No code from a file is run. With no tolerance, values must
+be equal. The exit code is 0 if the files are the same, 1 if they differ, and 2 for trouble."""
 
 import sys
 import warnings
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
 from dataclasses import replace
 
 from lanewise._diff import document, table
 from lanewise._diff.entries import ABSENT, Entry, entries_of, severity
-from lanewise._diff.files import Trouble, gist, open_file
-from lanewise._diff.keys import pair
+from lanewise._diff.files import open_file
+from lanewise._diff.folders import file_for
+from lanewise._diff.keys import Contents, pair
+from lanewise._diff.prefixes import hint_for, strip
 from lanewise._diff.terminal import printable, progress, write
+from lanewise._diff.trouble import Trouble, blaming, gist
 from lanewise._tolerance import Tolerance
 
 _PRESETS = {
@@ -36,17 +39,35 @@ def add_arguments(parser: ArgumentParser) -> None:
     rule("--ulps", type=int, metavar="N", help="allow N steps between representable values")
     add("--equal-nan", action="store_true", help="NaN equals NaN, as it does with any preset")
     add("--ignore-dtype", action="store_true", help="let the values decide where dtypes differ")
+    add(
+        "--strip-prefix",
+        action="append",
+        default=[],
+        type=_prefix,
+        metavar="PREFIX",
+        help="remove a name such as module. from the keys of both, at any depth; may be repeated",
+    )
     add("--json", action="store_true", help="print every key's result as JSON")
+
+
+def _prefix(text: str) -> str:
+    if not text.strip("."):
+        raise ArgumentTypeError(f"needs a name such as module., but got {text!r}")
+    return text.removesuffix(".") + "."
 
 
 def run(options: Namespace) -> int:
     try:
         tolerance = _tolerance(options)
+        actual, expected = file_for(options.actual), file_for(options.expected)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # The libraries' advice is for programs, not for users.
-            entries = _compare_files(options, tolerance)
+            entries = _compare_files(actual, expected, options, tolerance)
         render = document.render if options.json else table.render
-        write(render(options.actual, options.expected, tolerance, entries), sys.stdout)
+        text = render(actual, expected, tolerance, entries, hint_for(entries))
+        if not options.json and (actual, expected) != (options.actual, options.expected):
+            text += "\n" + printable(f"The files were {actual} and {expected}.")
+        write(text, sys.stdout)
         return int(any(entry.status != "same" for entry in entries))
     except KeyboardInterrupt:
         return 130
@@ -77,10 +98,18 @@ def _tolerance(options: Namespace) -> Tolerance:
         raise Trouble(error) from error
 
 
-def _compare_files(options: Namespace, tolerance: Tolerance) -> list[Entry]:
+def _open(name: str, prefixes: list[str], stack: ExitStack) -> Contents:
+    contents = open_file(name, stack)
+    with blaming(name):
+        return strip(contents, prefixes)
+
+
+def _compare_files(
+    actual: str, expected: str, options: Namespace, tolerance: Tolerance
+) -> list[Entry]:
     entries: list[Entry] = []
     with ExitStack() as stack:
-        pairs = pair(open_file(options.actual, stack), open_file(options.expected, stack))
+        pairs = pair(*(_open(name, options.strip_prefix, stack) for name in (actual, expected)))
         show = stack.enter_context(progress(len(pairs)))
         for done, (key, *loads) in enumerate(pairs):
             show(done)
@@ -88,7 +117,7 @@ def _compare_files(options: Namespace, tolerance: Tolerance) -> list[Entry]:
             try:
                 entries += entries_of(key, a, b, tolerance, options.ignore_dtype)
             except Exception as error:
-                files = f"{options.actual} and {options.expected}"
+                files = f"{actual} and {expected}"
                 raise Trouble(f"{files}: cannot compare {key!r}: {gist(error)}") from error
             del a, b  # Before the next pair is read.
     return sorted(entries, key=severity, reverse=True)

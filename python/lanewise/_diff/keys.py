@@ -1,12 +1,12 @@
 """Gives each value in a file a key, and pairs the keys of two files."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
-from torch import Tensor
+from lanewise._diff.objects import Steps, dotted, parts_of, value_of
 
-Steps: TypeAlias = tuple[Hashable, ...]  # From the top of a file down to one value.
 Load: TypeAlias = Callable[[], object]
 Contents: TypeAlias = dict[Steps, Load]
 
@@ -15,36 +15,35 @@ _MOST_REPEATS = 1_000_000
 
 
 def flatten(top: object) -> Contents:
-    """The values in nested dicts, lists and tuples. An empty inner container is a value."""
+    """The values in nested containers and objects. An empty inner container is a value."""
     contents: Contents = {}
     depths: dict[int, int] = {}  # Of the containers around the current value.
-    seen: set[int] = set()
+    seen: dict[int, object] = {}  # Holding each one keeps its id from being used again.
+    uses: Counter[Steps] = Counter()
     repeats = 0
 
     def walk(value: object, steps: Steps) -> None:
         nonlocal repeats
         if id(value) in depths:
             value = f"<the container {len(steps) - depths[id(value)]} up>"
-        if not isinstance(value, dict | list | tuple) or (steps and not value):
-            contents[steps] = lambda: list(value) if isinstance(value, tuple) else value
+        parts = parts_of(value)
+        if parts is None or (steps and not parts):
+            uses[steps] += 1
+            if uses[steps] > 1:  # Two keys of a dict may be objects that look the same.
+                steps = (*steps, f"<value {uses[steps]}>")
+            contents[steps] = partial(value_of, value)
             return
-        repeats += len(value) if id(value) in seen else 0
+        repeats += len(parts) if id(value) in seen else 0
         if repeats > _MOST_REPEATS:
             raise ValueError(f"its containers repeat more than {_MOST_REPEATS:,} values")
-        seen.add(id(value))
+        seen[id(value)] = value
         depths[id(value)] = len(steps)
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        for index, (step, inner) in enumerate(items):
-            # An optimizer's own `state` has Parameters for keys.
-            walk(inner, (*steps, f"<tensor {index}>" if isinstance(step, Tensor) else step))
+        for inner, part in parts:
+            walk(part, (*steps, *inner))
         del depths[id(value)]
 
     walk(top, ())
     return contents
-
-
-def _dotted(steps: Steps) -> str:
-    return ".".join(map(str, steps))
 
 
 def pair(actual: Contents, expected: Contents) -> list[tuple[str, Load | None, Load | None]]:
@@ -55,12 +54,12 @@ def pair(actual: Contents, expected: Contents) -> list[tuple[str, Load | None, L
     """
     if len(actual) == len(expected) == 1 and () in (*actual, *expected):
         (left, a), (right, b) = *actual.items(), *expected.items()
-        return [(_dotted(left or right), a, b)]
-    counts = Counter(map(_dotted, actual)) | Counter(map(_dotted, expected))
+        return [(dotted(left or right), a, b)]
+    counts = Counter(map(dotted, actual)) | Counter(map(dotted, expected))
 
     def keyed(contents: Contents) -> dict[str | Steps, Load]:
         return {
-            steps if counts[_dotted(steps)] > 1 else _dotted(steps): load
+            steps if counts[dotted(steps)] > 1 else dotted(steps): load
             for steps, load in contents.items()
         }
 

@@ -1,8 +1,10 @@
 """The result for a person: the keys that differ, the worst first, and a summary."""
 
+import shlex
 from collections import Counter
 
 from lanewise._diff.entries import ArraySide, Entry, Figures, PlainSide
+from lanewise._diff.prefixes import Hint
 from lanewise._diff.terminal import printable
 from lanewise._tolerance import Tolerance
 
@@ -19,11 +21,15 @@ _COUNTED = {
 }
 
 
-def render(actual: str, expected: str, tolerance: Tolerance, entries: list[Entry]) -> str:
+def render(
+    actual: str, expected: str, tolerance: Tolerance, entries: list[Entry], hint: Hint
+) -> str:
+    lone = [each for each in entries if each.key not in hint.keys]
     blocks = [
         _table([_row(each) for each in entries if each.status in ("shape", "values", "dtype")]),
-        _list(f"Missing (only in {expected}):", [e for e in entries if e.status == "missing"]),
-        _list(f"Extra (only in {actual}):", [e for e in entries if e.status == "extra"]),
+        _list(f"Missing (only in {expected}):", [e for e in lone if e.status == "missing"]),
+        _list(f"Extra (only in {actual}):", [e for e in lone if e.status == "extra"]),
+        _advice(hint),
         _summary(tolerance, entries),
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in blocks if lines)
@@ -94,6 +100,15 @@ def _table(rows: list[tuple[str, ...]]) -> list[str]:
 def _list(title: str, entries: list[Entry]) -> list[str]:
     lines = [f"  {_key(each)}  {_described(each.actual or each.expected)}" for each in entries]
     return [title, *lines] if lines else []
+
+
+def _advice(hint: Hint) -> list[str]:
+    if not hint.prefixes:
+        return []
+    count, names = len(hint.keys) // 2, " and ".join(map(repr, hint.prefixes))
+    keys = "1 key differs" if count == 1 else f"{count:,} keys differ"
+    flags = " ".join(f"--strip-prefix {shlex.quote(prefix)}" for prefix in hint.prefixes)
+    return [f"{keys} only by {names}; to compare the values, add: {flags}"]
 
 
 def _summary(tolerance: Tolerance, entries: list[Entry]) -> list[str]:
