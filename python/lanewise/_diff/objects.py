@@ -121,12 +121,7 @@ def _parts_of_call(call: Call) -> Parts:
             return [((), args[0])]
         case "_rebuild_parameter_with_state", (data, _, _, state):
             return [((), data), *_attributes(state)]
-        case "torch._tensor._rebuild_from_type_v2", (
-            Global() as build,
-            Global() as kind,
-            args,
-            state,
-        ):
+        case "torch._tensor._rebuild_from_type_v2", (build, Global() as kind, args, state):
             parts: Parts = [((), build(*args)), *_attributes(state)]
             return parts if kind.name == "torch.Tensor" else [(("__class__",), kind), *parts]
     parts = [(("__class__",), call.callee), *own]

@@ -78,7 +78,7 @@ class _Comparison(NamedTuple):
             return component_failure(a, b, options)
         if any(nested):
             return unlike("Kinds of tensor", *("nested" if each else "plain" for each in nested))
-        if a.shape != b.shape and (a.ndim and b.ndim or not self.broadcasts):
+        if a.shape != b.shape and ((a.ndim and b.ndim) or not self.broadcasts):
             return unlike("Shapes", list(a.shape), list(b.shape))
         if self.checks_dtype and _dtype(a) != _dtype(b):
             return unlike("Dtypes", _dtype(a), _dtype(b))
@@ -91,9 +91,8 @@ class _Comparison(NamedTuple):
         if not self.checks_dtype:
             a, b = _narrowed(a), _narrowed(b)
         if all(isinstance(each, Tensor) or has_torch_dtype(each) for each in (a, b)):
-            x, y = (
-                plain(x) if x.is_quantized or x.is_mkldnn else x for x in map(as_tensor, (a, b))
-            )
+            x, y = as_tensor(a), as_tensor(b)
+            x, y = (plain(each) if each.is_quantized or each.is_mkldnn else each for each in (x, y))
             return tensor_failure(_stretched(x, y), _stretched(y, x), options)
         if any(isinstance(each, Tensor) and each.is_meta for each in (a, b)):
             return object_failure(a, b)

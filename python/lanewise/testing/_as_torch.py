@@ -7,7 +7,7 @@ import numpy as np
 
 from lanewise.testing._convert import as_tensor, is_dtensor, is_number
 from lanewise.testing._failure import Failure, unlike
-from lanewise.testing._masks import filled, mask_failure
+from lanewise.testing._masks import filled, is_masked, mask_failure
 from lanewise.testing._nesting import failures, object_failure
 from lanewise.testing._numbers import number_failure
 from lanewise.testing._options import Options
@@ -51,9 +51,7 @@ def _failure(a: Any, b: Any, options: Options) -> Failure | None:
         if [s * b.itemsize for s in a.strides] != [s * a.itemsize for s in b.strides]:
             return unlike("Strides", f"{list(a.strides)} bytes", f"{list(b.strides)} bytes")
         options = options._replace(check_stride=False)
-    if (
-        isinstance(a, np.ma.MaskedArray) or isinstance(b, np.ma.MaskedArray)
-    ) and a.shape == b.shape:
+    if isinstance(a, np.ndarray) and (is_masked(a) or is_masked(b)) and a.shape == b.shape:
         if failure := mask_failure(a, b):
             return failure
         x, y = as_tensor(filled(a)), as_tensor(filled(b))

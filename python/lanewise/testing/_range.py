@@ -33,7 +33,7 @@ def range_failures(actual: Any, low: Any, high: Any) -> Iterator[Failure]:
         items = actual.items()
     elif isinstance(actual, Tensor) and actual.is_nested:
         items = enumerate(actual.unbind())
-    elif is_sequence(actual) and (whole := packed(actual)) is not None:
+    elif isinstance(actual, list | tuple | range) and (whole := packed(actual)) is not None:
         yield from range_failures(whole, low, high)
     elif is_sequence(actual):
         items = enumerate(actual)
