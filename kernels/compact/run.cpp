@@ -145,25 +145,25 @@ void lengthen_runs(Plan& plan) {
 
 // One term after the other.
 struct NormSoFar {
-  explicit NormSoFar(double power)
-      : p(power), total(with_norm(p, [](auto norm) { return norm.kEmpty; })) {}
+  explicit NormSoFar(double power) : p(power), total(empty_total(power)) {}
 
   [[gnu::noinline]] bool operator()(const Line& distances, Index count) {
     for (const char* at = distances.data; count > 0; --count, at += distances.stride) {
       const double distance = distances.stride == 4 ? load<float>(at) : load<double>(at);
-      total = with_norm(p, [&](auto norm) { return norm.join(total, norm.term(distance)); });
+      total = with_norm(p, [&](auto norm) { return norm.join(total, norm.total_of(distance)); });
     }
     return true;
   }
 
   [[gnu::noinline]] void finish(const View& out) {
-    total = with_norm(p, [&](auto norm) { return norm.finish(total); });
+    double result = with_norm(p, [&](auto norm) { return norm.finish(total); });
     compact::converter_for(DType::float64, out.dtype)(
-        {static_cast<char*>(const_cast<void*>(out.data)), 0}, {reinterpret_cast<char*>(&total), 0},
+        {static_cast<char*>(const_cast<void*>(out.data)), 0}, {reinterpret_cast<char*>(&result), 0},
         1);
   }
 
-  double p, total;
+  double p;
+  NormTotal total;
 };
 
 constexpr Backend kBackend{"compact", nullptr, nullptr, nullptr, nullptr, nullptr, nullptr};

@@ -106,13 +106,24 @@ struct Relay {
   Index cols, rows;
 };
 
+struct NormTotal;
+
+// Of some floats' size_bits. `least` leaves out zeros, unless there is nothing else.
+struct SizeBitsRange {
+  uint64_t least, most;
+  bool has_zero;
+};
+
 // Loops over a contiguous row that are no op of the table.
 struct Scans {
   bool (*all_true)(const char* bools, Index count);
   Index (*count_true)(const char* bools, Index count);
 
   // For float32 and float64: joins the terms of a p-norm to the total so far.
-  double (*join_terms[2])(double total, const char* distances, Index count, double p);
+  NormTotal (*join_terms[2])(NormTotal total, const char* distances, Index count, double p);
+
+  // For floats of 2, 4 and 8 bytes.
+  SizeBitsRange (*size_bits_range[3])(const char* floats, Index count);
 
   // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
   Index (*spread[4])(const Spread&);

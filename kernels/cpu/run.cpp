@@ -39,8 +39,8 @@ bool run_as_one_row(const Backend& backend, const Recipe& recipe, const Views& v
 double norm_of(Job& job, const Context& context) {
   const Index tiles = job.schedule.tile_count;
   const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
-  double totals[kMaxShares];
-  with_norm(job.params.p, [&](auto norm) { std::fill_n(totals, shares, norm.kEmpty); });
+  NormTotal totals[kMaxShares];
+  std::fill_n(totals, shares, empty_total(job.params.p));
   in_parallel(context, shares, 1, [&](Index begin, Index end) {
     for (Index share = begin; share < end; ++share) {
       Walker(job, &totals[share])

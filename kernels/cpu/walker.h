@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "kernels/cpu/schedule.h"
+#include "kernels/math/norm.h"
 
 namespace lanewise::detail {
 
@@ -20,7 +21,7 @@ struct Job {
 class Walker {
  public:
   // `total` is where a norm's terms are joined.
-  Walker(Job& job, double* total) : job_(job), s_(job.schedule), total_(total) {}
+  Walker(Job& job, NormTotal* total) : job_(job), s_(job.schedule), total_(total) {}
 
   void run(Index begin, Index end) {
     seek(begin);
@@ -235,7 +236,7 @@ class Walker {
 
   Job& job_;
   const Schedule& s_;
-  double* total_;
+  NormTotal* total_;
   char* origin_[kSlotCount];  // Of the current plane of tiles.
   Index col_ = 0, row_ = 0;
   Index index_[kMaxRank];  // Along the dimensions outside the tile.

@@ -9,17 +9,17 @@ namespace lanewise::detail::gpu {
 class NormThread : public PhasedThread {
  public:
   using PhasedThread::PhasedThread;
-  using Shared = BlockTotals<double>;
+  using Shared = BlockTotals<NormTotal>;
 
   LANEWISE_THREAD bool step(uint64_t phase, Shared& shared) const {
     const bool is_last = launch_.job == Job::norm_total;
-    with_norm(launch_.p, [&](auto norm) {
-      const auto join = [](double a, double b) { return decltype(norm)::join(a, b); };
+    with_norm<SharedPower>(launch_.p, [&](auto norm) {
+      const auto join = [norm](NormTotal a, NormTotal b) { return norm.join(a, b); };
       if (phase == 0) shared.values[thread_] = is_last ? join_totals(norm) : join_terms(norm);
       if (phase == 1) shared.gather(thread_, join);
       if (phase != 2 || thread_ != 0) return;
-      const double total = shared.before(kThreads, decltype(norm)::kEmpty, join);
-      if (!is_last) return write(total_of<double>(block_), total);
+      const NormTotal total = shared.before(kThreads, {decltype(norm)::kEmpty, 1}, join);
+      if (!is_last) return write(total_of<NormTotal>(block_), total);
       uint64_t word[] = {bits_of(norm.finish(total))};
       convert_along(launch_.out.path, word);
       const uint64_t at[] = {0};
@@ -29,9 +29,14 @@ class NormThread : public PhasedThread {
   }
 
  private:
+  // One copy of pow's code, out of line.
+  struct SharedPower {
+    LANEWISE_THREAD double operator()(double x, double y) const { return evaluate(Power{}, x, y); }
+  };
+
   template <class N>
-  LANEWISE_THREAD double join_terms(const N& norm) const {
-    double total = N::kEmpty;
+  LANEWISE_THREAD NormTotal join_terms(const N& norm) const {
+    NormTotal total{N::kEmpty, 1};
     for (uint64_t chunk = begin_; chunk < end_; chunk += Positions<4>::kChunk) {
       const Positions<4> mine(chunk + thread_, kThreads, end_);
       uint64_t a[4];
@@ -44,7 +49,7 @@ class NormThread : public PhasedThread {
       for (int k = 0; k < 4; ++k) {
         const double distance = launch_.dtype == DType::float32 ? between<float>(a[k], b[k])
                                                                 : between<double>(a[k], b[k]);
-        if (k <= mine.last) total = N::join(total, term_of(norm, distance));
+        if (k <= mine.last) total = norm.join(total, norm.total_of(distance));
       }
     }
     return total;
@@ -55,17 +60,11 @@ class NormThread : public PhasedThread {
     return AbsoluteDifference{}(from_word<T>(a), from_word<T>(b));
   }
 
-  template <NormKind kKind>
-  LANEWISE_THREAD static double term_of(Norm<kKind> norm, double distance) {
-    if constexpr (kKind == NormKind::general) return evaluate(Power{}, distance, norm.p);
-    return norm.term(distance);
-  }
-
   template <class N>
-  LANEWISE_THREAD double join_totals(const N& /*norm*/) const {
-    double total = N::kEmpty;
+  LANEWISE_THREAD NormTotal join_totals(const N& norm) const {
+    NormTotal total{N::kEmpty, 1};
     for (unsigned block = thread_; block < launch_.total_count; block += kThreads) {
-      total = N::join(total, read<double>(total_of<double>(block)));
+      total = norm.join(total, read<NormTotal>(total_of<NormTotal>(block)));
     }
     return total;
   }

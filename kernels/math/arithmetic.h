@@ -1,9 +1,10 @@
 // Arithmetic other than rounded division. Integers wrap.
 #pragma once
 
+#include <limits>
+
 #include "kernels/math/comparison.h"
-#include "kernels/math/functor.h"
-#include "kernels/math/numeric.h"
+#include "kernels/math/overflow.h"
 
 namespace lanewise::detail {
 
@@ -40,6 +41,9 @@ struct Subtract : Functor {
 struct AddScaled : Functor {
   static constexpr bool kIgnoresSign = true;
 
+  template <class T>
+  static constexpr bool kHasScaledForm = kIsComplex<T>;
+
   LANEWISE_INLINE explicit AddScaled(const Params& params)
       : alpha(params.alpha), alpha_imag(params.alpha_imag), integer_alpha(params.integer_alpha) {}
 
@@ -52,13 +56,32 @@ struct AddScaled : Functor {
     }
   }
 
-  // A real alpha leaves each part to itself, so that an infinite one does not spoil the other.
   template <class T>
   LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
-    const auto imag = static_cast<T>(alpha_imag);
+    return without_overflow(*this, a, b);
+  }
+
+  template <class T>
+  LANEWISE_INLINE bool may_overflow() const {
+    return static_cast<typename T::Part>(alpha_imag) != 0;
+  }
+
+  // A real alpha leaves each part to itself, so that an infinite one does not spoil the other.
+  template <class T>
+  LANEWISE_INLINE Complex<T> unscaled(Complex<T> a, Complex<T> b, T scale = 1) const {
+    const T real = static_cast<T>(alpha) * scale;
+    const T imag = static_cast<T>(alpha_imag) * scale;
     const T re = fused(-imag, b.im, a.re);
     const T im = fused(imag, b.re, a.im);
-    return {(*this)(imag == 0 ? a.re : re, b.re), (*this)(imag == 0 ? a.im : im, b.im)};
+    return {fused(real, b.re, imag == 0 ? a.re : re), fused(real, b.im, imag == 0 ? a.im : im)};
+  }
+
+  template <class T>
+  LANEWISE_INLINE Complex<T> scaled(Complex<T> a, Complex<T> b) const {
+    constexpr T kUp = 2 * kRootOfRange<T>;
+    const Complex<T> small =
+        unscaled(times(times(a, 1 / kUp), 1 / kUp), times(b, 1 / kUp), 1 / kUp);
+    return times(times(small, kUp), kUp);
   }
 
   double alpha, alpha_imag;
@@ -70,37 +93,87 @@ struct Multiply : Functor {
   static constexpr bool kIgnoresSign = true;
 
   template <class T>
+  static constexpr bool kHasScaledForm = kIsComplex<T>;
+
+  template <class T>
   LANEWISE_INLINE T operator()(T a, T b) const {
     return static_cast<T>(wrapping(a) * wrapping(b));
   }
 
-  // GCC 12 fuses the plain formula even with contraction off. It does not see through the sign bit.
   template <class T>
   LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+    return without_overflow(*this, a, b);
+  }
+
+  // GCC 12 fuses the plain formula even with contraction off. It does not see through the sign bit.
+  template <class T>
+  LANEWISE_INLINE static Complex<T> unscaled(Complex<T> a, Complex<T> b) {
     const T minus_im = bit_cast<T>(bits_of(a.im) ^ bits_of(T{-0.0}));
     return {a.re * b.re + minus_im * b.im, a.re * b.im + a.im * b.re};
+  }
+
+  template <class T>
+  LANEWISE_INLINE static Complex<T> scaled(Complex<T> a, Complex<T> b) {
+    constexpr T kUp = 2 * kRootOfRange<T>;
+    return times(times(unscaled(times(a, 1 / kUp), times(b, 1 / kUp)), kUp), kUp);
   }
 };
 
 struct Divide : Functor {
   template <class T>
+  static constexpr bool kHasScaledForm = kIsComplex<T>;
+
+  template <class T>
   LANEWISE_INLINE T operator()(T a, T b) const {
     return a / b;
   }
 
-  // Smith's method, which scales by the larger part of b so that its square cannot overflow. Where
-  // that is the imaginary part, both numbers are first multiplied by −i.
   template <class T>
   LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
-    const bool turns = absolute(b.re) < absolute(b.im);
-    const T re = turns ? a.im : a.re;
-    const T im = turns ? -a.re : a.im;
-    const T large = turns ? b.im : b.re;
-    const T small = turns ? -b.re : b.im;
+    return without_overflow(*this, a, b);
+  }
+
+  // It lifts subnormal operands, whose sums would round too coarsely. A divisor that is 0 or
+  // overflows gives NaN, and so is left to the other form.
+  template <class T>
+  LANEWISE_INLINE static Complex<T> unscaled(Complex<T> a, Complex<T> b) {
+    constexpr T kLift = 2 / std::numeric_limits<T>::epsilon();
+    const auto [top, large, small] = turned(a, b);
+    const T ratio = small / large;
+    const T size = fused(small * kLift, ratio, large * kLift);
+    return quotient(times(top, kLift), ratio, fused(size, T{0}, size));
+  }
+
+  // Beside a subnormal part of b, the sums overflow only if the quotient does.
+  template <class T>
+  LANEWISE_INLINE static Complex<T> scaled(Complex<T> a, Complex<T> b) {
+    const auto [top, large, small] = turned(a, b);
+    const T scale =
+        choose(mask_if<T>(absolute(small) > std::numeric_limits<T>::min()), T{0.5}, T{1});
     const T ratio = small / (large == 0 ? 1 : large);
-    const T size = large == 0 ? absolute(small) : fused(small, ratio, large);
-    return {fused(ratio == 0 ? 0 : im, ratio, re) / size,
-            fused(ratio == 0 ? 0 : -re, ratio, im) / size};
+    const T size = large == 0 ? absolute(small) : fused(small * scale, ratio, large * scale);
+    return quotient(times(top, scale), ratio, size);
+  }
+
+ private:
+  template <class T>
+  struct Turned {
+    Complex<T> top;
+    T large, small;
+  };
+
+  // Smith's method divides by the larger part of b, so that its square cannot overflow. Where that
+  // is the imaginary part, both numbers are first multiplied by −i.
+  template <class T>
+  LANEWISE_INLINE static Turned<T> turned(Complex<T> a, Complex<T> b) {
+    const bool turns = absolute(b.re) < absolute(b.im);
+    return {{turns ? a.im : a.re, turns ? -a.re : a.im}, turns ? b.im : b.re, turns ? -b.re : b.im};
+  }
+
+  template <class T>
+  LANEWISE_INLINE static Complex<T> quotient(Complex<T> top, T ratio, T size) {
+    return {fused(ratio == 0 ? 0 : top.im, ratio, top.re) / size,
+            fused(ratio == 0 ? 0 : -top.re, ratio, top.im) / size};
   }
 };
 

@@ -73,7 +73,7 @@ struct RoundedDivision : Functor {
   LANEWISE_INLINE static T from_fmod(T a, T b, T rest) {
     const bool steps_down = (kRound == Round::down) & (rest != 0) & ((rest < 0) != (b < 0));
     if constexpr (kPart == Part::remainder) {
-      return steps_down ? rest + b : rest;
+      return kRound == Round::down ? with_sign_of(steps_down ? rest + b : rest, b) : rest;
     } else {
       const T nearly_whole = (a - rest) / b - (steps_down ? T{1} : T{0});
       const T below = round_down(nearly_whole);

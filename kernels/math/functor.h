@@ -49,6 +49,16 @@ struct Functor {
   template <class A, class B>
   static constexpr bool kHasShortcut = false;
 
+  // Whether it has the two forms that overflow.h describes, for values of T.
+  template <class T>
+  static constexpr bool kHasScaledForm = false;
+
+  // Whether this call can need the scaled one, with results that are stored as T.
+  template <class T>
+  LANEWISE_INLINE static bool may_overflow() {
+    return true;
+  }
+
   // Work to do once for a right operand that is constant along a row.
   template <class B>
   LANEWISE_INLINE static B prepare(B b) {

@@ -8,14 +8,27 @@ namespace lanewise::detail {
 
 enum class NormKind : uint8_t { zero, one, two, largest, smallest, general };
 
-template <NormKind kKind>
+// The terms so far, which come to sum × unit^p. The unit is 1 unless a term would be out of range.
+struct NormTotal {
+  double sum, unit;
+};
+
+template <NormKind kKind, class Pow>
 struct Norm {
   static constexpr double kEmpty = kKind == NormKind::smallest ? kInfinity : 0;
+
+  // Whether a term can overflow or underflow though the norm does not, for distances of T.
+  template <class T>
+  static constexpr bool kScales =
+      kKind == NormKind::general || (kKind == NormKind::two && sizeof(T) == 8);
+
+  // Any number of these can be summed, and what underflows beside one is too small to count.
+  LANEWISE_INLINE static bool is_in_range(double sum) { return !(sum < 0x1p-900 || sum > 0x1p900); }
 
   LANEWISE_INLINE double term(double distance) const {
     if constexpr (kKind == NormKind::zero) return distance != 0 ? 1 : 0;
     if constexpr (kKind == NormKind::two) return distance * distance;
-    if constexpr (kKind == NormKind::general) return Power{}(distance, p);
+    if constexpr (kKind == NormKind::general) return Pow{}(distance, p);
     return distance;
   }
 
@@ -25,24 +38,45 @@ struct Norm {
     return a + b;
   }
 
-  LANEWISE_INLINE double finish(double total) const {
-    if constexpr (kKind == NormKind::two) return square_root(total);
-    if constexpr (kKind == NormKind::general) return Power{}(total, 1 / p);
-    return total;
+  LANEWISE_INLINE NormTotal total_of(double distance) const {
+    const double own = term(distance);
+    if (!kScales<double> || is_in_range(own) || distance == 0 || !is_finite(distance))
+      return {own, 1};
+    return {1, distance};
+  }
+
+  LANEWISE_INLINE NormTotal join(NormTotal a, NormTotal b) const {
+    if (!kScales<double> || a.unit == b.unit) return {join(a.sum, b.sum), a.unit};
+    if (!is_finite(a.sum + b.sum)) return {a.sum + b.sum, 1};
+    const bool a_leads = b.sum == 0 || (a.sum != 0 && (a.unit > b.unit) == (p > 0));
+    const NormTotal large = a_leads ? a : b;
+    const NormTotal small = a_leads ? b : a;
+    if (small.sum == 0) return large;
+    return {large.sum + small.sum * term(small.unit / large.unit), large.unit};
+  }
+
+  LANEWISE_INLINE double finish(NormTotal total) const {
+    if constexpr (kKind == NormKind::two) return square_root(total.sum) * total.unit;
+    if constexpr (kKind == NormKind::general) return Pow{}(total.sum, 1 / p) * total.unit;
+    return total.sum;
   }
 
   double p;
 };
 
-// Returns what `body` makes of the Norm for this p.
-template <class Body>
+// Returns what `body` makes of the Norm for this p. Pow has the results of Power.
+template <class Pow = Power, class Body>
 LANEWISE_INLINE auto with_norm(double p, const Body& body) {
-  if (p == 2) return body(Norm<NormKind::two>{p});
-  if (p == 1) return body(Norm<NormKind::one>{p});
-  if (p == 0) return body(Norm<NormKind::zero>{p});
-  if (p == kInfinity) return body(Norm<NormKind::largest>{p});
-  if (p == -kInfinity) return body(Norm<NormKind::smallest>{p});
-  return body(Norm<NormKind::general>{p});
+  if (p == 2) return body(Norm<NormKind::two, Pow>{p});
+  if (p == 1) return body(Norm<NormKind::one, Pow>{p});
+  if (p == 0) return body(Norm<NormKind::zero, Pow>{p});
+  if (p == kInfinity) return body(Norm<NormKind::largest, Pow>{p});
+  if (p == -kInfinity) return body(Norm<NormKind::smallest, Pow>{p});
+  return body(Norm<NormKind::general, Pow>{p});
+}
+
+LANEWISE_INLINE NormTotal empty_total(double p) {
+  return {with_norm(p, [](auto norm) { return norm.kEmpty; }), 1};
 }
 
 }  // namespace lanewise::detail

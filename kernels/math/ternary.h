@@ -97,9 +97,27 @@ struct ClampMixed : Ternary {
 // It starts from the nearer end, so that the weights 0 and 1 give the ends exactly.
 struct Interpolate : Ternary {
   template <class T>
+  static constexpr bool kHasScaledForm = true;
+
+  template <class T>
+  LANEWISE_INLINE static bool may_overflow() {
+    return !std::is_same_v<T, Half>;
+  }
+
+  template <class T>
   LANEWISE_INLINE T operator()(T start, T end, T weight) const {
+    return without_overflow(*this, start, end, weight);
+  }
+
+  template <class T>
+  LANEWISE_INLINE static T unscaled(T start, T end, T weight) {
     const bool is_near_start = absolute(weight) < T{0.5};
     return fused(is_near_start ? weight : weight - 1, end - start, is_near_start ? start : end);
+  }
+
+  template <class T>
+  LANEWISE_INLINE static T scaled(T start, T end, T weight) {
+    return 2 * unscaled(start / 2, end / 2, weight);
   }
 };
 
@@ -126,13 +144,47 @@ struct AddProduct : Ternary {
       : value(params.alpha), integer_value(params.integer_alpha) {}
 
   template <class T>
+  static constexpr bool kHasScaledForm = kIsFloat<T>;
+
+  // A float16 is too small to bring a quotient back into range.
+  template <class T>
+  LANEWISE_INLINE bool may_overflow() const {
+    return absolute(value) > 1 || (kDivides && !std::is_same_v<T, Half>);
+  }
+
+  template <class T>
   LANEWISE_INLINE T operator()(T a, T b, T c) const {
-    if constexpr (kDivides) {
-      return a + static_cast<T>(value) * b / c;
-    } else if constexpr (kIsFloat<T>) {
-      return Affine{}(static_cast<T>(value) * b, c, a);
+    if constexpr (kIsFloat<T>) {
+      return without_overflow(*this, a, b, c);
     } else {
       return Affine{}(Multiply{}(static_cast<T>(integer_value), b), c, a);
+    }
+  }
+
+  template <class T>
+  LANEWISE_INLINE T unscaled(T a, T b, T c) const {
+    const T product = static_cast<T>(value) * b;
+    return kDivides ? a + product / c : fused(product, c, a);
+  }
+
+  // If value × b overflows, both are above 1, and neither underflows when it is scaled down.
+  template <class T>
+  LANEWISE_INLINE T scaled(T a, T b, T c) const {
+    const auto factor = static_cast<T>(value);
+    if constexpr (kDivides) {
+      // A quotient that overflows may come back into range by the sum.
+      const auto fits = mask_if<T>(is_finite(factor * b));
+      const T down = choose(fits, T{1}, 1 / kRootOfRange<T>);
+      const T half = (factor * down) * (b * down) / 2 / (c * down);
+      return fused(half, choose(fits, T{2}, 2 * kRootOfRange<T>), a);
+    } else {
+      // c takes up the scale. The smaller it is, the larger a product can give a finite result.
+      constexpr T kFar = 4 * kRootOfRange<T>;
+      constexpr T kNear = 2 * kFourthRootOfRange<T>;
+      const auto is_tiny = mask_if<T>(absolute(c) < 1 / kRootOfRange<T>);
+      const T up = choose(is_tiny, kFar, kNear);
+      const T down = choose(is_tiny, 1 / kFar, 1 / kNear);
+      return fused((factor * down) * (b * down), c * up * up, a);
     }
   }
 

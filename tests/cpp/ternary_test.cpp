@@ -9,6 +9,12 @@ using detail::narrow;
 constexpr int kValue = -3;
 
 template <class T>
+T formula(Op op, T a, T b, T c) {
+  if (op == Op::lerp) return std::fabs(c) < 0.5 ? std::fma(c, b - a, a) : std::fma(c - 1, b - a, b);
+  return op == Op::addcmul ? std::fma(kValue * b, c, a) : a + kValue * b / c;
+}
+
+template <class T>
 T oracle(Op op, T a, T b, T c) {
   if (op == Op::where) return a != 0 ? b : c;
   if constexpr (std::is_integral_v<T>) {
@@ -18,10 +24,13 @@ T oracle(Op op, T a, T b, T c) {
                                            : wide(a) + kValue * wide(b) * wide(c));
   } else {
     if (op == Op::clamp) return std::isnan(b) || std::isnan(c) ? NAN : std::min(std::max(a, b), c);
-    if (op == Op::lerp)
-      return std::fabs(c) < 0.5 ? std::fma(c, b - a, a) : std::fma(c - 1, b - a, b);
-    if (op == Op::addcmul) return std::fma(kValue * b, c, a);
-    return op == Op::addcdiv ? a + kValue * b / c : std::fma(a, b, c);
+    if (op == Op::affine) return std::fma(a, b, c);
+    const T usual = formula(op, a, b, c);
+    if (std::isfinite(usual)) return usual;
+    // Each formula is linear in a and b. Where b does not count, a must not lose a bit.
+    const bool drops_b = op == Op::addcmul ? c == 0 : op == Op::addcdiv && std::isinf(c);
+    const T scaled = drops_b ? formula(op, a, b / 8, c) : 8 * formula(op, a / 8, b / 8, c);
+    return std::isnan(scaled) ? usual : scaled;
   }
 }
 

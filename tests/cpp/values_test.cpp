@@ -92,7 +92,7 @@ T float_oracle(Op op, T a, T b, T alpha) {
     case Op::fmod:
       return rest;
     case Op::remainder:
-      return other_sign ? rest + b : rest;
+      return rest == 0 ? std::copysign(T{0}, b) : other_sign ? rest + b : rest;
     case Op::floor_divide: {
       if (b == 0) return a / b;
       const T quotient = (a - rest) / b - (other_sign ? 1 : 0);

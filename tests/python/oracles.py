@@ -62,10 +62,7 @@ def in_floats(name, a, b):
     a, b = torch.broadcast_tensors(a, b)
     if name in ("fmod", "remainder"):
         with np.errstate(all="ignore"):
-            rest = torch.as_tensor(np.fmod(a.numpy(), b.numpy()))
-        if name == "fmod":
-            return rest
-        return torch.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
+            return torch.as_tensor(getattr(np, name)(a.numpy(), b.numpy()))
     if name in ("floor_divide", "div:floor"):
         with np.errstate(all="ignore"):
             return torch.as_tensor(np.floor_divide(a.numpy(), b.numpy()))

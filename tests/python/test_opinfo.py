@@ -18,7 +18,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore"),
 ]
 
-pytest.importorskip("expecttest", reason="the database imports it")
+pytest.importorskip("expecttest")  # The database imports it.
 from torch.testing._internal.common_methods_invocations import op_db  # noqa: E402
 
 INFOS = [info for info in op_db if info.name in lanewise.__all__]
@@ -55,6 +55,17 @@ def atens(info, sample):
     return torch.as_tensor(info(sample.input, *sample.args, **sample.kwargs))
 
 
+def complex_product(a, b):
+    """Each term is rounded. A part that overflows is that of operands at a smaller scale."""
+
+    def parts(scale):
+        p, q, r, s = (x / scale for x in (a.real, a.imag, b.real, b.imag))
+        return torch.stack([p * r - q * s, p * s + q * r], -1) * scale * scale
+
+    usual, scaled = parts(1), parts(2.0 ** (70 if a.dtype == torch.complex64 else 600))
+    return torch.view_as_complex(torch.where(usual.isfinite() | scaled.isnan(), usual, scaled))
+
+
 def other_reference(info, sample, dtype):
     """The row that excuses a difference from ATen, and what we must give instead."""
     a, b = (torch.as_tensor(x) for x in (sample.input, sample.args[0]))
@@ -63,8 +74,8 @@ def other_reference(info, sample, dtype):
         return "The 16-bit floats round once", atens(info, wide).to(dtype)
     assert dtype.is_complex, "no reason to differ"
     if info.name == "mul":
-        parts = a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real
-        return "A complex product is never fused", torch.complex(*parts)
+        documented("An intermediate does not overflow")
+        return "A complex product is never fused", complex_product(a, b)
     parts = info(torch.view_as_real(a), torch.view_as_real(b))
     return "A complex sum adds the parts", torch.view_as_complex(parts)
 

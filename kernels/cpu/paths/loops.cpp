@@ -70,6 +70,11 @@ template <class F, class A, class B, Access kAccess>
 
 template <class F, class A, class B, Access kAccess>
 [[gnu::noinline]] void loop(const Rows& tile, const Params& params) {
+  // In a function of its own, so that the other form takes none of its registers.
+  if constexpr (F::template kHasScaledForm<Wide<B>>) {
+    if (!make_functor<F>(params).template may_overflow<B>())
+      return loop<UnscaledOnly<F>, A, B, kAccess>(tile, params);
+  }
   // A loop that is bound by arithmetic or by its reads would gain little for the extra code.
   constexpr bool kIsCheap = !F::kIsCostly && !F::template kHasShortcut<Wide<A>, Wide<B>> &&
                             (std::is_same_v<A, B> || F::kInputs == 3);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cpu/paths/operands.h"
+#include "kernels/cpu/paths/overflow_rows.h"
 #include "kernels/cpu/paths/power_rows.h"
 #include "kernels/cpu/paths/special_rows.h"
 
@@ -187,9 +188,30 @@ LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
   plain_row<T>(f, out, done, count, in...);
 }
 
+// Out of line, since it is long and seldom needed. It takes whole blocks, so that a row with many
+// infinities stays in vectors.
+template <class T, class F, class... In>
+[[gnu::noinline]] static Index scaled_block(F f, char* out, Index count, In... in) {
+  count = smaller(count, kShortcutBlock);
+  common_row<T>(f, out, count, in...);
+  return count;
+}
+
+template <class T, class F, class... In>
+LANEWISE_INLINE void row_without_overflow(const F& f, char* out, Index count, In... in) {
+  for (Index i = 0; i < count;) {
+    i += unscaled_row<T>(f, out + i * kSizeOf<T>, count - i, in.from(i)...);
+    if (i < count) i += scaled_block<T>(f, out + i * kSizeOf<T>, count - i, in.from(i)...);
+  }
+}
+
 template <class A, class B, class F, class Left, class Right, class Third>
 LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b, Third c) {
-  common_row<B>(f, out, count, a, b, c);
+  if constexpr (F::template kHasScaledForm<Wide<B>>) {
+    row_without_overflow<B>(f, out, count, a, b, c);
+  } else {
+    common_row<B>(f, out, count, a, b, c);
+  }
 }
 
 template <class A, class B, class F, class Left, class Right>
@@ -198,6 +220,8 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
   using Lane = Wide<A>;
   if constexpr (F::template kHasShortcut<Wide<A>, Wide<B>>) {
     row_with_shortcut<Out, Lane>(f, out, a, b, count);
+  } else if constexpr (F::template kHasScaledForm<Lane>) {
+    row_without_overflow<Out>(f, out, count, a, b);
   } else if constexpr (kDividesIntegers<F> && std::is_same_v<Right, Along<int32_t>>) {
     int32_division_row(f, out, a, b, count);
   } else if constexpr (std::is_same_v<Right, Fixed<Divisor<B>>>) {
@@ -206,10 +230,6 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
                        sizeof(A) < 4) {
     plain_row<Out>(f, out, narrow_shifts<std::is_same_v<F, ShiftLeft>, A>(out, a, b, count), count,
                    a, b);
-  } else if constexpr (std::is_same_v<F, Multiply> && kIsComplex<A>) {
-    constexpr auto kParts =
-        std::make_integer_sequence<int, kVectorBytes / sizeof(typename A::Part)>();
-    plain_row<Out>(f, out, complex_products(out, a, b, count, kParts), count, a, b);
   } else if constexpr (std::is_same_v<F, Arctangent>) {
     arctangent_row<A>(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {

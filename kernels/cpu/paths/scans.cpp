@@ -23,24 +23,61 @@ Index count_true(const char* bools, Index count) {
 }
 
 // The lanes are the same on every path, and so is the order of the additions.
-template <class T>
-double join_terms(double total, const char* distances, Index count, double p) {
-  return with_norm(p, [&](auto norm) __attribute__((always_inline)) {
-    constexpr Index kLanes = 32;
-    Index i = 0;
-    if (count >= kLanes) {
-      double lanes[kLanes];
-      for (double& lane : lanes) lane = norm.kEmpty;
-      for (; i + kLanes <= count; i += kLanes) {
-        for (Index j = 0; j < kLanes; ++j) {
-          lanes[j] = norm.join(lanes[j], norm.term(read<T>(distances, i + j)));
-        }
+template <class T, class N>
+LANEWISE_INLINE double join_unscaled(N norm, double sum, const char* distances, Index count) {
+  constexpr Index kLanes = 32;
+  Index i = 0;
+  if (count >= kLanes) {
+    double lanes[kLanes];
+    for (double& lane : lanes) lane = N::kEmpty;
+    for (; i + kLanes <= count; i += kLanes) {
+      for (Index j = 0; j < kLanes; ++j) {
+        lanes[j] = N::join(lanes[j], norm.term(read<T>(distances, i + j)));
       }
-      for (const double lane : lanes) total = norm.join(total, lane);
     }
-    for (; i < count; ++i) total = norm.join(total, norm.term(read<T>(distances, i)));
-    return total;
+    for (const double lane : lanes) sum = N::join(sum, lane);
+  }
+  for (; i < count; ++i) sum = N::join(sum, norm.term(read<T>(distances, i)));
+  return sum;
+}
+
+template <class T>
+bool are_all_zero(const char* distances, Index count) {
+  Bits<T> any = 0;
+  for (Index i = 0; i < count; ++i) any |= read<Bits<T>>(distances, i);
+  return any == 0;
+}
+
+template <class T>
+NormTotal join_terms(NormTotal total, const char* distances, Index count, double p) {
+  return with_norm(p, [&](auto norm) __attribute__((always_inline)) -> NormTotal {
+    if constexpr (decltype(norm)::template kScales<T>) {
+      if (total.sum == 0 && p > 0 && are_all_zero<T>(distances, count)) return total;
+    }
+    const double sum = join_unscaled<T>(norm, total.sum, distances, count);
+    if constexpr (decltype(norm)::template kScales<T>) {
+      if (is_finite(total.sum) && (total.unit != 1 || !norm.is_in_range(sum))) {
+        for (Index i = 0; i < count; ++i)
+          total = norm.join(total, norm.total_of(read<T>(distances, i)));
+        return total;
+      }
+    }
+    return {sum, 1};
   });
+}
+
+template <class U>
+SizeBitsRange size_bits_range(const char* floats, Index count) {
+  U least = std::numeric_limits<U>::max();
+  U before_least = least;  // A zero wraps around to the greatest.
+  U most = 0;
+  for (Index i = 0; i < count; ++i) {
+    const U size = read<U>(floats, i) & std::numeric_limits<U>::max() >> 1;
+    least = smaller(least, size);
+    before_least = smaller<U>(before_least, size - 1);
+    most = larger(most, size);
+  }
+  return {static_cast<U>(before_least + 1), most, least == 0};
 }
 
 // Lane j becomes lane `places[j]` of the values.
@@ -104,6 +141,7 @@ constexpr Scans kScans = {
     all_true,
     count_true,
     {join_terms<float>, join_terms<double>},
+    {size_bits_range<uint16_t>, size_bits_range<uint32_t>, size_bits_range<uint64_t>},
     {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>},
     {run_relay<float>, run_relay<double>},
     {square_roots<float>, square_roots<double>},

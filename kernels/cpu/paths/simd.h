@@ -127,6 +127,22 @@ constexpr int kVectorBytes = 32;
 constexpr int kVectorBytes = 16;
 #endif
 
+// Whether the top bit of any lane is set.
+template <class V>
+LANEWISE_INLINE bool has_sign_bit(V lanes) {
+  constexpr int kBits = 8 * sizeof(lanes[0]);
+  constexpr uint64_t kSigns = ~uint64_t{0} / (~uint64_t{0} >> (64 - kBits)) << (kBits - 1);
+  const auto words = bit_cast<Vector<uint64_t, kVectorBytes>>(lanes);
+  [[maybe_unused]] const auto signs = decltype(words){} + kSigns;
+#if defined(LANEWISE_PATH_avx512)
+  return _mm512_test_epi64_mask(bit_cast<__m512i>(words), bit_cast<__m512i>(signs)) != 0;
+#elif defined(LANEWISE_PATH_avx2)
+  return _mm256_testz_si256(bit_cast<__m256i>(words), bit_cast<__m256i>(signs)) == 0;
+#else
+  return ((words[0] | words[1]) & kSigns) != 0;
+#endif
+}
+
 // Divisor's steps on a vector of 16- or 32-bit lanes.
 template <class Lane>
 struct VectorSteps {

@@ -67,28 +67,23 @@ LANEWISE_INLINE Index narrow_shifts(char* out, Left a, Right b, Index count) {
   return whole;
 }
 
-// Multiplies the parts where they lie. The compiler would take them apart and join them again.
+// One vector of Multiply's unscaled results. It multiplies the parts where they lie; the compiler
+// would take them apart and join them again.
 template <class T, class Right, int... kAt>
-LANEWISE_INLINE Index complex_products(char* out, Along<Complex<T>> a, Right b, Index count,
-                                       std::integer_sequence<int, kAt...>) {
+LANEWISE_INLINE Vector<T, kVectorBytes> complex_products(Along<Complex<T>> a, Right b,
+                                                         std::integer_sequence<int, kAt...>) {
   using V = Vector<T, kVectorBytes>;
   using Signs = Vector<Bits<T>, kVectorBytes>;
-  constexpr Index kNumbers = sizeof...(kAt) / 2;
   const Signs minus_real{bits_of(kAt % 2 == 0 ? T{-0.0} : T{0})...};
-  const Index whole = count & -kNumbers;
-  for (Index i = 0; i < whole; i += kNumbers) {
-    const V x = load<V>(a.from(i).data);
-    V y;
-    if constexpr (std::is_same_v<Right, Along<Complex<T>>>) {
-      y = load<V>(b.from(i).data);
-    } else {
-      y = V{(kAt % 2 == 0 ? b.value.re : b.value.im)...};
-    }
-    const V im = bit_cast<V>(bit_cast<Signs>(shuffled<(kAt | 1)...>(x, x)) ^ minus_real);
-    store(out + i * 2 * kSizeOf<T>,
-          shuffled<(kAt & ~1)...>(x, x) * y + im * shuffled<(kAt ^ 1)...>(y, y));
+  const V x = load<V>(a.data);
+  V y;
+  if constexpr (std::is_same_v<Right, Along<Complex<T>>>) {
+    y = load<V>(b.data);
+  } else {
+    y = V{(kAt % 2 == 0 ? b.value.re : b.value.im)...};
   }
-  return whole;
+  const V im = bit_cast<V>(bit_cast<Signs>(shuffled<(kAt | 1)...>(x, x)) ^ minus_real);
+  return shuffled<(kAt & ~1)...>(x, x) * y + im * shuffled<(kAt ^ 1)...>(y, y);
 }
 
 // In one loop, the division and the series are a chain too long for a CPU to overlap with the next.
