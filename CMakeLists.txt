@@ -67,7 +67,7 @@ include(cmake/executorch.cmake)
 # This test needs no GoogleTest, so that scripts/gpu can build it. A source package has no tests.
 if(TARGET lanewise::cuda AND EXISTS ${PROJECT_SOURCE_DIR}/tests/cuda)
   add_executable(lanewise_cuda_api_check EXCLUDE_FROM_ALL tests/cuda/api_check.cpp)
-  target_link_libraries(lanewise_cuda_api_check PRIVATE lanewise::cuda)
+  target_link_libraries(lanewise_cuda_api_check PRIVATE lanewise::cuda ${CMAKE_DL_LIBS})
 endif()
 
 if(LANEWISE_BUILD_TESTS)

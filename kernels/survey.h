@@ -27,7 +27,7 @@ struct Subject {
 
 struct Survey {
   Subject subject;
-  Recipe recipe;  // Of isclose.
+  Recipe recipe;  // Of isclose. Beside a GPU, one 0-dim input may be on the host.
   Views views;
   Plan plan;  // By Visit::numbered.
 };
@@ -62,10 +62,10 @@ LANEWISE_INLINE void read_value(const char* from, DType dtype, lanewise_value& v
 
 }  // namespace reporting
 
-// `dims` are those of a plan by Visit::numbered.
+// `dims` are those of a plan by Visit::numbered. `single` is the element of an input without data.
 LANEWISE_INLINE void write_report(const Subject& subject, const Dim* dims, int rank,
                                   const Amounts& amounts, const Places& places,
-                                  lanewise_report& report) {
+                                  lanewise_report& report, const char* single = nullptr) {
   const Criterion& criterion = subject.criterion;
   report.mismatches = amounts.mismatches;
   report.nan_mismatches = amounts.nans;
@@ -112,7 +112,7 @@ LANEWISE_INLINE void write_report(const Subject& subject, const Dim* dims, int r
       lanewise_value& value = side == 0 ? element.actual : element.expected;
       value.parts[0] = value.parts[1] = 0;
       if (!exists) continue;
-      const char* at = subject.data[side];
+      const char* at = subject.data[side] != nullptr ? subject.data[side] : single;
       for (const Dim* dim = dims; dim < dims + rank; ++dim) {
         at += position / dim->stride[kThird] % dim->size * dim->stride[kLeft + side];
       }

@@ -34,6 +34,28 @@ using Stored = std::tuple_element_t<
 template <class T>
 constexpr bool kIs16BitFloat = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
+// CUDA and RISC-V convert every NaN to a positive one, which copysign would show.
+template <class To, class From>
+LANEWISE_INLINE To with_sign_restored(To converted, From source) {
+  const auto sign = static_cast<Bits<To>>(bits_of(source) >> (8 * sizeof(From) - 1));
+  return bit_cast<To>(static_cast<Bits<To>>(bits_of(converted) | sign << (8 * sizeof(To) - 1)));
+}
+
+#ifdef __CUDA_ARCH__
+// The GPU's own conversions, which lose the sign of a NaN.
+LANEWISE_INLINE float native_to_float(Half value) {
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(static_cast<uint16_t>(value)));
+  return wide;
+}
+
+LANEWISE_INLINE Half native_to_half(float value) {
+  uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return static_cast<Half>(bits);
+}
+#endif
+
 // widen() turns a stored element into the type that it computes in, exactly.
 template <class T>
 LANEWISE_INLINE T widen(T value) {
@@ -50,9 +72,7 @@ LANEWISE_INLINE float widen(BFloat16 value) {
 
 LANEWISE_INLINE float widen(Half value) {
 #ifdef __CUDA_ARCH__
-  float wide;
-  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(static_cast<uint16_t>(value)));
-  return wide;
+  return with_sign_restored(native_to_float(value), value);
 #else
   constexpr uint32_t kRebias = (127 - 15) << 23;
   const auto bits = static_cast<uint32_t>(value);
@@ -98,9 +118,7 @@ LANEWISE_INLINE BFloat16 to_bfloat16(float value) {
 
 LANEWISE_INLINE Half to_half(float value) {
 #ifdef __CUDA_ARCH__
-  uint16_t bits;
-  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-  return static_cast<Half>(bits);
+  return with_sign_restored(native_to_half(value), value);
 #else
   const float size = __builtin_fabsf(value);
   const uint32_t normal = round_off<13>(bits_of(size) - ((127 - 15) << 23));
@@ -138,7 +156,7 @@ LANEWISE_INLINE T truncated(From value) {
 template <class T, class From>
 LANEWISE_INLINE T narrow(From value) {
   if constexpr (kIsComplex<T> && kIsComplex<From>) {
-    return {static_cast<typename T::Part>(value.re), static_cast<typename T::Part>(value.im)};
+    return {narrow<typename T::Part>(value.re), narrow<typename T::Part>(value.im)};
   } else if constexpr (kIsComplex<T>) {
     return {static_cast<typename T::Part>(value), 0};
   } else if constexpr (kIsComplex<From> && std::is_same_v<T, Bool>) {
@@ -153,14 +171,13 @@ LANEWISE_INLINE T narrow(From value) {
                        sizeof(From) == 8) {
     return narrow<T>(float_by_halving(value, std::is_signed_v<From>));
   } else if constexpr (std::is_same_v<T, Half>) {
-    return to_half(static_cast<float>(value));
+    return to_half(narrow<float>(value));
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return to_bfloat16(static_cast<float>(value));
-#ifdef __riscv
-  } else if constexpr (std::is_floating_point_v<T> && std::is_floating_point_v<From>) {
-    // Here alone a conversion drops the sign of a NaN, which copysign would show.
-    const auto converted = static_cast<T>(value);
-    return !__builtin_signbit(converted) == !__builtin_signbit(value) ? converted : -converted;
+#if defined(__riscv) || defined(__CUDA_ARCH__)
+  } else if constexpr (std::is_floating_point_v<T> && std::is_floating_point_v<From> &&
+                       sizeof(T) != sizeof(From)) {
+    return with_sign_restored(static_cast<T>(value), value);
 #endif
   } else {
     return static_cast<T>(value);

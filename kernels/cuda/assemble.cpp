@@ -32,12 +32,28 @@ bool runs(const Link& link, Op op) {
 int factors_of(const Link& link) {
   const Source& left = link.source(kLeft);
   const Source& right = link.source(kRight);
-  if (runs(link, Op::mul)) return left.kind == right.kind && left.index == right.index ? 2 : 0;
+  const bool is_twice =
+      left.kind != Source::number && left.kind == right.kind && left.index == right.index;
+  if (runs(link, Op::mul)) return is_twice ? 2 : 0;
   if (!runs(link, Op::pow) || right.kind != Source::number) return 0;
   const Route route = link.recipe.routes[kRight];
   if (route.loop != link.recipe.routes[kLeft].loop) return 0;
   const auto exponent = bit_cast<double>(converted(right, route.via, DType::float64));
   return exponent == 2 ? 2 : exponent == 3 ? 3 : 0;
+}
+
+// An input on the host goes into the kernel's arguments, as a number does.
+void read_host_inputs(Fusion& fusion) {
+  for (int step = 0; step < fusion.chain.count; ++step) {
+    Link& link = fusion.chain.links[step];
+    for (const Slot slot : link.inputs()) {
+      Source& source = link.sources[slot - kLeft];
+      if (source.kind != Source::input || (fusion.on_host >> source.index & 1) == 0) continue;
+      source.kind = Source::number;
+      source.bits = 0;
+      __builtin_memcpy(&source.bits, fusion.views[1 + source.index].data, size_of(source.dtype));
+    }
+  }
 }
 
 class Assembler {
@@ -199,6 +215,9 @@ class Assembler {
 
 }  // namespace
 
-void assemble(const Fusion& fusion, FusedLaunch& launch) { Assembler(fusion, launch).assemble(); }
+void assemble(Fusion& fusion, FusedLaunch& launch) {
+  if (fusion.on_host != 0) read_host_inputs(fusion);
+  Assembler(fusion, launch).assemble();
+}
 
 }  // namespace lanewise::detail::gpu

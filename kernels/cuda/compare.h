@@ -21,6 +21,7 @@ struct CompareLaunch {
   Locator positions;
   Divider by_size[Places::kAxes];
   Subject subject;
+  alignas(double) char host_element[sizeof(Complex<double>)];  // Of an input on the host.
   int rank;
   Dim dims[kMaxRank];
 };
@@ -58,7 +59,7 @@ class CompareThread {
       total.places = shared.places[0];
     } else if (thread_ == 0 && kStage == Stage::tallies) {
       write_report(launch_.subject, launch_.dims, launch_.rank, shared.amounts[0], total.places,
-                   *launch_.report);
+                   *launch_.report, launch_.host_element);
     } else if (thread_ == 0) {
       total.amounts = shared.amounts[0];
     }

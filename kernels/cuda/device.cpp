@@ -2,6 +2,8 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
+
 #include "kernels/cuda/kernels.h"
 #include "kernels/cuda/queue.h"
 
@@ -69,9 +71,7 @@ class StreamQueue final : public gpu::Queue {
   }
 
   Status take_scratch(size_t bytes, void*& scratch) const override {
-    scratch = pool_.take(bytes, stream_);
-    return check("allocate scratch memory",
-                 scratch != nullptr ? cudaSuccess : cudaErrorMemoryAllocation);
+    return pool_.take(bytes, stream_, scratch);
   }
 
   void give_back(void* scratch) const override { pool_.give_back(scratch, stream_); }
@@ -81,14 +81,58 @@ class StreamQueue final : public gpu::Queue {
   ScratchPool pool_;
 };
 
+// A capture, even another thread's, refuses calls that are not ordered by a stream, unless this
+// thread says that they do not matter to it.
+class OutsideCapture {
+ public:
+  OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  ~OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+// The device's default pool is the application's to set. It gives its memory back at every
+// synchronization, so that the next call would have to map it again.
+Status make_pool(int device, cudaMemPool_t& pool) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, device};
+  uint64_t kept_bytes = UINT64_MAX;
+  LANEWISE_RETURN_IF_ERROR(check("create a memory pool", cudaMemPoolCreate(&pool, &properties)));
+  return check("set up a memory pool",
+               cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
+}
+
+Status take_from_pool(size_t bytes, cudaStream_t stream, void*& scratch) {
+  constexpr int kMostDevices = 256;
+  static std::atomic<cudaMemPool_t> pools[kMostDevices];
+  int device = 0;
+  LANEWISE_RETURN_IF_ERROR(check("find a device", cudaGetDevice(&device)));
+  if (device >= kMostDevices) {
+    return Status(Code::limit_exceeded, "the current CUDA device is ", device,
+                  ", and the most devices is ", kMostDevices);
+  }
+  const OutsideCapture outside;
+  if (pools[device] == nullptr) {
+    cudaMemPool_t pool = nullptr;
+    LANEWISE_RETURN_IF_ERROR(make_pool(device, pool));
+    if (cudaMemPool_t none = nullptr; !pools[device].compare_exchange_strong(none, pool))
+      cudaMemPoolDestroy(pool);  // Another thread was first.
+  }
+  return check("allocate scratch memory",
+               cudaMallocFromPoolAsync(&scratch, bytes, pools[device], stream));
+}
+
 }  // namespace
 
 ScratchPool CudaDevice::stream_pool() {
-  return {[](size_t bytes, cudaStream_t stream) {
-            void* scratch = nullptr;
-            return cudaMallocAsync(&scratch, bytes, stream) == cudaSuccess ? scratch : nullptr;
-          },
-          [](void* scratch, cudaStream_t stream) { cudaFreeAsync(scratch, stream); }};
+  return {take_from_pool, [](void* scratch, cudaStream_t stream) {
+            const OutsideCapture outside;
+            cudaFreeAsync(scratch, stream);
+          }};
 }
 
 Status CudaDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const {
@@ -116,18 +160,23 @@ Status CudaDevice::fill(void* to, uint8_t byte, int count) const {
 }
 
 Status CudaDevice::check_reachable(const char* argument, const void* data) {
-  int current = 0;
-  LANEWISE_RETURN_IF_ERROR(check("find a device", cudaGetDevice(&current)));
+  const OutsideCapture outside;
   cudaPointerAttributes memory{};
   LANEWISE_RETURN_IF_ERROR(check("look up a pointer", cudaPointerGetAttributes(&memory, data)));
-  if (memory.type == cudaMemoryTypeDevice && memory.device != current) {
+  // That is its address on the current device, or null, as for a peer whose access is not enabled.
+  if (memory.type != cudaMemoryTypeUnregistered && memory.devicePointer == data) return {};
+  int current = 0;
+  LANEWISE_RETURN_IF_ERROR(check("find a device", cudaGetDevice(&current)));
+  if (memory.type == cudaMemoryTypeDevice) {
     return Status(Code::invalid_argument, argument, " is on CUDA device ", memory.device,
-                  ", but the current device is ", current);
+                  ", but the current device is ", current, ", which has no access to it");
   }
-  if (memory.type == cudaMemoryTypeUnregistered || memory.devicePointer != data) {
-    return Status(Code::invalid_argument, argument, " is not in device, managed or pinned memory");
-  }
-  return {};
+  int reads_pageable = 0;
+  LANEWISE_RETURN_IF_ERROR(
+      check("ask about the device",
+            cudaDeviceGetAttribute(&reads_pageable, cudaDevAttrPageableMemoryAccess, current)));
+  if (reads_pageable != 0) return {};
+  return Status(Code::invalid_argument, argument, " is not in device, managed or pinned memory");
 }
 
 }  // namespace lanewise::detail

@@ -8,9 +8,9 @@ struct CUstream_st;
 
 namespace lanewise::detail {
 
-// Where a call of two launches borrows device memory, in the order of a stream. Null is a failure.
+// Where a call of two launches borrows device memory, in the order of a stream.
 struct ScratchPool {
-  void* (*take)(size_t bytes, CUstream_st* stream);
+  Status (*take)(size_t bytes, CUstream_st* stream, void*& scratch);
   void (*give_back)(void* scratch, CUstream_st* stream);
 };
 
@@ -19,7 +19,7 @@ class CudaDevice final : public Device {
  public:
   CudaDevice(CUstream_st* stream, ScratchPool pool) : Device(false), stream_(stream), pool_(pool) {}
 
-  // The runtime's own.
+  // A memory pool of the runtime for each device, which keeps what is given back.
   static ScratchPool stream_pool();
 
   Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;

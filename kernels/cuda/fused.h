@@ -115,9 +115,13 @@ class FusedThread {
     } else if constexpr (kCode == kHold) {
       hold(op.index);
     } else if constexpr (kCode <= kRoundToBFloat16) {
-      using E = Element<static_cast<int>(kCode == kRoundToHalf ? DType::float16 : DType::bfloat16)>;
+      using T = std::conditional_t<kCode == kRoundToHalf, Half, BFloat16>;
       LANEWISE_UNROLLED
-      for (Word& word : first) word = E::held(E::stored(word));
+      for (Word& word : first) {
+        const auto value = from_word<float>(word);
+        const float rounded = quick_widen(quick_narrow<T>(value));
+        word = bits_of(kCode == kRoundToHalf ? with_sign_restored(rounded, value) : rounded);
+      }
     } else if constexpr (kCode <= kRootOfDouble) {
       using T = std::conditional_t<kCode == kRootOfFloat, float, double>;
       if constexpr (sizeof(T) <= sizeof(Word)) {

@@ -86,7 +86,7 @@ struct FusedLaunch {
   uint64_t count;                           // Of elements.
   Instruction code[kMostInstructions + 2];  // A thread reads one past kStop.
   Path paths[kMaxSteps * (kMaxOperands + 1)];
-  uint64_t numbers[kMaxSteps * (kMaxOperands - 1)];
+  uint64_t numbers[kMaxSteps * kMaxOperands];
   AnyFunctor functors[kMaxSteps];
   FusedTensor out, in[kMaxInputs];
 };

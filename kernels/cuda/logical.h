@@ -1,4 +1,5 @@
-// The logical ops on the bits of any real dtype, so that one kernel serves each size.
+// The logical ops on the bits of any real dtype, so that one kernel serves each size. Bytes take
+// the kernels of bool, which test four at a time.
 #pragma once
 
 #include "kernels/cuda/thread.h"

@@ -28,7 +28,7 @@ Status Queue::compare(const Survey& survey, lanewise_report* report) const {
   return status;
 }
 
-Status Queue::fuse(const Fusion& fusion) const {
+Status Queue::fuse(Fusion& fusion) const {
   Launch chosen(std::in_place_type<FusedLaunch>);
   assemble(fusion, std::get<FusedLaunch>(chosen));
   return launch(chosen);

@@ -10,7 +10,7 @@ class Queue {
   Status run(const Recipe& recipe, const Views& views, const Plan& plan) const;
   Status scatter(const Scatter& job) const;
   Status compare(const Survey& survey, lanewise_report* report) const;
-  Status fuse(const Fusion& fusion) const;
+  Status fuse(Fusion& fusion) const;
 
   virtual Status launch(Launch& chosen) const = 0;
 

@@ -19,6 +19,14 @@ bool wraps(DType from, DType to) {
          size_of(from) > size_of(to);
 }
 
+// Of a 0-dim view on the host, into zeroed words.
+void read_parts(const View& single, uint64_t (&parts)[2]) {
+  const auto* data = static_cast<const char*>(single.data);
+  const int bytes = size_of(part_of(single.dtype));
+  __builtin_memcpy(&parts[0], data, bytes);
+  if (is_complex(single.dtype)) __builtin_memcpy(&parts[1], data + bytes, bytes);
+}
+
 // Gives each block an equal span of the positions.
 uint64_t span_for(uint64_t count, uint64_t most_blocks) {
   return pieces(pieces(count, kSpanUnit), most_blocks) * kSpanUnit;
@@ -131,11 +139,8 @@ class Selector {
 
   // The two parts of an input on the host, once they are converted.
   void read_on_host(Slot slot, DType to, uint64_t (&parts)[2]) const {
-    const DType dtype = views_[slot].dtype;
-    const int bytes = size_of(part_of(dtype));
-    __builtin_memcpy(&parts[0], data(slot), bytes);
-    if (is_complex(dtype)) __builtin_memcpy(&parts[1], data(slot) + bytes, bytes);
-    convert_along(path_through(dtype, route(slot).via, to), parts);
+    read_parts(views_[slot], parts);
+    convert_along(path_through(views_[slot].dtype, route(slot).via, to), parts);
   }
 
   // The dimension along which an input's elements lie close together, if a warp that follows the
@@ -168,11 +173,12 @@ class Selector {
   Form vector_form() const {
     const DType from = views_[kLeft].dtype;
     const DType to = types_.left;
-    if (from == to || on_host(kLeft) || larger(category(from), category(to)) > Category::floating)
+    if (from == to || size_of(from) == 1 || on_host(kLeft) ||
+        larger(category(from), category(to)) > Category::floating)
       return Form::row;
     if (row_.family == Family::logical && !on_host(kRight) && views_[kRight].dtype == from)
       return Form::logical;
-    const bool narrows = !widens(from, to) && size_of(from) >= larger(size_of(to), 2);
+    const bool narrows = !widens(from, to) && size_of(from) >= size_of(to);
     return recipe_.row == static_cast<int>(Op::copy) && narrows ? Form::cast : Form::row;
   }
 
@@ -210,6 +216,8 @@ class Selector {
       in.dtype = dtype;  // Its low bytes come first.
       in.size = size_of(dtype);
     }
+
+    if (dtype == DType::boolean && in.size == 1) in.dtype = dtype;  // Any byte but 0 is true.
 
     // A vector kernel makes one conversion at most, and only from a real dtype that is no wider.
     in.converts = in.dtype != dtype;
@@ -335,8 +343,15 @@ CompareLaunch select_compare(const Survey& survey) {
   for (const Slot slot : {kLeft, kRight}) {
     const View& view = survey.views[slot];
     const Route route = survey.recipe.routes[slot];
-    describe(view, Locator(plan, slot, size_of(view.dtype)), launch.in[slot - kLeft]);
-    launch.in[slot - kLeft].path = path_through(view.dtype, route.via, route.loop);
+    StridedTensor& in = launch.in[slot - kLeft];
+    in.path = path_through(view.dtype, route.via, route.loop);
+    if (survey.recipe.on_host[slot]) {
+      read_parts(view, in.value);
+      __builtin_memcpy(launch.host_element, view.data, size_of(view.dtype));
+      launch.subject.data[slot - kLeft] = nullptr;
+    } else {
+      describe(view, Locator(plan, slot, size_of(view.dtype)), in);
+    }
   }
   launch.positions = Locator(plan, kThird, 1);
   survey.subject.for_each_axis(

@@ -44,6 +44,6 @@ PhasedLaunch select_scatter(const Scatter& job);
 CompareLaunch select_compare(const Survey& survey);  // It has no blocks for no elements.
 
 // Fills in a zeroed launch.
-void assemble(const Fusion& fusion, FusedLaunch& launch);
+void assemble(Fusion& fusion, FusedLaunch& launch);
 
 }  // namespace lanewise::detail::gpu

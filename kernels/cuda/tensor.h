@@ -9,7 +9,7 @@ namespace lanewise::detail::gpu {
 // A complex element is two parts, each with a word of its own. A real one has a second part of 0.
 struct StridedTensor {
   char* data;         // Null for a value from the host.
-  uint64_t value[2];  // That value's parts, converted.
+  uint64_t value[2];  // That value's parts, as at the start of `path`.
   int size;           // Of a part.
   int parts;
   bool aligned;     // To the size of a part.

@@ -41,6 +41,32 @@ LANEWISE_THREAD void write(char* to, T value) {
   *reinterpret_cast<T*>(to) = value;
 }
 
+// Like widen and narrow, but without the instructions that keep the sign of a float16 NaN. The host
+// drops it too, so that a test notices a kernel which needs it.
+template <class T>
+LANEWISE_THREAD Wide<T> quick_widen(T value) {
+  if constexpr (std::is_same_v<T, Half>) {
+#ifdef __CUDA_ARCH__
+    return native_to_float(value);
+#else
+    if (__builtin_isnan(widen(value))) return __builtin_nanf("");
+#endif
+  }
+  return widen(value);
+}
+
+template <class T, class From>
+LANEWISE_THREAD T quick_narrow(From value) {
+  if constexpr (std::is_same_v<T, Half>) {
+#ifdef __CUDA_ARCH__
+    return native_to_half(value);
+#else
+    if (__builtin_isnan(value)) value = __builtin_nanf("");
+#endif
+  }
+  return narrow<T>(value);
+}
+
 // Note [The verdict]
 // The output of allclose and equal is set to true before the launch. A thread that finds a
 // difference stores false, which needs no atomic and no second pass, and other blocks see it and

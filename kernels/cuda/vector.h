@@ -12,7 +12,7 @@
 namespace lanewise::detail::gpu {
 
 // One input of a kernel over T.
-template <class T>
+template <class T, bool kKeepsNanSign = true>
 class Packs {
  public:
   Packs() = default;
@@ -51,7 +51,9 @@ class Packs {
 
   LANEWISE_THREAD Wide<T> get(int p, int lane) const {
     if constexpr (kIs16BitFloat<T>) {
-      return is_wide_ ? packs_[p].template get<float>(0) : widen(packs_[p].template get<T>(lane));
+      const T value = packs_[p].template get<T>(lane);
+      const float own = kKeepsNanSign ? widen(value) : quick_widen(value);
+      return is_wide_ ? packs_[p].template get<float>(0) : own;
     } else {
       return packs_[p].template get<Wide<T>>(lane);
     }
@@ -120,7 +122,8 @@ class Packs {
           Pack converted;
           LANEWISE_UNROLLED
           for (int lane = 0; lane < kLanes<T>; ++lane) {
-            converted.set(lane, narrow<T>(widen(pack.get<From>(lane))));
+            const auto value = pack.get<From>(lane);
+            converted.set(lane, narrow<T>(kKeepsNanSign ? widen(value) : quick_widen(value)));
           }
           pack = converted;
         }
@@ -150,13 +153,18 @@ struct VectorKernel {
   }
 
  private:
+  // The other ops compute their NaN, whose sign is not defined.
+  static constexpr bool kKeepsNanSign =
+      std::is_same_v<F, CopySign> || std::is_same_v<F, Select> || std::is_same_v<F, Identity>;
+  using In = Packs<T, kKeepsNanSign>;
+
   // Returns whether a reduction still holds.
   LANEWISE_THREAD static bool run_chunk(const VectorLaunch& launch, unsigned chunk,
                                         unsigned thread) {
     const Share share(launch, chunk, thread);
-    Packs<T> left(launch.left, share);
-    Packs<T> right(launch.right, share);
-    Packs<T> third = F::kInputs == 3 ? Packs<T>(launch.third, share) : Packs<T>();
+    In left(launch.left, share);
+    In right(launch.right, share);
+    In third = F::kInputs == 3 ? In(launch.third, share) : In();
     [[maybe_unused]] uint32_t offsets[kPacks];
     if constexpr (!kReduces) launch.out_locator.locate(share.at, offsets);
     left.complete(launch.left, share);
@@ -175,7 +183,7 @@ struct VectorKernel {
         if constexpr (kReduces) {
           holds &= result;
         } else {
-          results.set(lane, narrow<Out>(result));
+          results.set(lane, kKeepsNanSign ? narrow<Out>(result) : quick_narrow<Out>(result));
         }
       }
       if constexpr (!kReduces) write_pack<Out, kLanes<T>>(launch, share, p, offsets[p], results);
@@ -221,7 +229,7 @@ constexpr bool kHasVectorKernel =
 // as 16.
 template <int kSize, class Body>
 void with_vector_kernel(const VectorLaunch& launch, const Body& body) {
-  if constexpr (kSize <= 8) {
+  if constexpr (1 < kSize && kSize <= 8) {
     using Word = UnsignedOfSize<kSize>;
     if (launch.form == Form::logical && size_of(launch.dtype) == kSize)
       return body(VectorKernel<Logical, Word, false>());

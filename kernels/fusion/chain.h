@@ -86,6 +86,7 @@ struct Fusion {
   View views[kFusedSlots];   // The output has the last link's dtype, and is 0-dim if it reduces.
   PlanOf<kFusedSlots> plan;  // It has at least one element.
   bool is_cached;            // As Sink::cached_memory.
+  uint8_t on_host = 0;  // Beside a GPU, a bit for each 0-dim input that only the host can read.
 };
 
 }  // namespace lanewise::detail

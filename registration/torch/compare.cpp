@@ -32,13 +32,7 @@ at::Tensor on_backend(const at::Tensor& actual, const at::Tensor& expected, doub
   check_tensor(kExpected, expected);
   const Placement placement(
       kName, {{kActual.name, &actual}, {kExpected.name, &expected}, {"out", nullptr}});
-  // The kernel reads a value again for the report, so a 0-dim input goes to the GPU too.
-  const auto placed = [&](const at::Tensor& x) {
-    return x.device() == placement.where() ? x : x.to(placement.where());
-  };
-  const at::Tensor a = placed(actual);
-  const at::Tensor b = placed(expected);
-  const View views[] = {to_view(kActual, a), to_view(kExpected, b)};
+  const View views[] = {to_view(kActual, actual), to_view(kExpected, expected)};
   check_policy(kName, detail::kCompareNames, {{views[0].shape, views[1].shape}});
 
   at::Tensor words = new_output(kShape, {}, at::kLong, placement.where());

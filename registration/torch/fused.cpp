@@ -68,10 +68,6 @@ class Running : private Reading {
  public:
   Running(at::TensorList inputs, std::string_view program, const at::Tensor* out)
       : Reading(inputs, program), inputs_(inputs), placement_(kName, named(inputs, out)) {
-    for (size_t i = 0; i < count_; ++i) {
-      // The kernel has no place for a value from the host.
-      if (inputs[i].device() != placement_.where()) copies_[i] = inputs[i].to(placement_.where());
-    }
     point_at_inputs();
     check(call_.check_data(placement_.device()));
   }
@@ -147,10 +143,6 @@ at::Tensor on_meta(at::TensorList inputs, std::string_view program) {
                                                reading.result_type());
 }
 
-at::Tensor step_by_step(at::TensorList inputs, std::string_view program) {
-  return run_unfused(inputs, program, Reading(inputs, program).chain());
-}
-
 bool is_tracked(const at::Tensor& x) {
   return x.defined() && x.unsafeGetTensorImpl()->autograd_meta() != nullptr &&
          ((x.requires_grad() && c10::GradMode::is_enabled()) ||
@@ -167,7 +159,7 @@ const auto& functional() {
 // A derivative needs the results on the way, which the one pass does not keep.
 at::Tensor with_autograd(c10::DispatchKeySet keys, at::TensorList inputs,
                          std::string_view program) {
-  if (std::ranges::any_of(inputs, is_tracked)) return step_by_step(inputs, program);
+  if (std::ranges::any_of(inputs, is_tracked)) return run_step_by_step(inputs, program);
   const at::AutoDispatchBelowADInplaceOrView below;
   return functional().redispatch(keys & c10::after_autograd_keyset, inputs, program);
 }
@@ -204,6 +196,10 @@ at::Tensor call_fused(at::TensorList inputs, std::string_view program) {
   return fusing::functional().call(inputs, program);
 }
 
+at::Tensor run_step_by_step(at::TensorList inputs, std::string_view program) {
+  return run_unfused(inputs, program, fusing::Reading(inputs, program).chain());
+}
+
 std::pair<Names, Names> needs_of(at::TensorList inputs, std::string_view program) {
   const fusing::Reading reading(inputs, program);
   Names ops;
@@ -226,7 +222,8 @@ void define_fused(torch::Library& library) {
   for (const Key key : kBackendKeys) library.impl("fused", key, fusing::on_backend);
   library.impl("fused", Key::Meta, fusing::on_meta);
   library.impl("fused", Key::Autograd, fusing::with_autograd);
-  library.impl("fused", Key::FuncTorchBatched, fusing::step_by_step);
+  for (const Key key : {Key::FuncTorchBatched, Key::Batched})
+    library.impl("fused", key, run_step_by_step);
   library.impl("fused.out", Key::CompositeImplicitAutograd, fusing::into_out);
 }
 

@@ -13,8 +13,10 @@ void define_fused(torch::Library& library);
 // Through the dispatcher.
 LANEWISE_SHARED at::Tensor call_fused(at::TensorList inputs, std::string_view program);
 
-// The same result from one op for each step, which autograd and vmap can follow. `chain` is the
-// program's, for these inputs.
+// The same result from one op for each step, which autograd, vmap and DTensor can follow.
+LANEWISE_SHARED at::Tensor run_step_by_step(at::TensorList inputs, std::string_view program);
+
+// The same, given the program's chain for these inputs.
 at::Tensor run_unfused(at::TensorList inputs, std::string_view program, const detail::Chain& chain);
 
 // The names of the ops and of the dtypes that a selective build needs for the program.

@@ -3,6 +3,8 @@
 #include <torch/csrc/stable/c/shim.h>
 
 #include "kernels/cpu/select.h"
+#include "kernels/fusion/chain.h"
+#include "kernels/survey.h"
 
 namespace lanewise::torch_adapter {
 namespace {
@@ -13,12 +15,11 @@ void run_on_torch_pool(void* /*pool*/, int64_t count, int64_t grain, Task task, 
               "lanewise: torch's thread pool failed");
 }
 
-constexpr Context kTorchPool{run_on_torch_pool};
-
 // torch's allocator orders its memory by the current stream, which is the call's.
 [[maybe_unused]] constexpr detail::ScratchPool kTorchScratch{
-    [](size_t bytes, CUstream_st* /*stream*/) {
-      return c10::GetAllocator(at::kCUDA)->raw_allocate(bytes);
+    [](size_t bytes, CUstream_st* /*stream*/, void*& scratch) {
+      scratch = c10::GetAllocator(at::kCUDA)->raw_allocate(bytes);
+      return Status();
     },
     [](void* scratch, CUstream_st* /*stream*/) {
       c10::GetAllocator(at::kCUDA)->raw_deallocate(scratch);
@@ -33,6 +34,8 @@ auto tensors_of(const Request& request) {
 }
 
 }  // namespace
+
+const Context kTorchPool{run_on_torch_pool};
 
 CpuPaths cpu_paths() {
   Status status;
@@ -69,8 +72,9 @@ Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
                 ": Expected all tensors to be on the same device, but ", leader, " is on ", where_,
                 " and ", name, " ", tensor->sizes(), " is on ", tensor->device());
   }
-  for (size_t i = 0; i + 1 < tensors.size() && i < on_host_.size(); ++i)
-    on_host_[i] = tensors[i].second != nullptr && tensors[i].second->is_cpu();
+  for (size_t i = 0; i + 1 < tensors.size(); ++i) {
+    if (tensors[i].second != nullptr && tensors[i].second->is_cpu()) on_host_ |= 1U << i;
+  }
 #ifdef LANEWISE_WITH_CUDA
   guard_.reset_device(where_);
   const c10::Stream stream = c10::impl::getDeviceGuardImpl(at::kCUDA)->getStream(where_);
@@ -85,6 +89,8 @@ Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
 
 Status Placement::compare(detail::Survey& survey, lanewise_report* report) const {
 #ifdef LANEWISE_WITH_CUDA
+  survey.recipe.on_host[detail::kLeft] = is_on_host(0);
+  survey.recipe.on_host[detail::kRight] = is_on_host(1);
   if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).compare(survey, report);
 #endif
   std::get<detail::CpuDevice>(devices_).compare(survey, *report);
@@ -93,6 +99,7 @@ Status Placement::compare(detail::Survey& survey, lanewise_report* report) const
 
 Status Placement::fuse(detail::Fusion& fusion) const {
 #ifdef LANEWISE_WITH_CUDA
+  fusion.on_host = on_host_;
   if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).fuse(fusion);
 #endif
   return std::get<detail::CpuDevice>(devices_).fuse(fusion);

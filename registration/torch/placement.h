@@ -12,6 +12,8 @@
 
 namespace lanewise::torch_adapter {
 
+extern const Context kTorchPool;
+
 // The CPU paths that this machine runs, and the one in use. That is empty, and there is an error,
 // if LANEWISE_CPU names one that it lacks.
 struct CpuPaths {
@@ -32,20 +34,22 @@ class Placement {
   Placement(const char* op, c10::ArrayRef<Named> tensors);
 
   at::Device where() const { return where_; }
-  detail::OnHost on_host() const { return on_host_; }
+  detail::OnHost on_host() const { return {is_on_host(0), is_on_host(1), is_on_host(2)}; }
 
   // It uses torch's thread pool, or torch's current stream.
   const detail::Device& device() const { return *device_; }
 
-  // The device's own. For the first two, no input may be on the host beside a GPU.
+  // The device's own.
   Status compare(detail::Survey& survey, lanewise_report* report) const;
   Status fuse(detail::Fusion& fusion) const;
   Status fill(void* to, uint8_t byte, int count) const { return device_->fill(to, byte, count); }
   bool is_host() const { return device_->is_host(); }
 
  private:
+  bool is_on_host(int input) const { return (on_host_ >> input & 1) != 0; }
+
   at::Device where_ = at::kCPU;
-  detail::OnHost on_host_{};
+  uint8_t on_host_ = 0;  // Beside a GPU, a bit for each input that is on the CPU.
   c10::OptionalDeviceGuard guard_;
   std::variant<std::monostate, detail::CpuDevice, detail::CudaDevice> devices_;
   const detail::Device* device_ = nullptr;

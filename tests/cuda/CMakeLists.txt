@@ -39,4 +39,5 @@ target_link_libraries(cuda_mock PRIVATE cuda_stepping CUDA::toolkit)
 set_target_properties(cuda_mock PROPERTIES NO_SONAME ON)
 target_link_options(cuda_mock PRIVATE LINKER:-soname,libcuda.so.1)
 add_test(NAME cuda_api_on_mock
-         COMMAND env LD_PRELOAD=$<TARGET_FILE:cuda_mock> $<TARGET_FILE:lanewise_cuda_api_check>)
+         COMMAND env LD_PRELOAD=$<TARGET_FILE:cuda_mock> $<TARGET_FILE:lanewise_cuda_api_check>
+                 --require-gpu)

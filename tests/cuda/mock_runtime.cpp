@@ -2,15 +2,19 @@
 //
 // Preloaded, it shows torch two devices whose memory is the host's. It steps Lanewise's kernels on
 // the host and refuses all others, so a test can copy tensors and call Lanewise, and nothing else.
-// Everything happens at once: it shows what is asked of the runtime, and nothing about a GPU.
+// Everything but a capture happens at once: it shows what is asked of the runtime, and nothing
+// about a GPU.
 #include <cuda_runtime_api.h>
 
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tests/cuda/stepping.h"
 
@@ -25,12 +29,21 @@ struct Allocation {
   int device;
 };
 
+using Graph = std::vector<std::function<void()>>;
+
+struct Pool {
+  uint64_t release_threshold = 0;
+};
+
 struct State {
   std::mutex mutex;
   std::map<const void*, std::string_view> kernels;  // To their mangled names.
   std::map<const char*, Allocation, std::greater<>> allocations;
   std::string log;
   cudaError_t next_launch = cudaSuccess;
+  cudaError_t next_pool_allocation = cudaSuccess;
+  std::set<std::pair<int, int>> peers;  // A device, and one whose memory it can reach.
+  Graph* capture = nullptr;
 };
 
 // Never destroyed: libraries call in while they are loaded and unloaded.
@@ -41,6 +54,7 @@ State& state() {
 
 thread_local int current_device = 0;
 thread_local cudaError_t last_error = cudaSuccess;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
 cudaError_t fail(cudaError_t error) { return last_error = error; }
 
@@ -57,13 +71,23 @@ cudaError_t give(T* to, Value value) {
   return cudaSuccess;
 }
 
+// Stricter than the runtime, which does not list the calls that a capture refuses.
+bool is_refused_by_capture() {
+  return state().capture != nullptr && capture_mode != cudaStreamCaptureModeRelaxed;
+}
+
+void enqueue(const std::function<void()>& work) {
+  if (state().capture == nullptr) return work();
+  state().capture->push_back(work);
+}
+
 template <class Launch>
 cudaError_t step(const void* argument, dim3 grid, dim3 block) {
   const auto& launch = *static_cast<const Launch*>(argument);
   if (grid.x == 0 || grid.x != launch.blocks || block.x != gpu::kThreads) {
     return fail(cudaErrorInvalidConfiguration);
   }
-  lanewise::test::step_grid(launch);
+  enqueue([launch] { lanewise::test::step_grid(launch); });
   return cudaSuccess;
 }
 
@@ -81,6 +105,8 @@ const char* mock_take_log() {
 }
 
 void mock_fail_next_launch(cudaError_t error) { state().next_launch = error; }
+
+void mock_fail_next_pool_allocation(cudaError_t error) { state().next_pool_allocation = error; }
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 void __cudaRegisterFunction(void** /*module*/, const char* address, char* name, ...) {
@@ -130,10 +156,28 @@ cudaError_t cudaFree(void* data) {
   return cudaSuccess;
 }
 
-cudaError_t cudaMallocAsync(void** data, size_t size, cudaStream_t /*stream*/) {
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* /*properties*/) {
+  if (is_refused_by_capture()) return fail(cudaErrorStreamCaptureUnsupported);
+  return give(pool, reinterpret_cast<cudaMemPool_t>(new Pool));
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr name, void* value) {
+  if (name != cudaMemPoolAttrReleaseThreshold) return fail(cudaErrorInvalidValue);
+  return give(&reinterpret_cast<Pool*>(pool)->release_threshold, *static_cast<uint64_t*>(value));
+}
+
+// It refuses a pool that would not keep the memory.
+cudaError_t cudaMallocFromPoolAsync(void** data, size_t size, cudaMemPool_t pool,
+                                    cudaStream_t /*stream*/) {
+  if (const cudaError_t error = std::exchange(state().next_pool_allocation, {})) return fail(error);
+  if (reinterpret_cast<Pool*>(pool)->release_threshold < size) return fail(cudaErrorInvalidValue);
   return cudaMalloc(data, size);
 }
-cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) { return cudaFree(data); }
+
+// A graph keeps its memory.
+cudaError_t cudaFreeAsync(void* data, cudaStream_t /*stream*/) {
+  return state().capture == nullptr ? cudaFree(data) : cudaSuccess;
+}
 
 // item() reads through pinned memory, which torch never gives back.
 cudaError_t cudaHostAlloc(void** data, size_t size, unsigned /*flags*/) {
@@ -141,6 +185,7 @@ cudaError_t cudaHostAlloc(void** data, size_t size, unsigned /*flags*/) {
 }
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* data) {
+  if (is_refused_by_capture()) return fail(cudaErrorStreamCaptureUnsupported);
   const std::lock_guard lock(state().mutex);
   const auto* byte = static_cast<const char*>(data);
   const auto found = state().allocations.lower_bound(byte);
@@ -148,13 +193,15 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const vo
   if (found != state().allocations.end() && byte < found->first + found->second.size) {
     attributes->type = cudaMemoryTypeDevice;
     attributes->device = found->second.device;
-    attributes->devicePointer = const_cast<void*>(data);
+    if (attributes->device == current_device ||
+        state().peers.count({current_device, attributes->device}) > 0)
+      attributes->devicePointer = const_cast<void*>(data);
   }
   return cudaSuccess;
 }
 
 cudaError_t cudaMemsetAsync(void* to, int byte, size_t size, cudaStream_t stream) {
-  std::memset(to, byte, size);
+  enqueue([=] { std::memset(to, byte, size); });
   return record("memset", stream);
 }
 
@@ -171,6 +218,17 @@ cudaError_t cudaGetDeviceCount(int* count) { return give(count, 2); }
 cudaError_t cudaGetDevice(int* device) { return give(device, current_device); }
 cudaError_t cudaSetDevice(int device) { return give(&current_device, device); }
 cudaError_t cudaDriverGetVersion(int* version) { return give(version, CUDART_VERSION); }
+
+// The second device reads pageable memory, as one with HMM or ATS does.
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr name, int device) {
+  return name == cudaDevAttrPageableMemoryAccess ? give(value, device)
+                                                 : fail(cudaErrorNotSupported);
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
+  state().peers.emplace(current_device, peer);
+  return cudaSuccess;
+}
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*device*/) {
   *properties = {};
@@ -194,6 +252,29 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/, int /*level*/) {
   return give(stream, static_cast<cudaStream_t>(std::malloc(1)));
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  return give(mode, std::exchange(capture_mode, *mode));
+}
+
+// One capture at a time, of every stream. It is enough for the C++ API, and not for torch's graphs.
+cudaError_t cudaStreamBeginCapture(cudaStream_t /*stream*/, cudaStreamCaptureMode /*mode*/) {
+  return give(&state().capture, new Graph);
+}
+
+cudaError_t cudaStreamEndCapture(cudaStream_t /*stream*/, cudaGraph_t* graph) {
+  return give(graph, reinterpret_cast<cudaGraph_t>(std::exchange(state().capture, nullptr)));
+}
+
+cudaError_t cudaGraphInstantiate(cudaGraphExec_t* ready, cudaGraph_t graph,
+                                 unsigned long long /*flags*/) {
+  return give(ready, reinterpret_cast<cudaGraphExec_t>(graph));
+}
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t ready, cudaStream_t /*stream*/) {
+  for (const auto& work : *reinterpret_cast<Graph*>(ready)) work();
+  return cudaSuccess;
 }
 
 cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {

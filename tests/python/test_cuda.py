@@ -12,8 +12,10 @@ from support import (
     APPROXIMATE,
     ARITHMETIC,
     COMPARISONS,
+    COMPLEX,
     DIVISIONS,
     DTYPES,
+    FLOAT8,
     INTEGERS,
     LOGICAL,
     assert_same,
@@ -172,6 +174,52 @@ def test_no_overload_waits_for_the_gpu_or_keeps_scratch_memory(runtime, overload
     assert torch.cuda.memory_allocated() == before
 
 
+HOST_PROGRAMS = [
+    "1 float32; mul x1 x1; add t0 x0",
+    "1 float32; mul x1 3; cast x1 float16; sub x0 t0; lerp t2 t1 x1",
+    "1 float32; ne x1 0; where t0 x1 x0; sqrt x1; copysign t1 t2; allclose t3 x1",
+]
+
+
+def with_single(x, single):
+    results = [ops.compare(x, single), ops.compare(single, x)]
+    if single.is_complex() or single.itemsize == 1 and single.is_floating_point():
+        return results
+    return results + [ops.fused([x, single], program) for program in HOST_PROGRAMS]
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, *COMPLEX, *FLOAT8], ids=str)
+def test_fused_and_compare_read_a_0_dim_cpu_tensor_on_the_host(dtype):
+    single = torch.tensor(2.5 + 1j if dtype.is_complex else 2.5).to(dtype)
+    for x in torch.randn(3, 67), torch.randn(5000).bfloat16(), torch.randn(()).double():
+        for actual, expected in zip(
+            with_single(x.cuda(), single), with_single(x, single), strict=True
+        ):
+            assert_same(actual.cpu(), expected)
+
+
+@pytest.mark.mock_gpu
+def test_fused_and_compare_do_not_wait_for_a_0_dim_cpu_tensor(runtime):
+    x = torch.ones(67).cuda()
+    calls_made(runtime)
+    with_single(x, torch.tensor(2.0))
+    assert {name for name, _, _ in calls_made(runtime)} == {"launch", "memset"}
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float64], ids=str)
+def test_a_nan_keeps_its_sign_through_moves_and_casts(dtype):
+    nan = torch.full((2, 67), torch.nan, dtype=dtype)
+    nan[1] = -nan[1]
+    ones, mask = torch.ones_like(nan).cuda(), torch.ones(2, 67, dtype=torch.bool).cuda()
+    for x in nan.cuda(), nan.T.contiguous().cuda().T:
+        moved = [x, ops.where(mask, x, ones)]
+        for other in "float16", "float32", "float64":
+            moved.append(ops.copy(torch.empty_like(ones, dtype=getattr(torch, other)), x))
+            moved.append(ops.fused([x], f"1 float32; cast x0 {other}; cast t0 float32"))
+        for each in moved:
+            assert ops.copysign(ones, each).tolist() == [[1] * 67, [-1] * 67]
+
+
 def test_a_short_source_leaves_the_rest_as_it_was():
     x, mask = torch.zeros(4).cuda(), torch.tensor([True, False, True, True]).cuda()
     assert ops.masked_scatter(x, mask, torch.tensor([1.0, 2.0]).cuda()).tolist() == [1, 0, 2, 0]
@@ -202,6 +250,7 @@ def test_every_op_can_be_captured_in_a_graph(dtype):
         pairs = ((x, y), (x, y[0, 0]), (x, 3), (x[:48], y[:48].T))
         results = [op_named(name, ops)(*pair) for name in EVERY_OP for pair in pairs]
         results += [op(x, y) for op in (chained, chained_to_a_verdict, ops.compare)]
+        results += with_single(x, torch.tensor(2.0))
         return [*results, ops.masked_scatter(x, ops.lt(x, y), y), ops.dist(x, 0.5, 1)]
 
     a, b = (x.cuda() for x in operands(dtype))

@@ -98,6 +98,9 @@ def random_tree(rng, inputs, length):
         if name in ("add", "sub", "rsub", "addcmul", "addcdiv") and rng.random() < 0.3:
             options = {"value" if count == 3 else "alpha": rng.choice(NUMBERS)}
         operands = [values[x[0]] if isinstance(x, tuple) else x for x in picks]
+        # The sign of a computed NaN depends on the device.
+        if name == "copysign" and torch.as_tensor(operands[1]).isnan().any():
+            continue
         try:
             result = unfused(name, operands, options)
         except (RuntimeError, TypeError):
