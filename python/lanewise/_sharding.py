@@ -84,6 +84,10 @@ def _number_first(op: Any, arguments: Sequence[Any], options: dict[str, Any]) ->
     return DTensor.from_local(part, x.device_mesh, placements, shape=x.shape, stride=strides)
 
 
+def _step_by_step(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
+    return native.run_step_by_step(*arguments)
+
+
 def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
     options = dict(options)
     out: Tensor = options.pop("out", arguments[0])
@@ -101,6 +105,7 @@ def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[st
 def _register() -> None:
     handlers: dict[Any, Any] = DTensor._op_dispatcher._custom_op_handlers
     reductions: dict[str, _Handler] = {"allclose": _verdict, "equal": _verdict, "dist": _dist}
+    handlers[torch.ops.lanewise.fused.default] = _step_by_step
     twin = None  # Each out and in-place form follows its functional overload.
     for name, overload, kinds, _, has_out in native.OVERLOADS:
         op = getattr(getattr(torch.ops.lanewise, name), overload or "default")

@@ -10,14 +10,14 @@ target_link_libraries(lanewise_libtorch INTERFACE lanewise::core ${LANEWISE_C10}
 
 add_library(lanewise_torch SHARED
   autocast.cpp autograd.cpp batching.cpp compare.cpp derivatives.cpp fused.cpp invoke.cpp layout.cpp
-  library.cpp meta.cpp mutation.cpp output.cpp overloads.cpp placement.cpp policy.cpp request.cpp
-  takeover.cpp tensors.cpp unfused.cpp)
+  library.cpp magnitudes.cpp meta.cpp mutation.cpp output.cpp overloads.cpp placement.cpp policy.cpp
+  request.cpp scaled_derivatives.cpp takeover.cpp tensors.cpp term.cpp unfused.cpp)
 target_include_directories(lanewise_torch SYSTEM PRIVATE missing)
 target_link_libraries(lanewise_torch PRIVATE lanewise_libtorch)
 
 # Most of each file's time goes to torch's headers. Tools that read the commands need them apart.
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(lanewise_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
+  set_target_properties(lanewise_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
 endif()
 
 if(TARGET lanewise::cuda)

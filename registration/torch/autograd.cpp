@@ -52,8 +52,13 @@ class Backward final : public ag::Node {
     }
     for (int i = 0; i < request.count(); ++i) {
       const at::Tensor* x = request.tensor(i);
-      if (x == nullptr || (needs_ >> i & 1) == 0) continue;
+      if (x == nullptr) continue;
       const bool is_overwritten = request.out != nullptr && x->is_same(*request.out);
+      if ((needs_ >> i & 1) == 0) {
+        if ((needs_ & kOthersIfUnchanged) == 0 || x->is_inference()) continue;
+        if (!is_overwritten)
+          spare_[i] = {x->unsafeGetTensorImpl()->version_counter(), x->_version()};
+      }
       saved_[i].emplace(is_overwritten ? x->clone() : *x, false);
     }
   }
@@ -81,7 +86,8 @@ class Backward final : public ag::Node {
         incoming[0].layout() == at::kStrided ? incoming[0] : incoming[0].to_dense();
     Point point = numbers_;
     for (int i = 0; i < kCount; ++i) {
-      if (const auto& saved = saved_[i]) point.operands[i] = saved->unpack();
+      const bool is_stale = spare_[i] && spare_[i]->first.current_version() != spare_[i]->second;
+      if (const auto& saved = saved_[i]; saved && !is_stale) point.operands[i] = saved->unpack();
       point.operands[i] = conjugate(point.operands[i]);
     }
     point.option = conjugate(point.option);
@@ -105,6 +111,8 @@ class Backward final : public ag::Node {
   int needs_ = kNothing;
   bool is_complex_[kCount] = {};
   std::optional<ag::SavedVariable> saved_[kCount];
+  // Of an operand that is saved only for kOthersIfUnchanged: its version counter, and its version.
+  std::optional<std::pair<c10::VariableVersion, int64_t>> spare_[kCount];
   std::optional<ag::SavedVariable> result_;
 };
 

@@ -2,36 +2,16 @@
 #include "registration/torch/derivatives.h"
 
 #include <ATen/ops/masked_scatter_backward.h>
-#include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/zeros_like.h>
 #include <torch/version.h>
 
-#include "registration/torch/term.h"
+#include "registration/torch/scaled_derivatives.h"
 
 namespace lanewise::torch_adapter {
 namespace {
 
 // Before 2.14, a tie in clamp, fmax or fmin went wholly to self.
 constexpr bool kSplitsEveryTie = TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 14;
-
-// What a formula sees: the operands a, b and c, and the gradient or tangent g.
-struct Terms {
-  // The operand as a tensor of floats, so that it can meet a number or be squared.
-  Term floats(const Term& x) const {
-    if (!x.is_tensor()) return at::scalar_tensor(x.value.toScalar(), g.tensor().options());
-    return x.tensor().is_floating_point() ? x : x.tensor().to(g.tensor().scalar_type());
-  }
-
-  Term scaled(const Term& x) const {
-    const at::Scalar factor = option.value.toScalar();
-    return !factor.isSymbolic() && factor.equal(1) ? x : x * option;
-  }
-
-  Term halved_at(const Term& tie) const { return where(tie, g / 2, g); }
-
-  Term a, b, c, option, result, g;
-  const Point& point;
-};
 
 template <class Formula>
 at::Tensor evaluate(const Point& p, const at::Tensor& g) {
@@ -70,8 +50,6 @@ Partials extreme() {
           partial(kBoth, FORMULA(where(beats<kHigh>(t.a, t.b), 0, t.halved_at(t.a == t.b))))};
 }
 
-Term is_nan(const Term& x) { return x != x; }  // NOLINT(misc-redundant-expression)
-
 template <bool kHigh>
 Partials extreme_number() {
   if constexpr (kSplitsEveryTie) {
@@ -95,7 +73,7 @@ Term is_free(const Term& x, const Term& bound) {
 template <bool kHigh>
 Partials one_bound() {
   if constexpr (kSplitsEveryTie) {
-    return {partial(kBoth, FORMULA(t.b.is_tensor()
+    return {partial(kBoth, FORMULA(!t.b.is_number()
                                        ? where(beats<kHigh>(t.b, t.a), 0, t.halved_at(t.a == t.b))
                                        : where(is_free<kHigh>(t.a, t.b), t.g, 0))),
             extreme<kHigh>()[1]};
@@ -106,7 +84,7 @@ Partials one_bound() {
 }
 
 Term clamp_self(const Terms& t) {
-  if (!kSplitsEveryTie || !t.b.is_tensor())
+  if (!kSplitsEveryTie || t.b.is_number())
     return where(is_free<true>(t.a, t.b) & is_free<false>(t.a, t.c), t.g, 0);
   return where((t.a < t.b) | (t.a > t.c), 0,
                t.halved_at(((t.a == t.b) | (t.a == t.c)) & (t.b < t.c)));
@@ -122,45 +100,8 @@ Term clamp_max(const Terms& t) {
   return where((t.a > t.c) | (t.b > t.c), t.g, at_tie);
 }
 
-Term pow_base(const Terms& t) {
-  if (t.b.is_tensor()) return where(t.b == 0, 0, t.g * (t.b * pow(t.a, t.floats(t.b) - 1)));
-  if (t.b.value.toScalar().toSymFloat() == 0) return at::zeros_like(t.g.tensor());
-  return t.g * (t.b * pow(t.a, t.b - 1));
-}
-
-Term pow_exponent(const Terms& t) {
-  const Term base = t.floats(t.a).tensor().to(t.result.tensor().scalar_type());
-  return t.g * where((base == 0) & (t.b >= 0), 0, t.result * base.tensor().log());
-}
-
-// g × numerator / (a² + b²), and 0 at the origin.
-Term over_squares(const Terms& t, const Term& numerator) {
-  const Term a = t.floats(t.a);
-  const Term b = t.floats(t.b);
-  const Term squares = a * a + b * b;
-  return t.g * numerator * where(squares == 0, 0, 1 / squares);
-}
-
 Term by_order(const Term& high, const Term& low, const Term& g) {
   return where(high > low, g, where(high < low, -g, 0));
-}
-
-// The derivative of dist by each element of a − b.
-Term dist_slope(const Terms& t) {
-  const double p = t.option.value.toScalar().toDouble();
-  const Term gap = t.a - t.b;
-  if (p == 0) return at::zeros_like(gap.tensor());
-  if (p == 2) return gap / where(t.result == 0, 1, t.result);
-  Term sign = gap.tensor().sign();
-  if (p == 1) return sign;
-  const Term size = gap.tensor().abs();
-  if (std::isinf(p)) {
-    const Term decides = (size == t.result) | is_nan(size);
-    return sign * decides / decides.tensor().sum();
-  }
-  const Term is_flat = (gap == 0) | (t.result == 0);
-  const Term ratio = where(is_flat, 1, size) / where(is_flat, 1, t.result);
-  return where(is_flat, 0, sign * pow(ratio, c10::IValue(p - 1)));
 }
 
 }  // namespace
@@ -200,14 +141,13 @@ Partials partials_of(Op op) {
       return {partial(kBoth, FORMULA(by_order(t.a, t.b, t.g))),
               partial(kBoth, FORMULA(by_order(t.b, t.a, t.g)))};
     case Op::pow:
-      return {partial(kBoth, FORMULA(pow_base(t))),
-              partial(kBoth | kResult, FORMULA(pow_exponent(t)))};
+      return {partial(kBoth, FORMULA(pow_by_base(t))),
+              partial(kBoth | kResult, FORMULA(pow_by_exponent(t)))};
     case Op::atan2:
-      return {partial(kBoth, FORMULA(over_squares(t, t.b))),
-              partial(kBoth, FORMULA(-over_squares(t, t.a)))};
+      return {partial(kBoth, FORMULA(atan2_by(t, 0))), partial(kBoth, FORMULA(atan2_by(t, 1)))};
     case Op::hypot:
-      return {partial(kFirst | kResult, FORMULA(t.g * (t.a / t.result))),
-              partial(kSecond | kResult, FORMULA(t.g * (t.b / t.result)))};
+      return {partial(kFirst | kResult | kOthersIfUnchanged, FORMULA(hypot_by(t, t.a, t.b))),
+              partial(kSecond | kResult | kOthersIfUnchanged, FORMULA(hypot_by(t, t.b, t.a)))};
     case Op::copysign:
       return {partial(kFirst | kResult, FORMULA(t.g * where(t.a == 0, 0, t.result / t.a))), zero};
     case Op::where:
@@ -223,14 +163,14 @@ Partials partials_of(Op op) {
     case Op::clamp_max:
       return one_bound<false>();
     case Op::lerp:
-      return {partial(kThird, FORMULA(t.g * (1 - (t.c.is_tensor() ? t.floats(t.c) : t.c)))),
+      return {partial(kThird, FORMULA(t.g * (1 - (t.c.is_number() ? t.c : t.floats(t.c))))),
               partial(kThird, FORMULA(t.g * t.c)), partial(kBoth, FORMULA(t.g * (t.b - t.a)))};
     case Op::addcmul:
       return {one, partial(kThird, FORMULA(t.g * t.scaled(t.floats(t.c)))),
               partial(kSecond, FORMULA(t.g * t.scaled(t.floats(t.b))))};
     case Op::addcdiv:
       return {one, partial(kThird, FORMULA(t.g * (t.option / t.floats(t.c)))),
-              partial(kSecond | kThird, FORMULA(-t.g * t.scaled(t.b / t.c / t.c)))};
+              partial(kSecond | kThird, FORMULA(addcdiv_by_divisor(t)))};
     case Op::affine:
       return {times_second, times_first, one};
     case Op::copy:
@@ -244,10 +184,9 @@ Partials partials_of(Op op) {
                       FORMULA(at::masked_scatter_backward_symint(t.g.tensor(), t.b.tensor(),
                                                                  t.point.source_sizes)))};
     case Op::dist:
-      return {partial(kBoth | kResult, FORMULA((t.g * dist_slope(t)).tensor().sum()),
-                      FORMULA(t.g * dist_slope(t))),
-              partial(kBoth | kResult, FORMULA(-Term((t.g * dist_slope(t)).tensor().sum())),
-                      FORMULA(-t.g * dist_slope(t)))};
+      return {
+          partial(kBoth | kResult, FORMULA(dist_by(t, 0).tensor().sum()), FORMULA(dist_by(t, 0))),
+          partial(kBoth | kResult, FORMULA(dist_by(t, 1).tensor().sum()), FORMULA(dist_by(t, 1)))};
     default:
       // A step function, or one of integers.
       TORCH_INTERNAL_ASSERT(op == Op::trunc_divide || op == Op::floor_divide ||

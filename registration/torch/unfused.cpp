@@ -41,6 +41,8 @@ at::Tensor run_op(const detail::Step& step, c10::Stack arguments, at::ScalarType
   // The ops would take torch's default, which may not be the program's.
   if (is_float && result != c10::get_default_dtype_as_scalartype() &&
       std::ranges::none_of(arguments, has_floats)) {
+    if (step.op == Op::where && arguments[1].isScalar())
+      arguments[1] = at::full({}, arguments[1].toScalar(), result);
     for (int i = 0; i < step.count; ++i) {
       if (arguments[i].isTensor() && i != row.operands.mask)
         arguments[i] = cast(arguments[i].toTensor(), result);

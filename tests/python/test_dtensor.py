@@ -54,6 +54,10 @@ def work(rank, store):
 
     check_every_overload(spread, [whole, rows, columns])
 
+    x, y = (spread(torch.full((3, 2), v), rows).requires_grad_() for v in (3.0, 4.0))
+    lanewise.hypot(x, y).sum().backward()  # Its derivative is a fused program.
+    torch.testing.assert_close(x.grad.full_tensor(), torch.full((3, 2), 0.6))
+
     x, bias = torch.randn(5, 4), torch.randn(4)
     a, b = spread(x, rows).requires_grad_(), spread(bias, whole).requires_grad_()
     with CommDebugMode() as traffic:
