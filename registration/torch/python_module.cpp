@@ -18,6 +18,7 @@ namespace {
 PyObject* ops_by_name = nullptr;  // To the Op times two, plus one for its in-place form.
 PyObject* long_way = nullptr;
 PyObject* warn_at_users_line = nullptr;
+PyObject* is_library_call = nullptr;
 
 // Takes only what cannot override an op or be traced.
 bool push(PyObject* object, c10::Stack& stack) {
@@ -132,6 +133,20 @@ void warn_through_python(const std::string& message) {
   py::handle{warn_at_users_line}(message);
 }
 
+bool ask_python_about_caller() {
+  const py::gil_scoped_acquire locked;
+  return py::handle{is_library_call}().cast<bool>();
+}
+
+std::vector<at::Tensor> tensors_in(const py::sequence& inputs) {
+  std::vector<at::Tensor> tensors;
+  for (const py::handle x : inputs) {
+    TORCH_CHECK_TYPE(THPVariable_Check(x.ptr()), "lanewise::fused: an input is no tensor");
+    tensors.push_back(THPVariable_Unpack(x.ptr()));
+  }
+  return tensors;
+}
+
 // Bytes of another length give one that is no report.
 Report report_in(std::string_view words) {
   Report report{};
@@ -171,12 +186,15 @@ PYBIND11_MODULE(_C, module) {
     return py::make_tuple(paths.available, paths.chosen, py::bytes(paths.error));
   });
 
-  module.def("exchange_policy", [](uint8_t policy) {
-    return static_cast<int>(exchange_policy(static_cast<Policy>(policy)));
+  module.def("exchange_policy", [](std::pair<uint8_t, bool> policy) {
+    const Policy before =
+        exchange_policy({static_cast<Policy::Level>(policy.first), policy.second});
+    return std::pair<int, bool>(before.level, before.checks_libraries);
   });
-  module.def("set_broadcast_warner", [](py::function function) {
-    warn_at_users_line = function.release().ptr();
-    set_broadcast_warning_handler(warn_through_python);
+  module.def("set_policy_hooks", [](py::function warn, py::function is_library) {
+    warn_at_users_line = warn.release().ptr();
+    is_library_call = is_library.release().ptr();
+    set_policy_hooks({warn_through_python, ask_python_about_caller});
   });
 
   py::list dtypes;
@@ -188,15 +206,18 @@ PYBIND11_MODULE(_C, module) {
   module.def("pattern_of", [](std::string_view words) { return pattern_of(report_in(words)); });
 
   module.def("needs_of_fused", [](const py::sequence& inputs, std::string_view program) {
-    std::vector<at::Tensor> tensors;
-    for (const py::handle x : inputs) {
-      TORCH_CHECK_TYPE(THPVariable_Check(x.ptr()), "lanewise::fused: an input is no tensor");
-      tensors.push_back(THPVariable_Unpack(x.ptr()));
-    }
-    return needs_of(tensors, program);
+    return needs_of(tensors_in(inputs), program);
+  });
+  module.def("run_step_by_step", [](const py::sequence& inputs, std::string_view program) {
+    HANDLE_TH_ERRORS
+    return py::reinterpret_steal<py::object>(
+        THPVariable_Wrap(run_step_by_step(tensors_in(inputs), program)));
+    END_HANDLE_TH_ERRORS_PYBIND
   });
 
+  set_takeover(false);
   module.def("set_takeover", set_takeover);
+  module.def("clear_takeover_tallies", clear_takeover_tallies);
   module.def("takeover_tallies", [] {
     py::list rows;
     for (const Tally& tally : takeover_tallies())

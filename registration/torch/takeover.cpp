@@ -1,6 +1,13 @@
 // The kernels sit on the BackendSelect key, just above ATen's backends. So autograd, autocast and
 // every transform have already done their part for the ATen op, ATen's kernels stay registered, and
 // a call that we do not cover only has to be passed down.
+//
+// Note [Switching under running threads]
+// The dispatcher reads an op's tables without a lock: first a mask of the keys to skip, and then
+// the kernel of the first key that is left. A kernel that is removed between the two leaves a
+// fallthrough to be called, which asserts. So our kernels are registered once and stay, and only
+// the masks change. Whichever mask a thread reads leads to a kernel, and a key that is masked costs
+// nothing.
 #include "registration/torch/takeover.h"
 
 #include <torch/library.h>
@@ -13,9 +20,28 @@
 #include "registration/torch/policy.h"
 
 namespace lanewise::torch_adapter {
+struct KeyMask;
+}
+
+// torch has no public way to an op's mask, but every TypedOperatorHandle is a friend.
+template <>
+class c10::TypedOperatorHandle<lanewise::torch_adapter::KeyMask> {
+ public:
+  static void set_skipped(const OperatorHandle& op, DispatchKey key, bool is_skipped) {
+    const_cast<DispatchKeyExtractor&>(op.operatorDef_->op.dispatchKeyExtractor())
+        .setOperatorHasFallthroughForKey(key, is_skipped);
+  }
+};
+
+namespace lanewise::torch_adapter {
 namespace {
 
 using Key = c10::DispatchKey;
+
+constexpr auto set_skipped = c10::TypedOperatorHandle<KeyMask>::set_skipped;
+
+// The masks follow it, but torch works them out anew when another library registers a kernel.
+std::atomic<bool> is_on = false;
 
 struct Twin {
   const Overload* ours;
@@ -125,42 +151,67 @@ bool is_bound_for_a_backend(c10::DispatchKeySet below) {
 
 void above_backend(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
   const c10::DispatchKeySet below = below_us(keys);
-  Twin& twin = twins().at(op);
-  if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
-  if (below.highestPriorityTypeId() != Key::Meta) twin.left.fetch_add(1, std::memory_order_relaxed);
+  if (is_on.load(std::memory_order_relaxed)) {
+    Twin& twin = twins().at(op);
+    if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
+    if (below.highestPriorityTypeId() != Key::Meta)
+      twin.left.fetch_add(1, std::memory_order_relaxed);
+  }
   op.redispatchBoxed(below, stack);
 }
 
-// isclose falls apart at the autograd keys. Its result has no derivative.
-void above_composite(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
-  Twin& twin = twins().at(op);
-  const c10::DispatchKeySet below =
-      (keys & c10::after_ADInplaceOrView_keyset).remove(Key::BackendSelect);
-  if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
-  twin.left.fetch_add(1, std::memory_order_relaxed);
+// isclose falls apart at the autograd keys, though its result has no derivative. So those are
+// skipped, and this kernel on the next key stands in for them.
+void below_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
+  const c10::DispatchKeySet below = keys & c10::after_ADInplaceOrView_keyset;
+  if (c10::impl::tls_is_dispatch_key_excluded(Key::AutogradFunctionality))
+    return op.redispatchBoxed(below, stack);
+  if (is_on.load(std::memory_order_relaxed)) {
+    Twin& twin = twins().at(op);
+    if (is_bound_for_a_backend(below.remove(Key::BackendSelect)) && try_to_take(twin, *stack))
+      return;
+    twin.left.fetch_add(1, std::memory_order_relaxed);
+  }
   op.callBoxedForDispatchKey(Key::CompositeImplicitAutograd, *stack);
 }
+
+void register_kernels() {
+  auto* library =
+      new torch::Library(torch::Library::IMPL, "aten", std::nullopt, __FILE__, __LINE__);
+  for (const auto& [op, twin] : twins()) {
+    const std::string name = c10::toString(op.operator_name());
+    library->impl(name.c_str(), Key::BackendSelect,
+                  torch::CppFunction::makeFromBoxedFunction<above_backend>());
+    if (twin.ours->op != Op::isclose) continue;
+    library->impl(name.c_str(), Key::ADInplaceOrView,
+                  torch::CppFunction::makeFromBoxedFunction<below_autograd>());
+  }
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): a thread may be in a kernel even at exit.
 
 }  // namespace
 
 void set_takeover(bool on) {
   static std::mutex mutex;
-  static torch::Library* library = nullptr;
+  static bool is_registered = false;
   const std::lock_guard lock(mutex);
-  if (!on) delete std::exchange(library, nullptr);
-  if (!on || library != nullptr) return;
-  library = new torch::Library(torch::Library::IMPL, "aten", std::nullopt, __FILE__, __LINE__);
-  for (auto& [op, twin] : twins()) {
-    twin.taken = twin.left = 0;
-    const std::string name = c10::toString(op.operator_name());
-    library->impl(name.c_str(), Key::BackendSelect,
-                  torch::CppFunction::makeFromBoxedFunction<above_backend>());
-    if (twin.ours->op != Op::isclose) continue;
-    for (const Key key : {Key::AutogradCPU, Key::AutogradCUDA}) {
-      library->impl(name.c_str(), key,
-                    torch::CppFunction::makeFromBoxedFunction<above_composite>());
-    }
+  if (!std::exchange(is_registered, true)) {
+    register_kernels();
+  } else if (is_on == on) {
+    return;
   }
+  is_on = on;
+  for (const auto& [op, twin] : twins()) {
+    set_skipped(op, Key::BackendSelect, !on);
+    if (twin.ours->op != Op::isclose) continue;
+    // In this order, no call skips both.
+    if (on) set_skipped(op, Key::ADInplaceOrView, false);
+    for (const Key key : {Key::AutogradCPU, Key::AutogradCUDA}) set_skipped(op, key, on);
+    if (!on) set_skipped(op, Key::ADInplaceOrView, true);
+  }
+}
+
+void clear_takeover_tallies() {
+  for (auto& [op, twin] : twins()) twin.taken = twin.left = 0;
 }
 
 std::vector<Tally> takeover_tallies() {

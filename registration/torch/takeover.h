@@ -5,7 +5,8 @@
 
 namespace lanewise::torch_adapter {
 
-// For the whole process. Turning it on starts the counts anew.
+// For the whole process. The first call registers the kernels; later ones are safe while other
+// threads call torch.
 LANEWISE_SHARED void set_takeover(bool on);
 
 struct Tally {
@@ -15,5 +16,6 @@ struct Tally {
 
 // Of the ATen ops that have been called.
 LANEWISE_SHARED std::vector<Tally> takeover_tallies();
+LANEWISE_SHARED void clear_takeover_tallies();
 
 }  // namespace lanewise::torch_adapter

@@ -1,7 +1,10 @@
 """`enabled()`: unchanged code runs our kernels, and leaving restores ATen."""
 
+import asyncio
+import inspect
 import operator
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -98,14 +101,112 @@ def test_the_closeness_ops_are_taken_whole(context):
     assert taken() == {"aten::allclose": 1, "aten::equal": 1, "aten::isclose": 1}
 
 
-def test_leaving_restores_the_dispatch_table_exactly():
-    names = [name for name in torch._C._dispatch_get_all_op_names() if name.startswith("aten::")]
-    before = [torch._C._dispatch_dump_table(name) for name in names]
+def test_entering_and_leaving_change_no_kernel_and_then_the_dispatcher_skips_ours():
+    def tables():
+        names = torch._C._dispatch_get_all_op_names()
+        return [torch._C._dispatch_dump_table(name) for name in names if name.startswith("aten::")]
+
+    def first_keys():
+        """The Python dispatcher notes the key that each call goes to."""
+        ops = torch.ops.aten.lt.Scalar, torch.ops.aten.isclose.default
+        with torch._dispatch.python.enable_python_dispatcher():
+            for op in ops:
+                op._dispatch_cache.clear()
+                op(BYTES, 1 if op is ops[0] else BYTES)
+        return [{key.name for key in op._dispatch_cache} for op in ops]
+
+    before = tables()
     with pytest.raises(KeyError), lanewise.enabled():
         assert is_ours()
+        assert tables() == before
+        assert "BackendSelect" in first_keys()[0]
         raise KeyError
     assert not is_ours()
-    assert [torch._C._dispatch_dump_table(name) for name in names] == before
+    assert tables() == before
+    assert first_keys() == [{"AutogradCPU", "CPU"}, {"AutogradCPU"}]
+
+
+def test_threads_enter_and_leave_while_others_call_torch():
+    x, done = torch.arange(8.0), threading.Event()
+
+    def work():
+        assert torch.isclose((x + x) * 0.5 - 1, x - 1).all()
+
+    def work_until_done():
+        while not done.is_set():
+            work()
+
+    @lanewise.enabled()
+    def serve(_):
+        work()
+        assert is_ours()
+
+    with ThreadPoolExecutor(4) as pool:
+        bystanders = [pool.submit(work_until_done) for _ in range(2)]
+        try:
+            for _ in range(1500):
+                list(pool.map(serve, range(2)))
+        finally:
+            done.set()
+        for each in bystanders:
+            each.result()
+    assert not is_ours()
+
+
+def test_a_generator_has_it_while_it_runs():
+    @lanewise.enabled()
+    def answers():
+        try:
+            while (yield is_ours()):
+                pass
+        except KeyError:
+            yield is_ours()
+        finally:
+            endings.append(is_ours())
+        return "the end"
+
+    endings, one, other = [], answers(), answers()
+    assert inspect.isgeneratorfunction(answers)
+    assert [next(one), one.send(True), one.throw(KeyError)] == [True] * 3
+    one.close()
+    assert taken() == {"aten::lt.Scalar": 4}
+    assert (next(other), is_ours()) == (True, False)
+    with pytest.raises(StopIteration, match="the end"):
+        other.send(False)
+    assert (endings, is_ours()) == ([True, True], False)
+
+
+def test_a_coroutine_has_it_across_its_awaits():
+    @lanewise.enabled()
+    async def answer():
+        return is_ours(), await asyncio.to_thread(is_ours)
+
+    @lanewise.enabled()
+    async def answers():
+        for _ in range(2):
+            yield await asyncio.to_thread(is_ours)
+
+    async def main():
+        return await answer(), is_ours(), [(each, is_ours()) async for each in answers()]
+
+    assert inspect.iscoroutinefunction(answer)
+    assert inspect.isasyncgenfunction(answers)
+    assert asyncio.run(main()) == ((True, True), False, [(True, False)] * 2)
+
+
+def test_a_subclass_sees_the_same_parts_of_isclose():
+    class Watch(torch.utils._python_dispatch.TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            seen[-1].append(op)
+            return op(*args, **(kwargs or {}))
+
+    seen = []
+    for mode in torch.enable_grad, torch.inference_mode:
+        for scope in torch.enable_grad, lanewise.enabled:
+            seen.append([])
+            with scope(), mode(), Watch():
+                torch.isclose(BYTES, BYTES)
+        assert seen[-1] == seen[-2]
 
 
 def test_blocks_nest_and_mix_with_enable():

@@ -236,3 +236,11 @@ def test_the_backend_fuses_forward_and_backward(caplog):
     reports = [record.args[0] for record in caplog.records if record.name == "lanewise"]
     assert len(reports) == 5  # Two graphs for a fixed size, two for any, and one for inference.
     assert all(report.ops_after < report.ops_before for report in reports)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"mode": "reduce-overhead"}, {"options": {"max_autotune": 1}}]
+)
+def test_the_backend_takes_inductors_settings(settings):
+    compiled = torch.compile(lambda x: x * 2 + 1, backend="lanewise", fullgraph=True, **settings)
+    assert compiled(torch.ones(3)).tolist() == [3] * 3

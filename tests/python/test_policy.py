@@ -1,7 +1,9 @@
 """`broadcasting()`: allow, warn and strict."""
 
+import asyncio
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -109,3 +111,74 @@ def test_it_is_for_one_thread_and_is_restored():
 def test_an_unknown_policy():
     with pytest.raises(ValueError, match="policy must be one of .* but is 'never'"):
         lanewise.broadcasting("never")
+
+
+def is_strict():
+    try:
+        lanewise.add(COLUMN, COLUMN[:1])
+    except RuntimeError:
+        return True
+    return False
+
+
+def test_as_a_decorator():
+    @lanewise.broadcasting("strict")
+    @lanewise.broadcasting("strict")
+    def nested(depth):
+        return is_strict() and (depth == 0 or nested(depth - 1))
+
+    assert not is_strict()
+    assert nested(2)
+    assert not is_strict()
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(lambda n: (nested(n), is_strict()), range(9))) == [(True, False)] * 9
+
+
+def test_a_generator_or_a_coroutine_keeps_its_policy_to_itself():
+    @lanewise.broadcasting("strict")
+    def answers():
+        yield is_strict()
+        with lanewise.broadcasting("allow"):
+            yield is_strict()
+            yield is_strict()
+        yield is_strict()
+
+    async def answer():
+        await asyncio.sleep(0)
+        return is_strict()
+
+    async def main():
+        return await asyncio.gather(lanewise.broadcasting("strict")(answer)(), answer())
+
+    assert [(each, is_strict()) for each in answers()] == [
+        (each, False) for each in (True, False, False, True)
+    ]
+    assert asyncio.run(main()) == [True, False]
+
+
+def test_threads_may_share_one_object():
+    with lanewise.broadcasting("allow"):
+        strict, barrier = lanewise.broadcasting("strict"), threading.Barrier(2, timeout=60)
+
+    def work(before):
+        with lanewise.broadcasting(before):
+            with strict:
+                barrier.wait()
+            return is_strict()
+
+    assert list(ThreadPoolExecutor(2).map(work, ["allow", "strict"])) == [False, True]
+
+
+@pytest.mark.parametrize(
+    "policy, error", [("strict", RuntimeError), ("warn", lanewise.BroadcastWarning)]
+)
+def test_libraries_may_be_left_out(policy, error):
+    box_iou, boxes = pytest.importorskip("torchvision").ops.box_iou, torch.rand(3, 4)
+    with lanewise.enabled(), lanewise.broadcasting(policy, libraries=False):
+        box_iou(boxes, boxes)
+        torch.distributions.Normal(ROW, 1).log_prob(COLUMN)
+        for own in (lambda: COLUMN - ROW, lambda: COLUMN // ROW, lambda: lanewise.sub(COLUMN, ROW)):
+            with torch.device("cpu"), pytest.raises(error):
+                own()
+        with lanewise.broadcasting(policy), pytest.raises(error):
+            box_iou(boxes, boxes)

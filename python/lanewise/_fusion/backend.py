@@ -15,7 +15,10 @@ def _compile(module: GraphModule, example_inputs: Sequence[Any]) -> Any:
     return make_boxed_func(module.forward)
 
 
-def backend(module: GraphModule, example_inputs: Sequence[Any]) -> Callable[..., Any]:
+def backend(
+    module: GraphModule, example_inputs: Sequence[Any], **settings: Any
+) -> Callable[..., Any]:
+    """The settings, such as `mode` and `options`, are Inductor's, and have no effect here."""
     from functorch.compile import min_cut_rematerialization_partition
     from torch._dynamo.backends.common import aot_autograd
 
