@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.jit._builtins import _register_builtin
 
 from lanewise._imports import when_imported
+from lanewise._integers import is_oversized, oversized_as_floats
 from lanewise._library import native
 
 Number: TypeAlias = bool | int | float | complex | torch.SymInt | torch.SymFloat | torch.SymBool
@@ -74,11 +75,29 @@ def _bound(x: Tensor, bound: Any) -> Any:
     return torch.tensor(bound, dtype=torch.float64 if is_exact else None)
 
 
+def _is_inexact(x: object) -> bool:
+    if isinstance(x, Tensor):
+        return x.is_floating_point() or x.is_complex()
+    return isinstance(x, float | complex | torch.SymFloat)
+
+
+def _without_oversized(name: str, values: list[Any], count: int) -> list[Any]:
+    op = name.rstrip("_")
+    if op == "div" and values[count:] not in ([], [None]):
+        op = f"{values[count]}_divide"
+    beside_floats = any([_is_inexact(x) for x in values[:count]])  # noqa: C419
+    overload = None if torch.compiler.is_compiling() else overload_for(name, values)
+    names = [each.name for each in overload._schema.arguments] if overload else []
+    return oversized_as_floats(op, values, names, beside_floats=beside_floats)
+
+
 def _through_torch_ops(name: str, out: Tensor | None, *arguments: Any) -> Tensor:
     values = [x.item() if isinstance(x, np.generic) else x for x in arguments]
     count = _OPERAND_COUNTS[name]
     kinds = "".join([_kind(x) for x in values[:count]])
     values[count:] = [_option(x) for x in values[count:]]
+    if any([is_oversized(x) for x in values]):  # noqa: C419
+        values = _without_oversized(name, values, count)
     if name.startswith("clamp") and kinds in ("TTS", "TST"):
         values[1:], kinds = [_bound(values[0], x) for x in values[1:]], "TTT"
     if kinds == "SS" and not name.endswith("_"):

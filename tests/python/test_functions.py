@@ -105,7 +105,7 @@ def test_a_subclass_stays_one():
         (lambda x: lanewise.add(x, x, out=3), RuntimeError, "out"),
         (lambda x: lanewise.div(x, x, rounding_mode=1), RuntimeError, "rounding_mode"),
         (lambda x: lanewise.isclose(x, x, rtol=None), RuntimeError, "rtol"),
-        (lambda x: lanewise.add(x, 2**64), (OverflowError, RuntimeError), "too big|other"),
+        (lambda x: lanewise.add(x.int(), 2**64), OverflowError, "lanewise::add: other is"),
         (lambda x: lanewise.add(x, x[:2]), RuntimeError, "lanewise::add: .*do not broadcast"),
         (lambda x: lanewise.sub(x > 0, x), NotImplementedError, "lanewise::sub: .*bool"),
     ],
@@ -118,3 +118,34 @@ def test_bad_arguments(call, error, text):
 def test_a_warning_from_the_op_reaches_python():
     with pytest.warns(UserWarning, match="was resized"):
         lanewise.add(torch.ones(3), 1, out=torch.ones(2))
+
+
+@pytest.mark.parametrize("route", [lambda f: f, lanewise.fuse], ids=["eager", "fused"])
+def test_integers_of_more_than_64_bits(route):
+    x, n = torch.full((67,), 0.5), torch.tensor([-(2**63), 0, 2**63 - 1])
+    for function, given, expected in [
+        (lambda x: lanewise.mul(x, 2**70), x, [2**69] * 67),
+        (lambda x: lanewise.div(-(2**70), x), x.double(), [-(2**71)] * 67),
+        (lambda x: lanewise.add(x, x, alpha=2**70), x, [2**69] * 67),
+        (lambda x: lanewise.clamp(x, 2**70, None), x.bfloat16(), [2**70] * 67),
+        (lambda n: lanewise.div(n, 2**70), n, [-(2**-7), 0, 2**-7]),
+        (lambda n: lanewise.lt(n, 2**64), n, [True] * 3),
+        (lambda n: lanewise.gt(n, -(2**63) - 1), n, [True] * 3),
+    ]:
+        assert route(function)(given).tolist() == expected
+    for function, message in [
+        (lambda n: lanewise.mul(n, 2**70), f"mul: (other|a number) is {2**70}, but an integer"),
+        (
+            lambda n: lanewise.div(n, 2**70, rounding_mode="floor"),
+            "floor_divide: .* but an integer",
+        ),
+        (lambda n: lanewise.lt(n, 10**400), "lt: .* is an integer of 1329 bits"),
+    ]:
+        with pytest.raises(OverflowError, match=f"lanewise::{message}"):
+            route(function)(n)
+
+
+def test_such_an_integer_in_place_and_compiled():
+    assert lanewise.mul_(torch.tensor(0.5), 2**70).item() == 2**69
+    compiled = torch.compile(lambda x: lanewise.mul(x, 2**70), backend="eager", fullgraph=True)
+    assert compiled(torch.tensor(0.5)).item() == 2**69

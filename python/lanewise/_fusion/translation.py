@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from lanewise._fusion.values import Value
+from lanewise._integers import is_oversized, oversized_as_floats
 
 _CLAMP_IS_FLAT_AT_ITS_BOUND = torch.__version__ >= "2.14.dev0"  # As relu.
 
@@ -37,7 +38,14 @@ def _number(name: str, x: Any) -> Any:
 
 def _step(name: str, *operands: Any, options: Sequence[Any] = ()) -> Value:
     arguments = [x if isinstance(x, Value) else _number(name, x) for x in operands]
-    step = Value(name, *arguments, *[_number(name, x) for x in options])
+    arguments += [_number(name, x) for x in options]
+    if any(map(is_oversized, arguments)):
+        beside_floats = any(
+            x.dtype.is_floating_point if isinstance(x, Value) else isinstance(x, float)
+            for x in arguments[: len(operands)]
+        )
+        arguments = oversized_as_floats(name, arguments, (), beside_floats=beside_floats)
+    step = Value(name, *arguments)
     if not step.operands:
         refuse(f"{name} of numbers alone")
     return step
