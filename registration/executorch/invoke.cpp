@@ -1,5 +1,6 @@
 #include "registration/executorch/invoke.h"
 
+#include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
 #include <executorch/runtime/platform/log.h>
 
 #ifdef ET_USE_THREADPOOL
@@ -13,6 +14,7 @@
 #include "ops/compare.h"
 #include "ops/fused.h"
 #include "registration/executorch/output.h"
+#include "registration/executorch/registry.h"
 
 namespace lanewise::et {
 namespace {
@@ -109,10 +111,7 @@ void unbox(KernelRuntimeContext& context, const char* event, Arguments stack,
   tracing::event_tracer_log_evalue(context.internal_event_tracer(), out);
 }
 
-}  // namespace
-
-void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out) {
-  Status status;
+bool try_op(Op op, Form form, Arguments arguments, EValue& out, Status& status) {
   Request request(op, status);
   Output output(status);
   const bool is_ready = output.read(out) &&
@@ -122,16 +121,43 @@ void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments
   if (!is_ready) {
     detail::Message::prefix(status, detail::row_of(op).name);
   } else if (detail::passes(status, [&] { return run(request, output.view()); })) {
-    return;
+    return true;
   }
   output.restore();
-  report(context, status);
+  return false;
+}
+
+// ExecuTorch's kernels abort where they have to promote any other dtype.
+bool has_only_promotable_dtypes(Arguments stack) {
+  namespace runtime = executorch::runtime;
+  for (const EValue* value : stack) {
+    if (!value->isTensor()) continue;
+    if (value->toTensor().unsafeGetTensorImpl() == nullptr) return false;
+    const auto type = value->toTensor().scalar_type();
+    if (!runtime::isRealHBBF16Type(type) && !runtime::isComplexType(type)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out) {
+  if (Status status; !try_op(op, form, arguments, out, status)) report(context, status);
 }
 
 void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
-                  Arguments stack) {
-  unbox(context, event, stack,
-        [&](Arguments arguments, EValue& out) { invoke(context, op, form, arguments, out); });
+                  Arguments stack, const char* drop_in) {
+  unbox(context, event, stack, [&](Arguments arguments, EValue& out) {
+    Status status;
+    if (try_op(op, form, arguments, out, status)) return;
+    const bool passes_on = drop_in != nullptr && status.code() == Code::unsupported_dtype &&
+                           has_only_promotable_dtypes(stack);
+    if (const auto replaced = passes_on ? replaced_kernel(drop_in) : nullptr) {
+      replaced(context, stack);
+      if (context.failure_state() == Error::Ok) return;
+    }
+    report(context, status);
+  });
 }
 
 void compare_boxed(KernelRuntimeContext& context, Arguments stack) {

@@ -15,9 +15,10 @@ enum class Form : uint8_t { plain, cast };
 void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out);
 
 // The same as the runtime calls it: `out` is on the stack twice, as an argument and as the result.
-// `event` names the call in a profile.
+// `event` names the call in a profile. A drop-in kernel passes its own name, and then a call with
+// dtypes that Lanewise lacks for the op goes on to the kernel that it replaced.
 void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
-                  Arguments stack);
+                  Arguments stack, const char* drop_in = nullptr);
 void compare_boxed(KernelRuntimeContext& context, Arguments stack);
 void fused_boxed(KernelRuntimeContext& context, Arguments stack);
 

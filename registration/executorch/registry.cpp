@@ -1,13 +1,34 @@
 // Puts the kernels in ExecuTorch's global registry, which aborts on a name that it has already.
+#include "registration/executorch/registry.h"
+
 #include <cstring>
 
 #include "lanewise_executorch.h"
+#include "registration/executorch/aten_list.h"
 
 namespace lanewise::et {
 namespace {
 
 using executorch::runtime::Error;
 using executorch::runtime::Kernel;
+using executorch::runtime::OpFunction;
+
+#define LANEWISE_COUNT(...) +1  // NOLINT(bugprone-macro-parentheses)
+constexpr size_t kMostDropIns = 2 LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_COUNT);  // With the casts.
+
+// What register_drop_in has overwritten. The drop-in kernels are the last of kernels().
+OpFunction overwritten[kMostDropIns];
+
+OpFunction* overwritten_by(const Kernel& ours) {
+  const auto from_end = static_cast<size_t>(kernels().end() - 1 - &ours);
+  return from_end < kMostDropIns ? &overwritten[from_end] : nullptr;
+}
+
+// Whether it is another library's kernel for every dtype of that op.
+bool is_others_fallback(const Kernel& known, const Kernel& ours) {
+  return known.op_ != ours.op_ && known.kernel_key_.is_fallback() &&
+         std::strcmp(known.name_, ours.name_) == 0;
+}
 
 // The registry has no call that replaces a kernel, but it is a plain mutable array. A name may be
 // in it several times, for different dtypes.
@@ -15,6 +36,8 @@ Error add_or_replace(const Kernel& ours) {
   bool has_fallback = false;
   for (const Kernel& known : executorch::runtime::get_registered_kernels()) {
     if (std::strcmp(known.name_, ours.name_) != 0) continue;
+    OpFunction* before = overwritten_by(ours);
+    if (before != nullptr && is_others_fallback(known, ours)) *before = known.op_;
     const_cast<Kernel&>(known).op_ = ours.op_;
     has_fallback |= known.kernel_key_.is_fallback();
   }
@@ -30,6 +53,18 @@ Error register_all(const char* prefix) {
 }
 
 }  // namespace
+
+OpFunction replaced_kernel(const char* name) {
+  for (const Kernel& ours : kernels()) {
+    if (std::strcmp(ours.name_, name) != 0) continue;
+    if (const OpFunction before = *overwritten_by(ours)) return before;
+    // A method that was given kernels() leaves the registry as it is.
+    for (const Kernel& known : executorch::runtime::get_registered_kernels()) {
+      if (is_others_fallback(known, ours)) return known.op_;
+    }
+  }
+  return nullptr;
+}
 
 Error register_kernels() { return register_all("lanewise::"); }
 

@@ -23,9 +23,10 @@ using executorch::runtime::Span;
   },
 constexpr OpFunction kFunctions[] = {LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTION)};
 
-void cast(KernelRuntimeContext& context, Arguments stack) {
-  invoke_boxed(context, Op::copy, Form::cast, "native_call_lanewise::copy", stack);
-}
+#define LANEWISE_DROP_IN(op, form, name)                                            \
+  [](KernelRuntimeContext& context, Arguments stack) {                              \
+    invoke_boxed(context, Op::op, form, "native_call_lanewise::" #op, stack, name); \
+  }
 
 struct Entry {
   const char* space;
@@ -47,25 +48,26 @@ constexpr bool is_kept(Op op, std::string_view overload) {
 // A selective build has no entry for what it leaves out, and so does not hide ExecuTorch's kernel.
 template <class Visit>
 constexpr void visit_all(const Visit& visit) {
-  const auto offer = [&](const char* space, Op op, const char* overload) {
-    if (!is_kept(op, overload)) return;
-    visit(Entry{space, detail::row_of(op).name, overload, kFunctions[static_cast<int>(op)]});
+  const auto offer = [&](const char* space, Op op, const char* overload, OpFunction function) {
+    if (is_kept(op, overload)) visit(Entry{space, detail::row_of(op).name, overload, function});
   };
   for (int index = 0; index < detail::kOpCount; ++index) {
     const auto op = static_cast<Op>(index);
     const detail::Variants variants = detail::variants_of(op);
     for (int i = 0; i < variants.count; ++i) {
-      offer("lanewise", op, variants.all[i].out);
-      if (op == Op::div) offer("lanewise", op, detail::kDivWithMode[i].out);
+      offer("lanewise", op, variants.all[i].out, kFunctions[index]);
+      if (op == Op::div) offer("lanewise", op, detail::kDivWithMode[i].out, kFunctions[index]);
     }
   }
   if (detail::kept::kHasCompare) visit(Entry{"lanewise", "compare", "out", compare_boxed});
   if (detail::kept::kHasFused) visit(Entry{"lanewise", "fused", "out", fused_boxed});
-#define LANEWISE_OFFER(op, overload, ...) offer("aten", Op::op, #overload);
+#define LANEWISE_OFFER(op, overload, ...) \
+  offer("aten", Op::op, #overload, LANEWISE_DROP_IN(op, Form::plain, "aten::" #op "." #overload));
   LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
   if (!detail::holds(detail::kept::kOps, Op::copy)) return;
-  visit(Entry{"aten", "_to_copy", "out", cast});
-  visit(Entry{"dim_order_ops", "_to_dim_order_copy", "out", cast});
+  visit(Entry{"aten", "_to_copy", "out", LANEWISE_DROP_IN(copy, Form::cast, "aten::_to_copy.out")});
+  visit(Entry{"dim_order_ops", "_to_dim_order_copy", "out",
+              LANEWISE_DROP_IN(copy, Form::cast, "dim_order_ops::_to_dim_order_copy.out")});
 }
 
 // Passes on the characters of the entry's full name, and the 0 that ends it.

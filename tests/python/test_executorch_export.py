@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import torch.nn.functional as F
 from torch.export import Dim
 
 import lanewise
@@ -310,3 +311,46 @@ def test_the_command_line_says_which_file_is_missing(tmp_path):
     assert (done.returncode, done.stdout) == (1, "")
     assert "absent.pte" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def xnnpack():
+    from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+
+    return [XnnpackPartitioner()]
+
+
+@pytest.mark.parametrize(
+    "options", [dict, lambda: {"fuse": True}, lambda: {"partitioner": xnnpack()}]
+)
+def test_a_negative_zero_keeps_its_sign(options):
+    def function(x):
+        return (
+            x / -0.0, x / 0.0, torch.where(x > 0, -0.0, x), x.masked_fill(x > 0, -0.0),
+            torch.full_like(x, -0.0),
+            torch.cond(x.sum() > 0, lambda t: t * -0.0, lambda t: t + 1, (x,)),
+        )  # fmt: skip
+
+    x = torch.ones(67)
+    program = to_executorch(Formula(function), x, **options())
+    assert_all_same(load(program.buffer)(x), function(x))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options"),
+    [
+        (torch.float32, dict),
+        (torch.float16, dict),
+        (torch.float32, lambda: {"partitioner": xnnpack()}),
+    ],
+)
+def test_no_number_is_cast_at_run_time(dtype, options):
+    def function(x):
+        branch = torch.cond(x.sum() > 0, F.hardsigmoid, torch.neg, (x,))
+        return F.hardswish(x), F.hardsigmoid(x), branch
+
+    x = torch.linspace(-4, 5, 67).to(dtype)
+    program = to_executorch(Formula(function), x, **options())
+    for module in program.exported_program().graph_module.modules():
+        casts = [n for n in module.graph.nodes if "_to_dim_order_copy" in str(n.target)]
+        assert all(node.meta["val"].dim() > 0 for node in casts)
+    torch.testing.assert_close(load(program.buffer)(x), list(function(x)))

@@ -286,3 +286,35 @@ def test_large_calls_use_the_thread_pool_and_give_the_same_bits(tmp_path):
     path.write_bytes(assemble(("lanewise::atan2.out", Input(x), Input(x), Out(x))))
     done = run_python("-c", IN_THE_POOL, path, OPENBLAS_NUM_THREADS="1")
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+def test_the_drop_in_leaves_complex32_to_executorch(capfd):
+    wide = torch.complex(torch.arange(67.0), torch.ones(67)) / 8
+    z = wide.to(torch.complex32)
+    for call, expected in [
+        (("aten::add.out", z, z, 1, Out(z)), wide * 2),
+        (("aten::mul.out", z, z, Out(z)), wide * wide),
+        (("dim_order_ops::_to_dim_order_copy.out", z, False, None, Out(z)), wide),
+    ]:
+        for _ in range(2):  # The second block finds the registry as the first has left it.
+            actual = run(*call).to(torch.complex64)
+            assert_same(actual, load(assemble(call))()[0].to(torch.complex64))
+            torch.testing.assert_close(actual, expected, rtol=2e-3, atol=0)
+    assert "lanewise" not in capfd.readouterr().err
+    with pytest.raises(RuntimeError):
+        run("aten::maximum.out", z, z, Out(z))
+    assert "lanewise::maximum: out has dtype ComplexHalf" in capfd.readouterr().err
+
+
+def test_the_drop_in_takes_what_executorch_refuses():
+    byte, x = torch.ones(3, dtype=torch.uint8), torch.ones(2, 3)
+    for call, expected in [
+        (("aten::add.out", byte, byte, 300, Out(byte)), 45),
+        (("aten::clamp.out", byte, 300, None, Out(byte)), 44),
+        (("aten::clamp.out", x, 2, None, Out(x.double())), 2),
+        (("aten::_to_copy.out", x, True, 1, Out(x.int())), 1),
+    ]:
+        assert (run(*call) == expected).all()
+        with pytest.raises(RuntimeError):
+            load(assemble(call))()

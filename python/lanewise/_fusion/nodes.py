@@ -11,7 +11,7 @@ from lanewise._fusion.values import Value
 from lanewise._library import HAS_CUDA, MAX_RANK
 
 _DEVICES = ("cpu", "meta", "cuda") if HAS_CUDA else ("cpu", "meta")
-_COPIES = ("aten::_to_copy", "dim_order_ops::_to_dim_order_copy")
+COPIES = ("aten::_to_copy", "dim_order_ops::_to_dim_order_copy")
 # ATen computes these powers so, which is far cheaper than pow.
 _POWERS = {0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
 
@@ -48,7 +48,7 @@ def _is_plain(x: Any) -> bool:
 
 def _translate(node: Node, args: Any, kwargs: Any) -> Value:
     name, result = op_name(node), node.meta["val"]
-    if name in _COPIES:
+    if name in COPIES:
         return Value("cast", args[0], result.dtype)
     if name == "aten::to":
         parameters = [each.name for each in node.target._schema.arguments]  # type: ignore[union-attr]
@@ -65,7 +65,7 @@ def _translate(node: Node, args: Any, kwargs: Any) -> Value:
 def read(node: Node, value_of: Callable[[Node], Any]) -> Value | None:
     """What the node computes, if steps can. For a cast that does nothing, that is its operand."""
     namespace, _, name = op_name(node).partition("::")
-    is_known = op_name(node) in _COPIES or (namespace in ("aten", "lanewise") and name in TABLE)
+    is_known = op_name(node) in COPIES or (namespace in ("aten", "lanewise") and name in TABLE)
     if not is_known or may_mutate(node) or node.kwargs.get("pin_memory"):
         return None
     tensors: list[Any] = [each.meta.get("val") for each in (node, *node.all_input_nodes)]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
+from lanewise.export._numbers import fold_casts_of_numbers, keep_negative_zeros
 from lanewise.export._rewriting import use_fused_ops, use_lanewise_ops
 
 
@@ -55,8 +56,10 @@ def to_executorch(
         program = program.run_decompositions({})
         use_lanewise_ops(program.graph_module)
     edge = to_edge_transform_and_lower(program, partitioner=list(partitioner or []))
+    fold_casts_of_numbers(edge.exported_program())
     # Again, for what the delegates left and the decompositions brought.
     edge = edge.transform([lambda module: PassResult(module, use_lanewise_ops(module))])
     if fuse:
         edge = edge.transform([lambda module: PassResult(module, use_fused_ops(module))])
+    keep_negative_zeros(edge.exported_program())
     return edge.to_executorch(config)
