@@ -11,9 +11,9 @@ import torch
 
 from lanewise import _library
 from lanewise._facts import facts, format_facts
-from lanewise.bench.results import HEADER, format_row, measure, summary
+from lanewise.bench.results import HEADER, Result, format_row, measure, summary
 from lanewise.bench.sweep import sweep
-from lanewise.bench.workloads import gpu_workloads, workloads
+from lanewise.bench.workloads import QUICK, gpu_workloads, workloads
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -45,7 +45,15 @@ def _parser() -> argparse.ArgumentParser:
         action="store_true",
         help="run op x dtype x layout x size beside ATen, and list only the cases under 0.9x",
     )
+    parser.add_argument(
+        "--quick", action="store_true", help="run only a workload for each kernel, and briefly"
+    )
     return parser
+
+
+def _as_json(results: list[Result]) -> str:
+    rows = [asdict(result) | {"over_aten": result.over_aten} for result in results]
+    return json.dumps({"facts": facts(), "results": rows}, indent=1)
 
 
 def main() -> int:
@@ -69,6 +77,7 @@ def main() -> int:
         workload
         for workload in (sweep() if args.sweep else gpu_workloads() if on_gpu else workloads())
         if all(text in f"{workload.name} {workload.size}" for text in args.filter)
+        and (workload.name in QUICK or not args.quick)
     ]
     if not chosen:
         parser.error(f"no case matches --filter {args.filter}")
@@ -77,35 +86,40 @@ def main() -> int:
     table = sys.stderr if args.json == "-" else sys.stdout
     print(format_facts(), HEADER, sep="\n\n", file=table)
     results = []
+    seconds = 0 if args.sweep else 0.2 if args.quick else 1
     for number, workload in enumerate(chosen, 1):
         progress = f"[{number}/{len(chosen)}] {workload.name} {workload.size}"
         if sys.stderr.isatty():
             print(f"{progress:<70}", end="\r", file=sys.stderr)
         elif args.sweep and number % 500 == 0:
             print(progress, file=sys.stderr)
-        result = measure(workload, 0 if args.sweep else 1, not args.sweep, args.device)
-        if args.sweep and result.verdict:  # The quick look may have met noise.
-            result = measure(workload, 0.1, all_peers=False, device=args.device)
+        try:
+            result = measure(workload, seconds, not args.sweep, args.device)
+            if args.sweep and result.verdict:  # The quick look may have met noise.
+                result = measure(workload, 0.1, all_peers=False, device=args.device)
+        except RuntimeError as error:
+            print(f"{workload.name} {workload.size} FAILED: {error}", file=table, flush=True)
+            continue
         results.append(result)
         if result.verdict or not args.sweep:
             print(format_row(result), file=table, flush=True)
+        if args.json not in (None, "-") and not args.sweep:  # In case the run is cut short.
+            Path(args.json).write_text(_as_json(results) + "\n")
+    if not results:
+        return 1
     print(f"{'':<70}\n{summary(results)}", file=table)
 
-    about = facts()
-    if args.json:
-        rows = [asdict(result) | {"over_aten": result.over_aten} for result in results]
-        text = json.dumps({"facts": about, "results": rows}, indent=1)
-        if args.json == "-":
-            print(text)
-        else:
-            Path(args.json).write_text(text + "\n")
+    if args.json == "-":
+        print(_as_json(results))
+    elif args.json:
+        Path(args.json).write_text(_as_json(results) + "\n")
     if args.chart:
         from lanewise.bench.chart import draw
 
         machine = "{gpu}" if on_gpu else "{cpu}, {cpu path}, threads: {threads}"
-        title = (machine + ", torch {torch}").format_map(about)
+        title = (machine + ", torch {torch}").format_map(facts())
         draw(results, title, args.chart)
-    return 0 if all(result.right for result in results) else 1
+    return 0 if sum(result.right for result in results) == len(chosen) else 1
 
 
 if __name__ == "__main__":

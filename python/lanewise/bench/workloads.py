@@ -9,6 +9,7 @@ import torch
 from torch import bfloat16, float16, float32, int32, int64, uint8
 
 from lanewise.bench.case import Case, random_tensor
+from lanewise.bench.whole_calls import Comparison, FusedPolynomial
 
 SIZES = {"tiny": 8, "small": 32_768, "large": 8_388_608}
 
@@ -55,6 +56,15 @@ def _alike(op: str, n: int, noise: float = 1e-6, first: float = 0) -> Case:
     b = a * (1 + noise * _floats(n))
     b[0] += first
     return Case(op, a, b)
+
+
+def _compared(n: int, noise: float) -> Case:
+    expected = _floats(n)
+    return Comparison(expected * (1 + noise * _floats(n)), expected)
+
+
+def _polynomial(dtype: torch.dtype, n: int) -> Case:
+    return FusedPolynomial(random_tensor((n,), dtype))
 
 
 def _image(n: int, dtype: torch.dtype = float32) -> Case:
@@ -157,6 +167,10 @@ _AT_BANDWIDTH = 1 / 0.9
 # Name, builder of n elements, the bytes of its widest element, the target, and the copy limit.
 _GPU_TABLE: list[tuple[str, Callable[[int], Case], int, float, float | None]] = [
     ("float32 add", partial(_flat, "add", float32, float32), 4, 1, _AT_BANDWIDTH),
+    ("fused polynomial", partial(_polynomial, float32), 4, 3.5, None),
+    ("bfloat16 fused polynomial", partial(_polynomial, bfloat16), 2, 1, None),
+    ("compare, all close", partial(_compared, noise=1e-6), 4, 1, None),
+    ("compare, most differ", partial(_compared, noise=1e-3), 4, 1, None),
     ("float32 * scalar", partial(_flat, "mul", float32, 0.5), 4, 1, _AT_BANDWIDTH),
     ("float16 add", partial(_flat, "add", float16, float16), 2, 1, _AT_BANDWIDTH),
     ("bfloat16 mul", partial(_flat, "mul", bfloat16, bfloat16), 2, 1, _AT_BANDWIDTH),
@@ -195,6 +209,14 @@ _GPU_TABLE: list[tuple[str, Callable[[int], Case], int, float, float | None]] = 
     ("float32 atan2", partial(_flat, "atan2", float32, float32), 4, 1, None),
     (EARLY_EXIT, partial(_alike, "allclose", first=1), 4, 1, None),
 ]
+
+
+# One for each kernel, and for each way in which it reads an input.
+QUICK = {
+    "float32 add", "fused polynomial", "compare, all close", "compare, most differ", "float16 add",
+    "float32 < tensor", "(M,768) + (768)", "(M,768) + (M,1)", "(H,W,3) - (3)", "uint8 * float32",
+    "float32 * int64", "a + b.T", "allclose", "where", "dist",
+}  # fmt: skip
 
 
 def gpu_workloads(size: int = _GPU_BYTES) -> Iterator[Workload]:
