@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from importlib.metadata import distributions
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -35,6 +36,17 @@ def is_before(version: str, major: int, minor: int) -> bool:
 # pip hides the environment's packages from a build through PYTHONPATH, which -E ignores. A torch
 # fetched for the build alone could be another version, and the result would not import.
 INSTALLED_TORCH = find("torch", "-E")
+TORCH = INSTALLED_TORCH or find("torch")
+ANY_TORCH = "torch>=2.11"
+
+
+def torch_requirement() -> str:
+    """A source package takes any torch, and a build only the one that it is compiled against."""
+    if TORCH is None or "sdist" in sys.argv or is_before(version_of(TORCH), 2, 11):
+        return ANY_TORCH
+    # pip goes by the metadata, whose version may lack the suffix that torch.__version__ has.
+    versions = [each.version for each in distributions(name="torch", path=[str(TORCH.parent)])]
+    return f"torch=={versions[0]}" if versions else ANY_TORCH
 
 
 def executorch_options() -> list[str]:
@@ -46,17 +58,16 @@ def executorch_options() -> list[str]:
 
 class BuildWithCMake(build_ext):
     def run(self) -> None:
-        torch = INSTALLED_TORCH or find("torch")
-        if torch is None:
+        if TORCH is None:
             raise RuntimeError("lanewise needs torch to build: pip install torch")
-        version = version_of(torch)
+        version = version_of(TORCH)
         if is_before(version, 2, 11):
-            raise RuntimeError(f"lanewise needs torch 2.11 or later, but {torch} is {version}")
+            raise RuntimeError(f"lanewise needs torch 2.11 or later, but {TORCH} is {version}")
 
         library = Path(self.get_ext_fullpath(self.extensions[0].name)).resolve()
         build = Path(self.build_temp).resolve() / f"torch-{version}"
         jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
-        options = [f"-DLANEWISE_TORCH_DIR={torch}", f"-DLANEWISE_TORCH_VERSION={version}"]
+        options = [f"-DLANEWISE_TORCH_DIR={TORCH}", f"-DLANEWISE_TORCH_VERSION={version}"]
         options += [f"-DPython_EXECUTABLE={sys.executable}", *executorch_options()]
         for arguments in (
             ["--fresh", "-S", ROOT, "-B", build, "-G", "Ninja", *options],
@@ -69,5 +80,6 @@ class BuildWithCMake(build_ext):
 setup(
     ext_modules=[Extension("lanewise._C", sources=[])],
     cmdclass={"build_ext": BuildWithCMake},
-    setup_requires=[] if INSTALLED_TORCH else ["torch>=2.11"],
+    install_requires=[torch_requirement(), "numpy"],
+    setup_requires=[] if INSTALLED_TORCH else [ANY_TORCH],
 )

@@ -58,10 +58,3 @@ need_test_tools() {
   need_cuda_tool nvcc
   need_cuda_tool cuobjdump
 }
-
-# torch goes first, so that the build uses it and does not fetch a second copy.
-install_lanewise() {
-  python -m pip install --progress-bar off "torch>=2.11" numpy
-  echo "Compiling Lanewise; this takes about three minutes on two cores, or five with CUDA."
-  python -m pip install --force-reinstall --no-deps .
-}

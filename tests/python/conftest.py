@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -16,17 +18,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def reason_to_skip(item):
-    marks = {mark.name: mark for mark in item.iter_markers()}
-    on_cuda = DEVICE == "cuda"
-    if on_cuda and "cpu_only" in marks:
-        return "only for the CPU"
-    if not (on_cuda or "cuda" in marks):
-        return None
+def reason_for_no_gpu():
     if not _library.HAS_CUDA:
         return f"Lanewise's CUDA kernels: {_library.BUILD['cuda']}"
-    if not torch.cuda.is_available():
-        return "there is no GPU"
+    return None if torch.cuda.is_available() else "there is no GPU, and no mock runtime"
+
+
+def pytest_configure():
+    if DEVICE == "cuda" and (reason := reason_for_no_gpu()):
+        raise pytest.UsageError(f"LANEWISE_TEST_DEVICE is cuda, but {reason}")
+
+
+def reason_to_skip(item):
+    marks = {mark.name for mark in item.iter_markers()}
+    if "cuda" not in marks:
+        if DEVICE == "cpu":
+            return None
+        if "cpu_only" in marks:
+            return "only for the CPU"
+    if reason := reason_for_no_gpu():
+        return reason
     is_mock = torch.cuda.get_device_name() == "mock"
     if is_mock and "real_gpu" in marks:
         return "needs a real GPU, and not the mock runtime"
@@ -35,9 +46,38 @@ def reason_to_skip(item):
     return None
 
 
+def gpu_is_lost():
+    """After a kernel's fault, every CUDA call in the process fails."""
+    try:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except RuntimeError:
+        return True
+    return False
+
+
 def pytest_runtest_setup(item):
     if reason := reason_to_skip(item):
         pytest.skip(reason)
+    if "PYTEST_XDIST_WORKER" in os.environ and gpu_is_lost():
+        os._exit(1)  # xdist counts this test as failed too, and starts a new worker for the rest.
+
+
+def fail_for_a_missing_package(report):
+    if os.environ.get("CI") and report.skipped and "could not import" in str(report.longrepr):
+        report.outcome = "failed"
+        report.longrepr = f"CI may not skip for a missing package. {report.longrepr[2]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return fail_for_a_missing_package((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return fail_for_a_missing_package((yield))
 
 
 @pytest.fixture(autouse=True)

@@ -91,14 +91,19 @@ def main(objdump, nm, build):
     failures = []
     for folder in sorted(Path(build).glob("CMakeFiles/lanewise_core_path_*.dir")):
         path = folder.stem.removeprefix("lanewise_core_path_")
-        for file in folder.rglob("*.o"):
+        files = {file.name: file for file in folder.rglob("*.o")}
+        for file in files.values():
             for line in run(nm, "--extern-only", "--defined-only", "-C", file).splitlines():
                 if f"lanewise::detail::{path}::" not in line:
                     failures.append(f"{path} shares a symbol with other paths: {line}")
-            if path not in VECTOR_WORK or file.name not in checks:
-                continue
-            check, fewest = checks[file.name]
-            loops = dict(check(path, run(objdump, "-dC", "--no-show-raw-insn", file)))
+        if path == "baseline":
+            continue
+        if path not in VECTOR_WORK:
+            failures.append(f"{path} is an instruction set that this check does not know")
+            continue
+        for file, (check, fewest) in checks.items():
+            listing = run(objdump, "-dC", "--no-show-raw-insn", files[file])
+            loops = dict(check(path, listing))
             if len(loops) < fewest:
                 failures.append(f"{path}: only {len(loops)} loops were recognized")
             failures += [
