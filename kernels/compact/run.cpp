@@ -143,14 +143,17 @@ void lengthen_runs(Plan& plan) {
   }
 }
 
-// One term after the other.
+// One term after the other. It takes the steps of with_distance in frames of their own, since pow
+// needs the stack that one frame for all would take.
 struct NormSoFar {
   explicit NormSoFar(double power) : p(power), total(empty_total(power)) {}
 
   [[gnu::noinline]] bool operator()(const Line& distances, Index count) {
     for (const char* at = distances.data; count > 0; --count, at += distances.stride) {
       const double distance = distances.stride == 4 ? load<float>(at) : load<double>(at);
-      total = with_norm(p, [&](auto norm) { return norm.join(total, norm.total_of(distance)); });
+      const double ratio = align(distance, term_of(distance));
+      if (ratio != 1) next.sum *= term_of(ratio);
+      join();
     }
     return true;
   }
@@ -162,8 +165,23 @@ struct NormSoFar {
         1);
   }
 
+  [[gnu::noinline]] double term_of(double distance) const {
+    return with_norm(p, [=](auto norm) { return norm.term(distance); });
+  }
+
+  [[gnu::noinline]] double align(double distance, double term) {
+    return with_norm(p, [&](auto norm) {
+      next = norm.total_of(distance, term);
+      return norm.align(total, next);
+    });
+  }
+
+  [[gnu::noinline]] void join() {
+    total.sum = with_norm(p, [&](auto norm) { return norm.join(total.sum, next.sum); });
+  }
+
   double p;
-  NormTotal total;
+  NormTotal total, next{};
 };
 
 constexpr Backend kBackend{"compact", nullptr, nullptr, nullptr, nullptr, nullptr, nullptr};

@@ -12,7 +12,9 @@
 // nvcc compiles the same functions for the GPU.
 //
 // The compact build has one instruction set, and leaves most of this to the compiler. There a
-// function that would cost flash or stack if it were inlined is LANEWISE_INLINE_UNLESS_COMPACT.
+// function that would cost flash or stack if it were inlined is LANEWISE_INLINE_UNLESS_COMPACT, and
+// one whose arguments would be copied to the stack if it were not is
+// LANEWISE_FORCE_INLINE.
 #define LANEWISE_ALWAYS_INLINE inline __attribute__((always_inline))
 #if defined(__CUDACC__)
 #define LANEWISE_INLINE __host__ __device__ __forceinline__
@@ -23,8 +25,10 @@
 #endif
 #ifdef LANEWISE_COMPACT
 #define LANEWISE_INLINE_UNLESS_COMPACT inline __attribute__((noinline))
+#define LANEWISE_FORCE_INLINE LANEWISE_ALWAYS_INLINE
 #else
 #define LANEWISE_INLINE_UNLESS_COMPACT LANEWISE_INLINE
+#define LANEWISE_FORCE_INLINE LANEWISE_INLINE
 #endif
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "Lanewise needs a little-endian target");

@@ -232,7 +232,10 @@ class FusedThread {
     }
     Pack packs[kRuns];
     LANEWISE_UNROLLED
-    for (int r = 0; r < kRuns; ++r) packs[r].template read_start<kRun * sizeof(T)>(runs[r]);
+    for (int r = 0; r < kRuns; ++r) {
+      packs[r].template read_start<kRun * sizeof(T)>(runs[r]);
+      if constexpr (sizeof(T) == 8) packs[r].keep_whole();
+    }
     LANEWISE_UNROLLED
     for (int k = 0; k < kCount; ++k) words[k] = E::held(packs[k / kRun].template get<T>(k % kRun));
   }
@@ -262,6 +265,7 @@ class FusedThread {
     for (int r = 0; r < kRuns; ++r) {
       Pack pack;
       pack.read_start<kPackBytes>(cell(holder, r));
+      pack.keep_whole();
       LANEWISE_UNROLLED
       for (int lane = 0; lane < kRun; ++lane) words[r * kRun + lane] = pack.get<Word>(lane);
     }

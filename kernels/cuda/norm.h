@@ -49,7 +49,7 @@ class NormThread : public PhasedThread {
       for (int k = 0; k < 4; ++k) {
         const double distance = launch_.dtype == DType::float32 ? between<float>(a[k], b[k])
                                                                 : between<double>(a[k], b[k]);
-        if (k <= mine.last) total = norm.join(total, norm.total_of(distance));
+        if (k <= mine.last) total = norm.with_distance(total, distance);
       }
     }
     return total;

@@ -69,6 +69,13 @@ class Pack {
     }
   }
 
+  // For sm_100 and later, nvcc would split the load of a pack that is only read as two halves.
+  LANEWISE_THREAD void keep_whole() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+    asm("" : "+r"(words_[0]), "+r"(words_[1]), "+r"(words_[2]), "+r"(words_[3]));
+#endif
+  }
+
   template <int kBytes>
   LANEWISE_THREAD void write_start(char* to) const {
     if constexpr (kBytes < 4) {

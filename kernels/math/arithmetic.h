@@ -57,7 +57,7 @@ struct AddScaled : Functor {
   }
 
   template <class T>
-  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+  LANEWISE_FORCE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
     return without_overflow(*this, a, b);
   }
 
@@ -68,7 +68,7 @@ struct AddScaled : Functor {
 
   // A real alpha leaves each part to itself, so that an infinite one does not spoil the other.
   template <class T>
-  LANEWISE_INLINE Complex<T> unscaled(Complex<T> a, Complex<T> b, T scale = 1) const {
+  LANEWISE_FORCE_INLINE Complex<T> unscaled(Complex<T> a, Complex<T> b, T scale = 1) const {
     const T real = static_cast<T>(alpha) * scale;
     const T imag = static_cast<T>(alpha_imag) * scale;
     const T re = fused(-imag, b.im, a.re);
@@ -77,7 +77,7 @@ struct AddScaled : Functor {
   }
 
   template <class T>
-  LANEWISE_INLINE Complex<T> scaled(Complex<T> a, Complex<T> b) const {
+  LANEWISE_FORCE_INLINE Complex<T> scaled(Complex<T> a, Complex<T> b) const {
     constexpr T kUp = 2 * kRootOfRange<T>;
     const Complex<T> small =
         unscaled(times(times(a, 1 / kUp), 1 / kUp), times(b, 1 / kUp), 1 / kUp);
@@ -101,19 +101,19 @@ struct Multiply : Functor {
   }
 
   template <class T>
-  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+  LANEWISE_FORCE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
     return without_overflow(*this, a, b);
   }
 
   // GCC 12 fuses the plain formula even with contraction off. It does not see through the sign bit.
   template <class T>
-  LANEWISE_INLINE static Complex<T> unscaled(Complex<T> a, Complex<T> b) {
+  LANEWISE_FORCE_INLINE static Complex<T> unscaled(Complex<T> a, Complex<T> b) {
     const T minus_im = bit_cast<T>(bits_of(a.im) ^ bits_of(T{-0.0}));
     return {a.re * b.re + minus_im * b.im, a.re * b.im + a.im * b.re};
   }
 
   template <class T>
-  LANEWISE_INLINE static Complex<T> scaled(Complex<T> a, Complex<T> b) {
+  LANEWISE_FORCE_INLINE static Complex<T> scaled(Complex<T> a, Complex<T> b) {
     constexpr T kUp = 2 * kRootOfRange<T>;
     return times(times(unscaled(times(a, 1 / kUp), times(b, 1 / kUp)), kUp), kUp);
   }
@@ -129,14 +129,14 @@ struct Divide : Functor {
   }
 
   template <class T>
-  LANEWISE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
+  LANEWISE_FORCE_INLINE Complex<T> operator()(Complex<T> a, Complex<T> b) const {
     return without_overflow(*this, a, b);
   }
 
   // It lifts subnormal operands, whose sums would round too coarsely. A divisor that is 0 or
   // overflows gives NaN, and so is left to the other form.
   template <class T>
-  LANEWISE_INLINE static Complex<T> unscaled(Complex<T> a, Complex<T> b) {
+  LANEWISE_FORCE_INLINE static Complex<T> unscaled(Complex<T> a, Complex<T> b) {
     constexpr T kLift = 2 / std::numeric_limits<T>::epsilon();
     const auto [top, large, small] = turned(a, b);
     const T ratio = small / large;
@@ -146,7 +146,7 @@ struct Divide : Functor {
 
   // Beside a subnormal part of b, the sums overflow only if the quotient does.
   template <class T>
-  LANEWISE_INLINE static Complex<T> scaled(Complex<T> a, Complex<T> b) {
+  LANEWISE_FORCE_INLINE static Complex<T> scaled(Complex<T> a, Complex<T> b) {
     const auto [top, large, small] = turned(a, b);
     const T scale =
         choose(mask_if<T>(absolute(small) > std::numeric_limits<T>::min()), T{0.5}, T{1});
@@ -165,13 +165,13 @@ struct Divide : Functor {
   // Smith's method divides by the larger part of b, so that its square cannot overflow. Where that
   // is the imaginary part, both numbers are first multiplied by −i.
   template <class T>
-  LANEWISE_INLINE static Turned<T> turned(Complex<T> a, Complex<T> b) {
+  LANEWISE_FORCE_INLINE static Turned<T> turned(Complex<T> a, Complex<T> b) {
     const bool turns = absolute(b.re) < absolute(b.im);
     return {{turns ? a.im : a.re, turns ? -a.re : a.im}, turns ? b.im : b.re, turns ? -b.re : b.im};
   }
 
   template <class T>
-  LANEWISE_INLINE static Complex<T> quotient(Complex<T> top, T ratio, T size) {
+  LANEWISE_FORCE_INLINE static Complex<T> quotient(Complex<T> top, T ratio, T size) {
     return {fused(ratio == 0 ? 0 : top.im, ratio, top.re) / size,
             fused(ratio == 0 ? 0 : -top.re, ratio, top.im) / size};
   }

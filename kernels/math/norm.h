@@ -38,21 +38,33 @@ struct Norm {
     return a + b;
   }
 
-  LANEWISE_INLINE NormTotal total_of(double distance) const {
-    const double own = term(distance);
-    if (!kScales<double> || is_in_range(own) || distance == 0 || !is_finite(distance))
-      return {own, 1};
+  // Of one distance, given its term.
+  LANEWISE_INLINE static NormTotal total_of(double distance, double term) {
+    if (!kScales<double> || is_in_range(term) || distance == 0 || !is_finite(distance))
+      return {term, 1};
     return {1, distance};
   }
 
+  // Puts the total whose unit is to stay first, and returns the other's unit as a multiple of that.
+  LANEWISE_INLINE double align(NormTotal& first, NormTotal& second) const {
+    if (!kScales<double> || first.unit == second.unit || !is_finite(first.sum + second.sum) ||
+        second.sum == 0)
+      return 1;
+    if (first.sum == 0 || (first.unit < second.unit) == (p > 0)) {
+      const NormTotal lesser = first;
+      first = second;
+      second = lesser;
+    }
+    return second.sum == 0 ? 1 : second.unit / first.unit;
+  }
+
   LANEWISE_INLINE NormTotal join(NormTotal a, NormTotal b) const {
-    if (!kScales<double> || a.unit == b.unit) return {join(a.sum, b.sum), a.unit};
-    if (!is_finite(a.sum + b.sum)) return {a.sum + b.sum, 1};
-    const bool a_leads = b.sum == 0 || (a.sum != 0 && (a.unit > b.unit) == (p > 0));
-    const NormTotal large = a_leads ? a : b;
-    const NormTotal small = a_leads ? b : a;
-    if (small.sum == 0) return large;
-    return {large.sum + small.sum * term(small.unit / large.unit), large.unit};
+    if (const double ratio = align(a, b); ratio != 1) b.sum *= term(ratio);
+    return {join(a.sum, b.sum), a.unit};
+  }
+
+  LANEWISE_INLINE NormTotal with_distance(NormTotal total, double distance) const {
+    return join(total, total_of(distance, term(distance)));
   }
 
   LANEWISE_INLINE double finish(NormTotal total) const {

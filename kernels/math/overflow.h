@@ -17,7 +17,7 @@ template <class T>
 constexpr T kFourthRootOfRange = sizeof(T) == 4 ? 0x1p32 : 0x1p256;
 
 template <class T>
-LANEWISE_INLINE bool is_finite(T x) {
+LANEWISE_FORCE_INLINE bool is_finite(T x) {
   if constexpr (kIsComplex<T>) {
     return is_finite(x.re) & is_finite(x.im);
   } else {
@@ -26,13 +26,13 @@ LANEWISE_INLINE bool is_finite(T x) {
 }
 
 template <class T>
-LANEWISE_INLINE Complex<T> times(Complex<T> z, T factor) {
+LANEWISE_FORCE_INLINE Complex<T> times(Complex<T> z, T factor) {
   return {z.re * factor, z.im * factor};
 }
 
 // Scaling can turn a tiny factor into 0, and so its product with an infinity into NaN.
 template <class T>
-LANEWISE_INLINE T better_of(T unscaled, T scaled) {
+LANEWISE_FORCE_INLINE T better_of(T unscaled, T scaled) {
   if constexpr (kIsComplex<T>) {
     return {better_of(unscaled.re, scaled.re), better_of(unscaled.im, scaled.im)};
   } else {
@@ -41,7 +41,7 @@ LANEWISE_INLINE T better_of(T unscaled, T scaled) {
 }
 
 template <class F, class... T>
-LANEWISE_INLINE auto without_overflow(const F& f, T... operands) {
+LANEWISE_FORCE_INLINE auto without_overflow(const F& f, T... operands) {
   const auto result = f.unscaled(operands...);
 #if defined(__CUDA_ARCH__) || defined(LANEWISE_COMPACT)  // Where a branch is cheap.
   if (__builtin_expect(is_finite(result), 1)) return result;
@@ -58,7 +58,7 @@ struct UnscaledOnly : F {
   static constexpr bool kHasScaledForm = false;
 
   template <class... T>
-  LANEWISE_INLINE auto operator()(T... operands) const {
+  LANEWISE_FORCE_INLINE auto operator()(T... operands) const {
     return F::unscaled(operands...);
   }
 };

@@ -9,6 +9,8 @@ import sys
 
 # With more, a multiprocessor holds under three blocks, and too few loads are in flight.
 MOST_REGISTERS = 80
+# From sm_100 on, compare's kernels fit in that only by spilling, so they have room for two blocks.
+MOST_REGISTERS_FOR_TWO_BLOCKS = 128
 
 # where and masked_fill have three too, but their mask is read as bytes.
 TERNARY = "Clamp|Interpolate|Affine|AddProduct"
@@ -17,6 +19,11 @@ DIVIDING = "Divi|Power|Arctangent|AddProduct<true>"
 
 def run(*command, text=None):
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout
+
+
+def most_registers(architecture, name):
+    has_two_blocks = architecture >= 100 and "CompareThread" in name
+    return MOST_REGISTERS_FOR_TWO_BLOCKS if has_two_blocks else MOST_REGISTERS
 
 
 def faults_of(name, code):
@@ -28,6 +35,7 @@ def faults_of(name, code):
         return
     if "fused_kernel" in name:
         accesses = ("LDG.E.128", "STG.E.128", "LDS.128", "STS.128")
+        code = code.replace("LDS.U.", "LDS.")  # As sm_75 spells it.
         yield from (f"has no {access}" for access in accesses if access not in code)
         if "BRX" not in code:
             yield "does not decode its instructions through a table"
@@ -62,13 +70,15 @@ def main(cuobjdump, library):
     for kernel in kernels:
         name, _, code = kernel.partition("\n")
         failures += [f"{name} {fault}" for fault in faults_of(name, code)]
-    usage = re.findall(
-        r"Function (.*):\s+REG:(\d+) STACK:(\d+) .*LOCAL:(\d+)", readable("--dump-resource-usage")
-    )
+    usage = [
+        (int(part.partition("\n")[0].rstrip("af")), *function)
+        for part in readable("--dump-resource-usage").split("arch = sm_")[1:]
+        for function in re.findall(r"Function (.*):\s+REG:(\d+) STACK:(\d+) .*LOCAL:(\d+)", part)
+    ]
     failures += [
         f"{name} takes {registers} registers, {stack} bytes of stack and {local} of local memory"
-        for name, registers, stack, local in usage
-        if int(registers) > MOST_REGISTERS or (stack, local) != ("0", "0")
+        for architecture, name, registers, stack, local in usage
+        if int(registers) > most_registers(architecture, name) or (stack, local) != ("0", "0")
     ]
     if not 300 < len(kernels) == len(usage):
         failures.append(f"{len(kernels)} kernels and {len(usage)} usage lines were recognized")

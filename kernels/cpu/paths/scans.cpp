@@ -57,8 +57,7 @@ NormTotal join_terms(NormTotal total, const char* distances, Index count, double
     const double sum = join_unscaled<T>(norm, total.sum, distances, count);
     if constexpr (decltype(norm)::template kScales<T>) {
       if (is_finite(total.sum) && (total.unit != 1 || !norm.is_in_range(sum))) {
-        for (Index i = 0; i < count; ++i)
-          total = norm.join(total, norm.total_of(read<T>(distances, i)));
+        for (Index i = 0; i < count; ++i) total = norm.with_distance(total, read<T>(distances, i));
         return total;
       }
     }
