@@ -11,17 +11,13 @@ import numpy as np
 import pytest
 import torch
 
+from diff_fixtures import in_a_folder_of_its_own as in_a_folder_of_its_own
 from lanewise.__main__ import main
 from support import run_python
 
 pytestmark = pytest.mark.cpu_only
 
 ESCAPES = "\x1b[31m\x9b\x07\r\n\u202e"
-
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
 
 
 @pytest.fixture

@@ -20,11 +20,11 @@ import pytest
 import torch
 from torch.testing._internal.two_tensor import TwoTensor
 
+from diff_fixtures import diff as diff
+from diff_fixtures import in_a_folder_of_its_own as in_a_folder_of_its_own
+from diff_fixtures import places
+from diff_fixtures import trouble as trouble
 from lanewise.__main__ import main
-from test_diff_support import diff as diff
-from test_diff_support import in_a_folder_of_its_own as in_a_folder_of_its_own
-from test_diff_support import places
-from test_diff_support import trouble as trouble
 
 pytestmark = [pytest.mark.cpu_only, pytest.mark.filterwarnings("ignore")]
 
