@@ -13,7 +13,7 @@
 namespace lanewise::detail::gpu {
 
 constexpr unsigned kMostTotals = 1024;
-constexpr size_t kScratchBytes = kMostTotals * 2 * sizeof(uint64_t);  // A NormTotal each.
+constexpr size_t kScratchBytes = 2 * sizeof(double) * kMostTotals;  // A NormTotal each.
 
 enum class Job : uint8_t { complex, norm_terms, norm_total, mask_counts, scatter };
 

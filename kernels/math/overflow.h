@@ -19,7 +19,7 @@ constexpr T kFourthRootOfRange = sizeof(T) == 4 ? 0x1p32 : 0x1p256;
 template <class T>
 LANEWISE_FORCE_INLINE bool is_finite(T x) {
   if constexpr (kIsComplex<T>) {
-    return is_finite(x.re) & is_finite(x.im);
+    return is_finite(x.re) && is_finite(x.im);
   } else {
     return absolute(x) < static_cast<T>(kInfinity);
   }

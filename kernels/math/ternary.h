@@ -172,11 +172,12 @@ struct AddProduct : Ternary {
   LANEWISE_INLINE T scaled(T a, T b, T c) const {
     const auto factor = static_cast<T>(value);
     if constexpr (kDivides) {
-      // A quotient that overflows may come back into range by the sum.
+      // A quotient that overflows may come back into range by the sum. An infinite a gives NaN,
+      // and so the unscaled result, as in a call that skips this form.
       const auto fits = mask_if<T>(is_finite(factor * b));
       const T down = choose(fits, T{1}, 1 / kRootOfRange<T>);
       const T half = (factor * down) * (b * down) / 2 / (c * down);
-      return fused(half, choose(fits, T{2}, 2 * kRootOfRange<T>), a);
+      return fused(half, choose(fits, T{2}, 2 * kRootOfRange<T>), fused(a, T{0}, a));
     } else {
       // c takes up the scale. The smaller it is, the larger a product can give a finite result.
       constexpr T kFar = 4 * kRootOfRange<T>;

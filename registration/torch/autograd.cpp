@@ -86,7 +86,8 @@ class Backward final : public ag::Node {
         incoming[0].layout() == at::kStrided ? incoming[0] : incoming[0].to_dense();
     Point point = numbers_;
     for (int i = 0; i < kCount; ++i) {
-      const bool is_stale = spare_[i] && spare_[i]->first.current_version() != spare_[i]->second;
+      const auto& spare = spare_[i];
+      const bool is_stale = spare && spare->first.current_version() != spare->second;
       if (const auto& saved = saved_[i]; saved && !is_stale) point.operands[i] = saved->unpack();
       point.operands[i] = conjugate(point.operands[i]);
     }

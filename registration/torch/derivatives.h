@@ -26,8 +26,10 @@ struct Terms {
     return x.is_number() ? at::scalar_tensor(x.value.toScalar(), at::toOpMathType(type())) : x;
   }
 
+  // The same, in the dtype in which the op computed with it.
   Term floats(const Term& x) const {
-    return x.is_number() || x.tensor().is_floating_point() ? as_tensor(x) : x.tensor().to(type());
+    const at::Tensor given = as_tensor(x).tensor();
+    return given.to(given.dim() == 0 ? at::toOpMathType(type()) : type());
   }
 
   Term scaled(const Term& x) const {

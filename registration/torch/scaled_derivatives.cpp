@@ -133,8 +133,7 @@ Term pow_by_base(const Terms& t) {
 
 Term pow_by_exponent(const Terms& t) {
   const scaling::Normals normals(t.type());
-  const at::Tensor given = t.as_tensor(t.a).tensor();
-  const Term base = given.to(given.dim() == 0 ? at::toOpMathType(t.type()) : t.type());
+  const Term base = t.floats(t.a);
   const Term logarithm = base.tensor().log();
   if (normals.are_known_to_hold(t.result) && !magnitudes_of(base.value).has_zero)
     return in_one_pass([&] { return logarithm * t.result * t.g; });
@@ -149,18 +148,21 @@ Term pow_by_exponent(const Terms& t) {
 // Where b / c² is out of range, the value comes in at an earlier step.
 Term addcdiv_by_divisor(const Terms& t) {
   const scaling::Normals normals(t.type());
+  const Term b = t.floats(t.b);
+  const Term c = t.floats(t.c);
   const auto is_ordinary = [&] {
     if (magnitudes_of(t.option.value).most == 1) return true;
-    const Magnitudes b = magnitudes_of(t.b.value);
-    const Magnitudes c = magnitudes_of(t.c.value);
-    return normals.hold(b.least / c.most / c.most, b.most / c.least / c.least);
+    const Magnitudes top = magnitudes_of(b.value);
+    const Magnitudes bottom = magnitudes_of(c.value);
+    return normals.hold(top.least / bottom.most / bottom.most,
+                        top.most / bottom.least / bottom.least);
   }();
   const Term value = t.as_tensor(t.option);
   return in_one_pass([&] {
-    const Term once = t.b / t.c;
-    const Term twice = once / t.c;
+    const Term once = b / c;
+    const Term twice = once / c;
     if (is_ordinary) return -(twice * value * t.g);
-    const Term earlier = where(normals.hold(once), once * value, t.b * value / t.c) / t.c;
+    const Term earlier = where(normals.hold(once), once * value, b * value / c) / c;
     return -(where(normals.hold(twice), twice * value, earlier) * t.g);
   });
 }

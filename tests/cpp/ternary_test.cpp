@@ -26,7 +26,7 @@ T oracle(Op op, T a, T b, T c) {
     if (op == Op::clamp) return std::isnan(b) || std::isnan(c) ? NAN : std::min(std::max(a, b), c);
     if (op == Op::affine) return std::fma(a, b, c);
     const T usual = formula(op, a, b, c);
-    if (std::isfinite(usual)) return usual;
+    if (std::isfinite(usual) || (op == Op::addcdiv && std::isinf(a))) return usual;
     // Each formula is linear in a and b. Where b does not count, a must not lose a bit.
     const bool drops_b = op == Op::addcmul ? c == 0 : op == Op::addcdiv && std::isinf(c);
     const T scaled = drops_b ? formula(op, a, b / 8, c) : 8 * formula(op, a / 8, b / 8, c);

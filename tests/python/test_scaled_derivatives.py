@@ -102,6 +102,12 @@ def test_the_origin_gives_zero(function, dtype):
         assert not mode(lambda x: function(x, 0), zeros)[0].any()
 
 
+@needs_aten
+def test_halves_beside_float32_are_not_squared_as_halves():
+    y, x = torch.full((67,), 2.0**-14, dtype=torch.float16), torch.full((67,), 2.0**-14)
+    assert [g.tolist() for g in gradients(lanewise.atan2, y, x)] == [[2**13] * 67, [-(2**13)] * 67]
+
+
 def test_a_number_beside_halves_is_not_narrowed():
     x = torch.tensor([3e4], dtype=torch.float16)
     (by_y,) = gradients(lambda y: lanewise.atan2(y, 1e5), x)
