@@ -51,6 +51,7 @@ TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
     const Sizes most =
         round % 4 == 0 ? Sizes{3 + below(6), 4 * (130 + below(50))} : random_shape(600);
     RandomProgram program = random_program(most);
+    device_.singles_are_on_host = round % 3 == 0;
     const Tensor out = below(2) == 0 ? Tensor(program.result, program.shape) : random_out(program);
     ASSERT_TRUE(agrees(program.text, program.views(), out)) << round << ": " << program.described();
     if (!std::holds_alternative<FusedLaunch>(device_.last)) continue;

@@ -27,6 +27,9 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
 
   Status fuse(detail::Fusion& fusion) const {
     if (fusion.chain.reduces) detail::store(const_cast<void*>(fusion.views[0].data), true);
+    for (int i = 0; singles_are_on_host && i < fusion.chain.input_count; ++i) {
+      if (fusion.views[1 + i].shape.rank == 0) fusion.on_host |= 1U << i;
+    }
     return Queue::fuse(fusion);
   }
 
@@ -36,6 +39,7 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
   }
 
   bool only_selects = false;
+  bool singles_are_on_host = false;  // The 0-dim inputs of fused.
   mutable Launch last;
 
  private:

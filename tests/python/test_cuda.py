@@ -176,7 +176,7 @@ def test_no_overload_waits_for_the_gpu_or_keeps_scratch_memory(runtime, overload
 
 HOST_PROGRAMS = [
     "1 float32; mul x1 x1; add t0 x0",
-    "1 float32; mul x1 3; cast x1 float16; sub x0 t0; lerp t2 t1 x1",
+    "1 float32; mul x1 3; cast x1 float16; sub x0 t0; affine t2 t1 x1",
     "1 float32; ne x1 0; where t0 x1 x0; sqrt x1; copysign t1 t2; allclose t3 x1",
 ]
 
