@@ -44,6 +44,10 @@ endif()
 # Contraction would give other bits on targets that have a fused multiply-add.
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-ffp-contract=off>")
 
+# Users see only the public headers. The source tree is on the include path of our own targets.
+set(LANEWISE_HEADERS ${PROJECT_SOURCE_DIR}/include/lanewise)
+include_directories(${PROJECT_SOURCE_DIR} ${LANEWISE_HEADERS})
+
 include(cmake/core.cmake)
 lanewise_add_core(lanewise_core COMPACT ${LANEWISE_COMPACT} OPS ${LANEWISE_OPS} DTYPES ${LANEWISE_DTYPES})
 add_library(lanewise::core ALIAS lanewise_core)

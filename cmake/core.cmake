@@ -30,10 +30,7 @@ function(lanewise_add_core target)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)
 
   add_library(${target} STATIC ${sources})
-  target_include_directories(${target} PUBLIC
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/ops/include>
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/registration/c/include>)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${LANEWISE_HEADERS}>)
   target_compile_features(${target} PUBLIC cxx_std_17)
   target_compile_definitions(${target} PRIVATE ${definitions})
   target_compile_options(${target} PRIVATE
@@ -49,16 +46,4 @@ function(lanewise_add_core target)
   else()
     lanewise_add_cpu_paths(${target} "${definitions}")
   endif()
-endfunction()
-
-# Installs the public C++ headers, those that they include, and the given ones.
-function(lanewise_install_headers destination)
-  set(public lanewise.h lanewise_formula.h lanewise_formula_element.h lanewise_formula_evaluate.h
-             lanewise_formula_parts.h lanewise_formula_text.h lanewise_gtest.h lanewise_text.h)
-  list(TRANSFORM public PREPEND ${PROJECT_SOURCE_DIR}/ops/include/)
-  install(FILES ${public} ${ARGN} DESTINATION ${destination})
-  set(core context.h dtype.h report.h report_words.h scalar.h status.h tolerance.h view.h)
-  list(TRANSFORM core PREPEND ${PROJECT_SOURCE_DIR}/kernels/core/)
-  install(FILES ${core} DESTINATION ${destination}/kernels/core)
-  install(FILES ${PROJECT_SOURCE_DIR}/kernels/math/op_list.h DESTINATION ${destination}/kernels/math)
 endfunction()

@@ -6,7 +6,6 @@ function(lanewise_add_cpu_path core definitions name)
   set(sources loops.cpp converters.cpp examiners.cpp movers.cpp scans.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/paths/)
   add_library(${target} OBJECT ${sources})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_compile_definitions(${target} PRIVATE
     LANEWISE_PATH=${name} LANEWISE_PATH_${name} ${definitions})

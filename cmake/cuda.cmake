@@ -82,7 +82,6 @@ endif()
 function(lanewise_add_kernels name source)
   set(target lanewise_cuda_${name})
   add_library(${target} OBJECT EXCLUDE_FROM_ALL kernels/cuda/${source})
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_features(${target} PRIVATE cuda_std_17)
   target_compile_definitions(${target} PRIVATE ${ARGN})
   # The first four keep the CPU's bits. By itself nvcc only warns of a call to a host function.

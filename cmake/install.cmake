@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(headers ${CMAKE_INSTALL_INCLUDEDIR}/lanewise)
-lanewise_install_headers(${headers} registration/c/include/lanewise_c.h)
+install(DIRECTORY ${LANEWISE_HEADERS}/ DESTINATION ${headers})
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/lanewise)
 set_target_properties(lanewise_core PROPERTIES EXPORT_NAME core)

@@ -1,7 +1,7 @@
 // A checked and planned call of compare, and how any device turns its tally into the report.
 #pragma once
 
-#include "kernels/core/report.h"
+#include "detail/report.h"
 #include "kernels/math/kept.h"
 #include "kernels/math/tally.h"
 

@@ -3,8 +3,8 @@
 
 #include <tuple>
 
+#include "detail/dtype.h"
 #include "kernels/core/bits.h"
-#include "kernels/core/dtype.h"
 
 namespace lanewise::detail {
 

@@ -8,8 +8,8 @@
 
 #include <new>
 
+#include "detail/status.h"
 #include "kernels/core/bits.h"
-#include "kernels/core/status.h"
 
 namespace lanewise::detail {
 

@@ -1,8 +1,8 @@
 // The broadcast planner: it reduces a call to the fewest dimensions that describe it.
 #pragma once
 
+#include "detail/view.h"
 #include "kernels/core/fail.h"
-#include "kernels/core/view.h"
 
 namespace lanewise::detail {
 

@@ -1,8 +1,8 @@
 // Runs a planned call on the CPU.
 #pragma once
 
-#include "kernels/core/context.h"
-#include "kernels/core/report_words.h"
+#include "detail/context.h"
+#include "detail/report_words.h"
 #include "kernels/cpu/backend.h"
 #include "kernels/device.h"
 

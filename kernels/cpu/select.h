@@ -1,7 +1,7 @@
 // Chooses the CPU path, once.
 #pragma once
 
-#include "kernels/core/status.h"
+#include "detail/status.h"
 #include "kernels/cpu/backend.h"
 
 namespace lanewise::detail {

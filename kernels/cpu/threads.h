@@ -1,8 +1,8 @@
 // How work is cut up for the host's threads.
 #pragma once
 
+#include "detail/context.h"
 #include "kernels/core/bits.h"
-#include "kernels/core/context.h"
 
 namespace lanewise::detail {
 

@@ -1,7 +1,7 @@
 // Runs a planned call on the current CUDA device.
 #pragma once
 
-#include "kernels/core/report_words.h"
+#include "detail/report_words.h"
 #include "kernels/device.h"
 
 struct CUstream_st;

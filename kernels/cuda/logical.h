@@ -2,9 +2,9 @@
 // the kernels of bool, which test four at a time.
 #pragma once
 
+#include "detail/op_table.h"
 #include "kernels/cuda/thread.h"
 #include "kernels/math/functor.h"
-#include "kernels/math/op_list.h"
 
 namespace lanewise::detail::gpu {
 

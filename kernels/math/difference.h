@@ -6,7 +6,7 @@
 #include <cfloat>
 #include <limits>
 
-#include "kernels/core/tolerance.h"
+#include "detail/tolerance.h"
 #include "kernels/math/numeric.h"
 #include "kernels/math/polar.h"
 

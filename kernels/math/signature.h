@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "kernels/core/dtype.h"
+#include "detail/dtype.h"
 
 namespace lanewise::detail {
 

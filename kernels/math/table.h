@@ -4,13 +4,13 @@
 #include <tuple>
 #include <utility>
 
+#include "detail/op_table.h"
 #include "kernels/core/element.h"
 #include "kernels/math/arithmetic.h"
 #include "kernels/math/bitwise.h"
 #include "kernels/math/closeness.h"
 #include "kernels/math/comparison.h"
 #include "kernels/math/division.h"
-#include "kernels/math/op_list.h"
 #include "kernels/math/operands.h"
 #include "kernels/math/polar.h"
 #include "kernels/math/power.h"

@@ -7,7 +7,7 @@ endif()
 add_library(lanewise_executorch STATIC
   invoke.cpp registry.cpp request.cpp table.cpp tensors.cpp unboxed.cpp)
 add_library(lanewise::executorch ALIAS lanewise_executorch)
-target_include_directories(lanewise_executorch PUBLIC include)
+target_include_directories(lanewise_executorch INTERFACE ${LANEWISE_HEADERS})
 target_compile_options(lanewise_executorch PRIVATE -fno-exceptions -fno-rtti -ffunction-sections)
 # Which ops a selective build keeps.
 target_compile_definitions(lanewise_executorch PRIVATE
@@ -25,5 +25,4 @@ target_link_libraries(lanewise_executorch_shared PRIVATE
 set_target_properties(lanewise_executorch_shared PROPERTIES
   OUTPUT_NAME lanewise_executorch INSTALL_RPATH $ORIGIN/../executorch/lib)
 install(TARGETS lanewise_executorch_shared LIBRARY DESTINATION .)
-install(FILES include/lanewise_executorch.h DESTINATION include)
 install(FILES aten.yaml DESTINATION share/executorch)

@@ -29,7 +29,7 @@ endif()
 # torch is loaded first, so the installed library needs no search path.
 install(TARGETS lanewise_torch LIBRARY DESTINATION .)
 
-lanewise_install_headers(include ${CMAKE_CURRENT_SOURCE_DIR}/include/lanewise_torch_gtest.h)
+install(DIRECTORY ${LANEWISE_HEADERS}/ DESTINATION include)
 
 file(SHA256 ${LANEWISE_TORCH_DIR}/include/torch/headeronly/version.h torch_version_hash)
 configure_file(lanewise-config.cmake.in lanewise-config.cmake @ONLY)

@@ -11,8 +11,6 @@ add_library(core_test_objects OBJECT
   api_test.cpp c_api_test.cpp compare_test.cpp formula_test.cpp fused_test.cpp layout_test.cpp
   math_test.cpp overlap_test.cpp program_test.cpp selection_test.cpp status_test.cpp
   ternary_test.cpp values_test.cpp ${PROJECT_SOURCE_DIR}/kernels/compact/fused.cpp)
-target_include_directories(core_test_objects PRIVATE
-  $<TARGET_PROPERTY:lanewise_core,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_features(core_test_objects PRIVATE cxx_std_17)
 target_link_libraries(core_test_objects PUBLIC GTest::gmock GTest::gtest_main Threads::Threads)
 

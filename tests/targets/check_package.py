@@ -22,6 +22,7 @@ set(LANEWISE_DTYPES uint8 float32)
 add_subdirectory({SOURCE} lanewise)
 add_executable(centre {EXAMPLE}/centre.c)
 target_link_libraries(centre PRIVATE lanewise::core)
+file(GENERATE OUTPUT includes CONTENT "$<TARGET_PROPERTY:centre,INCLUDE_DIRECTORIES>")
 """
 CPP_USER = """#include <lanewise.h>
 int main() {
@@ -66,6 +67,7 @@ def main(scratch):
     (scratch / "CMakeLists.txt").write_text(PARENT)
     nested = built(scratch, scratch / "nested")
     assert run(nested / "centre", status=1) == "mul: LANEWISE_OPS leaves this op out\n"
+    assert (nested / "includes").read_text() == str(SOURCE / "include/lanewise")
 
     error = run(CMAKE, "-S", SOURCE, "-B", library, "-DLANEWISE_OPS=add,mull", status=1)
     assert "LANEWISE_OPS has 'mull', which is not one of: add sub" in error, error

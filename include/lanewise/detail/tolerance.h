@@ -1,7 +1,7 @@
 // How far apart two values may be. python/lanewise/_tolerance.py mirrors it.
 #pragma once
 
-#include "kernels/core/dtype.h"
+#include "dtype.h"
 
 namespace lanewise {
 

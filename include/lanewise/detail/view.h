@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/core/dtype.h"
-#include "kernels/core/scalar.h"
+#include "dtype.h"
+#include "scalar.h"
 
 namespace lanewise {
 

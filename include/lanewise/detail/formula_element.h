@@ -1,7 +1,7 @@
 // One element of a view, by a checked index. Include <lanewise_formula.h>, and not this.
 #pragma once
 
-#include "lanewise_formula_evaluate.h"
+#include "formula_evaluate.h"
 
 namespace lanewise {
 namespace detail::formula {

@@ -1,7 +1,7 @@
 // Runs a formula, or hands it over as a program. Include <lanewise_formula.h>, and not this.
 #pragma once
 
-#include "lanewise_formula_text.h"
+#include "formula_text.h"
 
 namespace lanewise {
 namespace detail::formula {

@@ -7,7 +7,7 @@
 
 #include <initializer_list>
 
-#include "lanewise.h"
+#include "../lanewise.h"
 
 namespace lanewise {
 

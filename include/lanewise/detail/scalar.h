@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/core/dtype.h"
+#include "dtype.h"
 
 namespace lanewise {
 

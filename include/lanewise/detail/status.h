@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "kernels/core/view.h"
+#include "view.h"
 
 namespace lanewise {
 namespace detail {

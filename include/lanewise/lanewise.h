@@ -2,14 +2,14 @@
 // Names in lanewise::detail, and the paths of the headers below, are not part of it.
 #pragma once
 
-#include "kernels/core/context.h"
-#include "kernels/core/dtype.h"
-#include "kernels/core/report.h"
-#include "kernels/core/scalar.h"
-#include "kernels/core/status.h"
-#include "kernels/core/tolerance.h"
-#include "kernels/core/view.h"
-#include "kernels/math/op_list.h"
+#include "detail/context.h"
+#include "detail/dtype.h"
+#include "detail/op_table.h"
+#include "detail/report.h"
+#include "detail/scalar.h"
+#include "detail/status.h"
+#include "detail/tolerance.h"
+#include "detail/view.h"
 
 namespace lanewise {
 

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "kernels/core/report_words.h"
-#include "kernels/math/op_list.h"
+#include "detail/op_table.h"
+#include "detail/report_words.h"
 
 // NOLINTBEGIN(modernize-use-using, performance-enum-size): this is C.
 #ifdef __cplusplus

@@ -1,8 +1,8 @@
 // Where two tensors differ, and by how much.
 #pragma once
 
-#include "kernels/core/report_words.h"
-#include "kernels/core/scalar.h"
+#include "report_words.h"
+#include "scalar.h"
 
 namespace lanewise {
 

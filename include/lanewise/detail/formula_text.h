@@ -1,7 +1,7 @@
 // Writes a formula as a program of docs/programs.md. Include <lanewise_formula.h>, and not this.
 #pragma once
 
-#include "lanewise_formula_parts.h"
+#include "formula_parts.h"
 
 namespace lanewise::detail::formula {
 

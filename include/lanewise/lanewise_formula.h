@@ -7,8 +7,8 @@
 // aborts or allocates: the first error travels on, and comes out of evaluate.
 #pragma once
 
-#include "lanewise_formula_element.h"
-#include "lanewise_formula_evaluate.h"
+#include "detail/formula_element.h"
+#include "detail/formula_evaluate.h"
 
 namespace lanewise {
 
