@@ -1,5 +1,5 @@
 # The core library. The tests build it several times, with other settings.
-include(${CMAKE_CURRENT_LIST_DIR}/cpu_paths.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/cpu_isas.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/selection.cmake)
 
 # lanewise_add_core(<target> [COMPACT <bool>] [OPS <name>...] [DTYPES <name>...])
@@ -9,21 +9,21 @@ function(lanewise_add_core target)
 
   set(sources
     kernels/core/overlap.cpp
-    kernels/core/plan.cpp
+    kernels/core/iteration_space.cpp
     kernels/core/status.cpp
     ops/call.cpp
     ops/compare.cpp
     ops/fused.cpp
     ops/lanewise.cpp
-    ops/program.cpp
+    ops/program_reader.cpp
     ops/promotion.cpp
     ops/rules.cpp
     registration/c/lanewise_c.cpp)
   if(arg_COMPACT)
-    set(device arm_double.cpp chain.cpp compare.cpp fused.cpp loops.cpp run.cpp)
+    set(device arm_double.cpp compare.cpp device.cpp loops.cpp program.cpp software_fma.cpp)
     list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    set(device chain.cpp compare.cpp run.cpp scatter.cpp schedule.cpp script.cpp select.cpp)
+    set(device chain.cpp compare.cpp device.cpp scatter.cpp schedule.cpp script.cpp select.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
   list(APPEND sources ${device})
@@ -44,6 +44,6 @@ function(lanewise_add_core target)
     target_compile_options(${target} PRIVATE -fno-lto -Wno-psabi
       $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants>)
   else()
-    lanewise_add_cpu_paths(${target} "${definitions}")
+    lanewise_add_cpu_isas(${target} "${definitions}")
   endif()
 endfunction()

@@ -68,7 +68,7 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 add_library(lanewise_cuda STATIC
   kernels/cuda/assemble.cpp
   kernels/cuda/device.cpp
-  kernels/cuda/locator.cpp
+  kernels/cuda/offset_calculator.cpp
   kernels/cuda/queue.cpp
   kernels/cuda/select.cpp
   ops/lanewise_cuda.cpp)
@@ -95,7 +95,7 @@ foreach(size 2 1 4 8 16)
 endforeach()
 lanewise_add_kernels(fused_64 fused.cu LANEWISE_WORD=uint64_t)
 lanewise_add_kernels(fused_32 fused.cu LANEWISE_WORD=uint32_t)
-lanewise_add_kernels(phased phased.cu)
+lanewise_add_kernels(two_pass two_pass.cu)
 lanewise_add_kernels(strided_32_32 strided.cu LANEWISE_WORD=uint32_t LANEWISE_POSITION=uint32_t)
 lanewise_add_kernels(strided_64_32 strided.cu LANEWISE_WORD=uint64_t LANEWISE_POSITION=uint32_t)
 lanewise_add_kernels(strided_64_64 strided.cu LANEWISE_WORD=uint64_t LANEWISE_POSITION=uint64_t)

@@ -1,4 +1,4 @@
-# Turns the names in LANEWISE_OPS and LANEWISE_DTYPES into the sets of kernels/math/kept.h.
+# Turns the names in LANEWISE_OPS and LANEWISE_DTYPES into the sets of kernels/selected.h.
 
 # `pattern` matches each name in the header, in the order of its enum, and `name` is its first group.
 function(lanewise_set_of result option wanted header pattern)

@@ -1,8 +1,8 @@
 // Where a checked and planned call runs.
 #pragma once
 
-#include "kernels/core/plan.h"
-#include "kernels/math/recipe.h"
+#include "kernels/core/iteration_space.h"
+#include "kernels/kernel_config.h"
 
 namespace lanewise::detail {
 
@@ -19,23 +19,24 @@ constexpr bool reduces(Sink sink) { return sink >= Sink::all_true; }
 
 // masked_scatter: where the mask is true, `out` takes the next element of the source.
 struct Scatter {
-  Views views;  // out, the mask and self.
-  Plan plan;    // Of those, in row-major order, with at least one element.
+  Views views;           // out, the mask and self.
+  IterationSpace space;  // Of those, in row-major order, with at least one element.
   View source;
-  Plan source_plan;  // In row-major order, with the source in the slot kLeft.
+  IterationSpace source_space;  // In row-major order, with the source in the slot kLeft.
 };
 
 struct Fusion;
-struct Survey;
+struct ComparePlan;
 
 class Device {
  public:
   // Whether the host can read the tensors, and `run` has finished when it returns.
   bool is_host() const { return is_host_; }
 
-  // The plan has at least one element, and may be rearranged. On a device other than the host, the
-  // output of Sink::all_true is written before the inputs are read.
-  virtual Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const = 0;
+  // The iteration space has at least one element, and may be rearranged. On a device other than the
+  // host, the output of Sink::all_true is written before the inputs are read.
+  virtual Status run(const KernelConfig& config, const Views& views, Sink sink,
+                     IterationSpace& space) const = 0;
 
   // The host refuses a source that is too short, before it writes. Elsewhere the elements that it
   // does not reach keep the value of self.

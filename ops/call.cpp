@@ -1,7 +1,7 @@
 #include "ops/call.h"
 
 #include "kernels/core/overlap.h"
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 
 namespace lanewise::detail {
 namespace {
@@ -50,66 +50,67 @@ bool check_shape(const char* argument, const Shape& shape, Status& status) {
 Call::Call(Op op, const Operands& operands, const Device& device, Status& status, OnHost on_host)
     : op_(op),
       on_host_(on_host),
-      row_(kept::row_of(op)),
+      row_(selected::info_of(op)),
       device_(device),
       status_(status),
       operands_(operands),
       whole_{{operands[0]->shape(), operands[1]->shape(),
-              kept::input_count(row_) == 3 ? operands[2]->shape() : Shape()}} {}
+              selected::input_count(row_) == 3 ? operands[2]->shape() : Shape()}} {}
 
 // A compact build has no other device.
 inline bool Call::is_on_host() const { return kIsCompact || device_.is_host(); }
 
 // Then equal is false, and nothing is broadcast.
 inline bool Call::shapes_differ() const {
-  return kept::has(row_, kSameShape) && whole_.shapes[0] != whole_.shapes[1];
+  return selected::has(row_, kSameShape) && whole_.shapes[0] != whole_.shapes[1];
 }
 
 bool Call::check_inputs(const Options& options) {
   if (!check_dtypes(op_, operands_, options.default_float, result_, status_) || !check_shapes() ||
-      !check_options(op_, operands_, options, result_, recipe_, status_))
+      !check_options(op_, operands_, options, result_, config_, status_))
     return false;
   // pow has no loops for 16-bit floats, but their square is common, and mul gives the same bits.
-  if (kept::is(op_, Op::pow) && kept::is_16_bit_float(operands_[0]->dtype()) &&
+  if (selected::is(op_, Op::pow) && selected::is_16_bit_float(operands_[0]->dtype()) &&
       operands_[1]->is_scalar() && value_of(*operands_[1]).to<double>() == 2) {
-    recipe_.row = static_cast<int>(Op::mul);
+    config_.row = static_cast<int>(Op::mul);
     operands_[1] = operands_[0];
     on_host_[1] = on_host_[0];
   }
-  for (bool& on_host : recipe_.on_host) on_host = is_on_host();
+  for (bool& on_host : config_.on_host) on_host = is_on_host();
   for (int i = 0; !is_on_host() && i < row_.operands.count(); ++i) {
     const Slot slot = row_.operands.slots[i];
-    if (slot != kOut) recipe_.on_host[slot] = operands_[i]->is_scalar() || on_host_[i];
+    if (slot != kOut) config_.on_host[slot] = operands_[i]->is_scalar() || on_host_[i];
   }
-  route(op_, operands_, result_, recipe_);
-  if (kept::is(op_, Op::masked_fill) && recipe_.on_host[kRight])
+  choose_casts(op_, operands_, result_, config_);
+  if (selected::is(op_, Op::masked_fill) && config_.on_host[kRight])
     return check_fits("value", value_of(*operands_[2]), result_, status_);
-  if (kept::takes_norm(row_) && (options.p < 0 || options.p == kInfinity) && whole_.is_empty()) {
+  if (selected::takes_norm(row_) && (options.p < 0 || options.p == kInfinity) &&
+      whole_.is_empty()) {
     return fail(status_, Code::invalid_argument,
                 "p is %, which has no value for the empty self % and other %", options.p,
                 whole_.shapes[0], whole_.shapes[1]);
   }
-  const bool divides_integers = kept::has(row_, kDivides) && kept::is_integral(result_);
+  const bool divides_integers = selected::has(row_, kDivides) && selected::is_integral(result_);
   return !divides_integers || !is_on_host() || check_divisor();
 }
 
 bool Call::check_shapes() const {
   const char* const* names = row_.operands.names;
-  for (int i = 0; i < kept::operand_count(row_); ++i) {
+  for (int i = 0; i < selected::operand_count(row_); ++i) {
     const View view = operands_[i]->view();
-    const bool is_unread = kept::is(op_, Op::copy) && i == 0;
+    const bool is_unread = selected::is(op_, Op::copy) && i == 0;
     if (!(is_unread ? check_shape(names[i], view.shape, status_)
                     : check_memory(names[i], view, status_)))
       return false;
   }
   if (shapes_differ()) return true;
   if (!whole_.check(names, status_)) return false;
-  // The source is not broadcast, but its plan too needs a count that fits.
-  if (kept::has(row_, kScatters) && !Broadcast{{operands_[2]->shape()}}.check(names, status_)) {
+  // The source is not broadcast, but its iteration space too needs a count that fits.
+  if (selected::has(row_, kScatters) && !Broadcast{{operands_[2]->shape()}}.check(names, status_)) {
     return fail(status_, Code::limit_exceeded, "the element count of source overflows, for shape %",
                 operands_[2]->shape());
   }
-  if (kept::is(op_, Op::copy) && !is_broadcast_shape(whole_.shapes[0])) {
+  if (selected::is(op_, Op::copy) && !is_broadcast_shape(whole_.shapes[0])) {
     return fail(status_, Code::shape_mismatch, "src % does not broadcast to the shape of self, %",
                 whole_.shapes[1], whole_.shapes[0]);
   }
@@ -124,13 +125,13 @@ bool Call::check_shapes() const {
   if (divisor.shape.rank == 0) {
     none_is_zero = __builtin_memcmp(divisor.data, &zero, size_of(divisor.dtype)) != 0;
   } else {
-    const Route same{divisor.dtype, divisor.dtype};
-    const Recipe differs{
+    const CastPath same{divisor.dtype, divisor.dtype};
+    const KernelConfig differs{
         static_cast<int>(Op::ne), {{DType::boolean, DType::boolean}, same, same}, {}};
     const Views views = {{&none_is_zero, DType::boolean}, divisor, {&zero, divisor.dtype}};
-    Plan plan;
-    if (!make_plan(views, Visit::distinct, plan, status_) ||
-        !passes(status_, [&] { return device_.run(differs, views, Sink::all_true, plan); }))
+    IterationSpace space;
+    if (!make_space(views, Visit::distinct, space, status_) ||
+        !passes(status_, [&] { return device_.run(differs, views, Sink::all_true, space); }))
       return false;
   }
   return none_is_zero ||
@@ -140,7 +141,7 @@ bool Call::check_shapes() const {
 }
 
 bool Call::is_broadcast_shape(const Shape& shape) const {
-  const bool reduces = kept::has(row_, kReduces);
+  const bool reduces = selected::has(row_, kReduces);
   bool matches = reduces || shape.rank == whole_.rank();
   for (int back = 0; matches && back < shape.rank; ++back) {
     matches = size_from_back(shape, back) == (reduces ? 1 : whole_.size(back));
@@ -150,11 +151,11 @@ bool Call::is_broadcast_shape(const Shape& shape) const {
 
 bool Call::check_out_shape(const Shape& shape) const {
   if (is_broadcast_shape(shape)) return true;
-  if (kept::has(row_, kReduces))
+  if (selected::has(row_, kReduces))
     return fail(status_, Code::shape_mismatch, "out must have one element, but has shape %", shape);
   const char* const* names = row_.operands.names;
   const Shape* shapes = whole_.shapes;
-  if (kept::input_count(row_) < 3) {
+  if (selected::input_count(row_) < 3) {
     return fail(status_, Code::shape_mismatch,
                 "out has shape %, which is not the broadcast of % % and % %", shape, names[0],
                 shapes[0], names[1], shapes[1]);
@@ -170,37 +171,37 @@ bool Call::refuse_overlap(int operand, const Shape& out) {
               row_.operands.names[operand], operands_[operand]->shape());
 }
 
-bool Call::check_overlap(const Plan& plan, const Views& views) {
+bool Call::check_overlap(const IterationSpace& space, const Views& views) {
   const View& out = views[kOut];
-  if (output_overlaps_itself(plan)) {
+  if (output_overlaps_itself(space)) {
     return fail(status_, Code::overlap,
                 "out overlaps itself: elements of its shape % share memory at strides %", out.shape,
                 Shape(out.strides, out.shape.rank));
   }
-  for (int i = 0; i < kept::operand_count(row_); ++i) {
+  for (int i = 0; i < selected::operand_count(row_); ++i) {
     const Slot slot = row_.operands.slots[i];
-    if (slot != kOut && partly_overlaps_output(plan, views, slot))
+    if (slot != kOut && partly_overlaps_output(space, views, slot))
       return refuse_overlap(i, out.shape);
   }
   return true;
 }
 
 void Call::fill_views(const View& out, Views& views) const {
-  for (int i = 0; i < kept::operand_count(row_); ++i)
+  for (int i = 0; i < selected::operand_count(row_); ++i)
     views[row_.operands.slots[i]] = operands_[i]->view();
   views[kOut] = out;
-  if (!kept::is(op_, Op::copy)) return;
+  if (!selected::is(op_, Op::copy)) return;
   static constexpr bool kZero = false;
   views[kRight] = {&kZero, DType::boolean};
   if (views[kLeft].dtype == result_)
-    views[kOut].dtype = views[kLeft].dtype = recipe_.routes[kOut].loop;
+    views[kOut].dtype = views[kLeft].dtype = config_.cast_paths[kOut].loop;
 }
 
 // These three keep frames of their own, so that no two plans are on the stack without need.
 
 [[gnu::noinline]] bool Call::run_plan(const MutableView& out, bool is_new) {
-  const bool reduces = kept::has(row_, kReduces);
-  const bool takes_norm = kept::takes_norm(row_);
+  const bool reduces = selected::has(row_, kReduces);
+  const bool takes_norm = selected::takes_norm(row_);
   const auto give = [&](uint8_t byte) {
     return passes(status_, [&] { return device_.fill(out.data, byte, size_of(out.dtype)); });
   };
@@ -208,43 +209,45 @@ void Call::fill_views(const View& out, Views& views) const {
   Views views;
   fill_views(out, views);
   if (reduces) views[kOut].shape.rank = 0;
-  Plan plan;
-  if (!make_plan(views, takes_norm ? Visit::every : Visit::distinct, plan, status_)) return false;
-  if (plan.count == 0) return !reduces || give(takes_norm ? 0 : 1);
+  IterationSpace space;
+  if (!make_space(views, takes_norm ? Visit::every : Visit::distinct, space, status_)) return false;
+  if (space.count == 0) return !reduces || give(takes_norm ? 0 : 1);
 
   Sink sink = takes_norm ? Sink::norm : reduces ? Sink::all_true : Sink::cached_memory;
   if (!reduces && !is_new) {
-    if (!check_overlap(plan, views)) return false;
+    if (!check_overlap(space, views)) return false;
     bool is_in_place = false;
-    for (const Slot slot : kept::inputs_of(recipe_)) is_in_place |= out.data == views[slot].data;
+    for (const Slot slot : selected::inputs_of(config_))
+      is_in_place |= out.data == views[slot].data;
     if (!is_in_place && !kIsCompact) sink = Sink::memory;
   } else if (sink == Sink::all_true && !is_on_host()) {
-    for (const Slot slot : kept::inputs_of(recipe_)) {
-      if (recipe_.on_host[slot]) continue;  // It is read before `out` is written.
-      if (views[slot].data == out.data || partly_overlaps_output(plan, views, slot))
+    for (const Slot slot : selected::inputs_of(config_)) {
+      if (config_.on_host[slot]) continue;  // It is read before `out` is written.
+      if (views[slot].data == out.data || partly_overlaps_output(space, views, slot))
         return refuse_overlap(slot - kLeft, out.shape);
     }
   }
-  return passes(status_, [&] { return device_.run(recipe_, views, sink, plan); });
+  return passes(status_, [&] { return device_.run(config_, views, sink, space); });
 }
 
 // It needs the dimensions in the order of their strides, unlike the scatter itself.
 [[gnu::noinline]] bool Call::check_scatter_overlap(const MutableView& out) {
   Views views;
   fill_views(out, views);
-  Plan plan;
-  return make_plan(views, Visit::distinct, plan, status_) && check_overlap(plan, views);
+  IterationSpace space;
+  return make_space(views, Visit::distinct, space, status_) && check_overlap(space, views);
 }
 
 [[gnu::noinline]] bool Call::scatter(const MutableView& out) {
   Scatter job;
   fill_views(out, job.views);
   job.source = operands_[2]->view();
-  if (!make_plan(job.views, Visit::row_major, job.plan, status_) ||
-      !make_plan({{}, job.source}, Visit::row_major, job.source_plan, status_))
+  if (!make_space(job.views, Visit::row_major, job.space, status_) ||
+      !make_space({{}, job.source}, Visit::row_major, job.source_space, status_))
     return false;
-  if (job.source_plan.count > 0 &&
-      span_of(job.plan, out, kOut).meets(span_of(job.source_plan, job.source, kLeft))) {
+  if (job.source_space.count > 0 &&
+      address_range_of(job.space, out, kOut)
+          .meets(address_range_of(job.source_space, job.source, kLeft))) {
     return refuse_overlap(2, out.shape);
   }
   for (int i = 0; i < kMaxOperands; ++i) {
@@ -255,7 +258,7 @@ void Call::fill_views(const View& out, Views& views) const {
 }
 
 bool Call::launch(const MutableView& out, bool is_new) {
-  if (!kept::has(row_, kScatters)) return run_plan(out, is_new);
+  if (!selected::has(row_, kScatters)) return run_plan(out, is_new);
   return whole_.is_empty() || (check_scatter_overlap(out) && scatter(out));
 }
 

@@ -54,7 +54,7 @@ class Call {
   bool check_divisor() const;
   bool is_broadcast_shape(const Shape& shape) const;
   bool check_out_shape(const Shape& shape) const;
-  bool check_overlap(const Plan& plan, const Views& views);
+  bool check_overlap(const IterationSpace& space, const Views& views);
   bool refuse_overlap(int operand, const Shape& out);
   void fill_views(const View& out, Views& views) const;
 
@@ -67,12 +67,12 @@ class Call {
   DType result_ = DType::boolean;
   OnHost on_host_;
   int overlapping_ = -1;
-  const Row& row_;
+  const OpInfo& row_;
   const Device& device_;
   Status& status_;
   Operands operands_;
   Broadcast whole_;
-  Recipe recipe_{};
+  KernelConfig config_{};
 };
 
 }  // namespace lanewise::detail

@@ -1,7 +1,7 @@
 #include "ops/compare.h"
 
 #include "kernels/core/overlap.h"
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
 #include "ops/call.h"
 
@@ -28,11 +28,12 @@ bool check_limits(const Tolerance& tolerance, const Tolerance::Limits& limits, S
 }
 
 // The loops read the inputs as isclose does.
-[[gnu::noinline]] void route_survey(const View& actual, const View& expected, Recipe& recipe) {
+[[gnu::noinline]] void choose_compare_casts(const View& actual, const View& expected,
+                                            KernelConfig& config) {
   const Operand in[] = {actual, expected};
-  recipe.row = static_cast<int>(Op::isclose);
-  for (bool& on_host : recipe.on_host) on_host = false;
-  route(Op::isclose, {&in[0], &in[1]}, DType::boolean, recipe);
+  config.row = static_cast<int>(Op::isclose);
+  for (bool& on_host : config.on_host) on_host = false;
+  choose_casts(Op::isclose, {&in[0], &in[1]}, DType::boolean, config);
 }
 
 void set_shape(const Broadcast& whole, Subject& subject) {
@@ -48,31 +49,31 @@ void set_shape(const Broadcast& whole, Subject& subject) {
 }  // namespace
 
 bool check_comparable(DType actual, DType expected, const Tolerance& tolerance, Status& status) {
-  if (!kept::kHasCompare) return fail(status, Code::left_out, "LANEWISE_OPS leaves this op out");
+  if (!selected::kHasCompare)
+    return fail(status, Code::left_out, "LANEWISE_OPS leaves this op out");
   return check_dtype(kCompareNames[0], actual, status) &&
          check_dtype(kCompareNames[1], expected, status) &&
          check_limits(tolerance, tolerance.limits_for(actual, expected), status);
 }
 
-bool plan_survey(const View& actual, const View& expected, const Tolerance& tolerance,
-                 const void* report, Survey& survey, Status& status) {
+bool plan_compare(const View& actual, const View& expected, const Tolerance& tolerance,
+                  const void* report, ComparePlan& plan, Status& status) {
   const Broadcast whole{{actual.shape, expected.shape}};
-  survey.views[kLeft] = actual;
-  survey.views[kRight] = expected;
-  survey.views[kThird].dtype = DType::uint8;  // Whose strides are positions.
+  plan.views[kLeft] = actual;
+  plan.views[kRight] = expected;
+  plan.views[kThird].dtype = DType::uint8;  // Whose strides are positions.
   if (!check_comparable(actual.dtype, expected.dtype, tolerance, status) ||
       !check_memory(kCompareNames[0], actual, status) ||
       !check_memory(kCompareNames[1], expected, status) || !whole.check(kCompareNames, status) ||
-      !make_plan(survey.views, kIsCompact ? Visit::row_major : Visit::numbered, survey.plan,
-                 status))
+      !make_space(plan.views, kIsCompact ? Visit::row_major : Visit::numbered, plan.space, status))
     return false;
 
-  Subject& subject = survey.subject;
+  Subject& subject = plan.subject;
   const auto begin = reinterpret_cast<uintptr_t>(report);
   for (const Slot slot : {kLeft, kRight}) {
-    const View& view = survey.views[slot];
-    if (survey.plan.count > 0 &&
-        span_of(survey.plan, view, slot).meets({begin, begin + sizeof(Report)})) {
+    const View& view = plan.views[slot];
+    if (plan.space.count > 0 &&
+        address_range_of(plan.space, view, slot).meets({begin, begin + sizeof(Report)})) {
       return fail(status, Code::overlap, "the report lies within % %", kCompareNames[slot - kLeft],
                   view.shape);
     }
@@ -81,9 +82,9 @@ bool plan_survey(const View& actual, const View& expected, const Tolerance& tole
   }
   subject.criterion = {tolerance, tolerance.limits_for(actual.dtype, expected.dtype),
                        coarser_format(actual.dtype, expected.dtype)};
-  subject.count = survey.plan.count;
+  subject.count = plan.space.count;
   set_shape(whole, subject);
-  route_survey(actual, expected, survey.recipe);
+  choose_compare_casts(actual, expected, plan.config);
   return true;
 }
 
@@ -104,12 +105,12 @@ bool read_rule(const char* name, size_t length, Rule& rule, Status& status) {
 Status compare_into(const View& actual, const View& expected, const Tolerance& tolerance,
                     const Context& context, lanewise_report& report) {
   Status status;
-  const Backend* backend = chosen_backend(status);
-  Survey survey;
-  if (backend == nullptr || !plan_survey(actual, expected, tolerance, &report, survey, status)) {
+  const KernelTable* table = chosen_table(status);
+  ComparePlan plan;
+  if (table == nullptr || !plan_compare(actual, expected, tolerance, &report, plan, status)) {
     Message::prefix(status, "compare");
-  } else if (kept::kHasCompare) {
-    CpuDevice(*backend, context).compare(survey, report);
+  } else if (selected::kHasCompare) {
+    CpuDevice(*table, context).compare(plan, report);
   }
   return status;
 }

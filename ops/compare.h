@@ -1,7 +1,8 @@
-// The checks and the plan of compare. Messages leave out its name, which the caller knows best.
+// The checks and the iteration space of compare. Messages leave out its name, which the caller
+// knows best.
 #pragma once
 
-#include "kernels/survey.h"
+#include "kernels/compare_plan.h"
 #include "lanewise.h"
 
 namespace lanewise::detail {
@@ -13,8 +14,9 @@ inline constexpr const char* kCompareNames[] = {"actual", "expected"};
                                     Status& status);
 
 // All checks. The report is written while the inputs are read, so it may not lie within one.
-[[nodiscard]] bool plan_survey(const View& actual, const View& expected, const Tolerance& tolerance,
-                               const void* report, Survey& survey, Status& status);
+[[nodiscard]] bool plan_compare(const View& actual, const View& expected,
+                                const Tolerance& tolerance, const void* report, ComparePlan& plan,
+                                Status& status);
 
 // The tolerance that the op's arguments stand for. Each rule reads only those that concern it.
 constexpr Tolerance tolerance_of(Rule rule, double rtol, double atol, bool equal_nan,

@@ -1,9 +1,9 @@
 #include "ops/fused.h"
 
 #include "kernels/core/overlap.h"
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 #include "ops/call.h"
 
 namespace lanewise {
@@ -23,7 +23,7 @@ size_t length_of_program(const char* text) {
 }
 
 bool FusedCall::check_inputs() {
-  if (!kept::kHasFused) return fail(status_, Code::left_out, "LANEWISE_OPS leaves this op out");
+  if (!selected::kHasFused) return fail(status_, Code::left_out, "LANEWISE_OPS leaves this op out");
   if (count_ < 1 || count_ > kMaxInputs) {
     return fail(status_, count_ < 1 ? Code::invalid_argument : Code::limit_exceeded,
                 "takes 1 to % inputs, but was given %", kMaxInputs, count_);
@@ -80,17 +80,17 @@ bool FusedCall::broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], int& rank
     broadcast(inputs_behind(step.operands[i]), sizes[i], all.shapes[i].rank);
   }
   shapes_differ_ = step.op == Op::equal && all.shapes[0] != all.shapes[1];
-  return shapes_differ_ || all.check(kept::row_of(step.op).operands.names, status_);
+  return shapes_differ_ || all.check(selected::info_of(step.op).operands.names, status_);
 }
 
 bool FusedCall::add_conversion(const Step& step, Link& link) {
   const DType own = step.operands[0].dtype;
   const bool casts = step.unary == Unary::cast;
   const DType result = casts ? step.to : is_float(own) ? own : step.options.default_float;
-  const Route route{result, !casts && is_16_bit_float(result) ? DType::float32 : result};
+  const CastPath cast_path{result, !casts && is_16_bit_float(result) ? DType::float32 : result};
   link.action = casts ? Action::cast : Action::square_root;
-  link.recipe.row = static_cast<int>(Op::copy);
-  link.recipe.routes[kOut] = link.recipe.routes[kLeft] = route;
+  link.config.row = static_cast<int>(Op::copy);
+  link.config.cast_paths[kOut] = link.config.cast_paths[kLeft] = cast_path;
   link.sources[0] = step.operands[0];
   return check_dtype("self", own, status_) && check_dtype("the result", result, status_);
 }
@@ -105,32 +105,32 @@ bool FusedCall::add_loop(const Step& step, Link& link) {
   };
   const Operand in[] = {stand_in(sources[0]), stand_in(sources[1]), stand_in(sources[2])};
   Operands operands{&in[0], &in[1], step.count == 3 ? &in[2] : nullptr};
-  Recipe& recipe = link.recipe;
+  KernelConfig& config = link.config;
   DType result{};
-  if (!holds(kept::kOps, step.op))
+  if (!holds(selected::kOps, step.op))
     return fail(status_, Code::left_out, "it needs %, which LANEWISE_OPS leaves out",
                 name_of_step(step.op));
   if (step.op == Op::masked_fill && !in[2].is_scalar())
     return fail(status_, Code::invalid_argument, "value must be a number");
   if (!check_dtypes(step.op, operands, step.options.default_float, result, status_) ||
       ((!all_broadcast_ || step.op == Op::equal) && !check_shapes(step)) ||
-      !check_options(step.op, operands, step.options, result, recipe, status_))
+      !check_options(step.op, operands, step.options, result, config, status_))
     return false;
 
   // mul gives the same bits. It is quicker, and pow has no loops for 16-bit floats.
-  const bool may_multiply = is_16_bit_float(result) || holds(kept::kOps, Op::mul);
+  const bool may_multiply = is_16_bit_float(result) || holds(selected::kOps, Op::mul);
   if (step.op == Op::pow && is_float(sources[0].dtype) && may_multiply && in[1].is_scalar() &&
       number_in(sources[1]).to<double>() == 2) {
-    recipe.row = static_cast<int>(Op::mul);
+    config.row = static_cast<int>(Op::mul);
     sources[1] = sources[0];
     operands[1] = operands[0];
   }
-  const Row& row = kept::row_of(step.op);
+  const OpInfo& row = selected::info_of(step.op);
   for (int i = 0; i < step.count; ++i) {
     link.sources[row.operands.slots[i] - kLeft] = sources[i];
-    recipe.on_host[row.operands.slots[i]] = sources[i].kind == Source::number;
+    config.on_host[row.operands.slots[i]] = sources[i].kind == Source::number;
   }
-  route(step.op, operands, result, recipe);
+  choose_casts(step.op, operands, result, config);
   link.checks_divisor =
       row.has(kDivides) && is_integral(result) && sources[1].kind == Source::result;
   fusion_.chain.reduces = row.has(kReduces);
@@ -229,7 +229,7 @@ bool FusedCall::check_data(const Device& device) {
   if (!device.is_host() || shapes_differ_ || is_empty({sizes_, rank_})) return true;
   for (int index = 0; index < chain().count; ++index) {
     const Link& link = chain().links[index];
-    const bool divides = kept::row_of(link.op).has(kDivides) && is_integral(link.dtype());
+    const bool divides = selected::info_of(link.op).has(kDivides) && is_integral(link.dtype());
     if (divides && !link.checks_divisor && !check_divisor(link, device)) return name_error(index);
   }
   return true;
@@ -239,9 +239,9 @@ bool FusedCall::check_data(const Device& device) {
   // On the host a verdict is written last.
   if (chain().reduces && is_on_host) return true;
   const View& out = fusion_.views[kOut];
-  Plan narrow;
+  IterationSpace narrow;
   for (int i = 0; i < count_; ++i) {
-    fusion_.plan_of(i, narrow);
+    fusion_.space_of(i, narrow);
     if (i == 0 && !chain().reduces && output_overlaps_itself(narrow)) {
       return fail(status_, Code::overlap,
                   "out overlaps itself: elements of its shape % share memory at strides %",
@@ -259,7 +259,7 @@ bool FusedCall::check_data(const Device& device) {
   return true;
 }
 
-bool FusedCall::plan(const MutableView& out, bool is_new, bool is_on_host) {
+bool FusedCall::space(const MutableView& out, bool is_new, bool is_on_host) {
   overlapping_ = -1;
   const bool reduces = chain().reduces;
   if (out.dtype != result_dtype()) {
@@ -281,8 +281,8 @@ bool FusedCall::plan(const MutableView& out, bool is_new, bool is_on_host) {
   fusion_.views[kOut] = reduces ? View{out.data, out.dtype} : View(out);
   for (int i = 0; i < count_; ++i) fusion_.views[1 + i] = inputs_[i];
   fusion_.is_cached = is_new;
-  return make_plan(fusion_.views, {sizes_, rank_}, fusion_.plan, status_) &&
-         (is_new || fusion_.plan.count == 0 || check_overlap(is_on_host));
+  return make_space(fusion_.views, {sizes_, rank_}, fusion_.space, status_) &&
+         (is_new || fusion_.space.count == 0 || check_overlap(is_on_host));
 }
 
 }  // namespace detail
@@ -292,9 +292,9 @@ Status fused(const char* program, const View* inputs, int count, const MutableVi
   using namespace detail;
   Status status;
   FusedCall call(inputs, count, status);
-  const Backend* backend = chosen_backend(status);
-  if (backend != nullptr && call.read(program, length_of_program(program)) && kept::kHasFused) {
-    const CpuDevice device(*backend, context);
+  const KernelTable* table = chosen_table(status);
+  if (table != nullptr && call.read(program, length_of_program(program)) && selected::kHasFused) {
+    const CpuDevice device(*table, context);
     if (call.check_data(device) && call.run(device, out)) return status;
   }
   Message::prefix(status, "fused");

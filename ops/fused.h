@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/device.h"
-#include "ops/program.h"
+#include "ops/program_reader.h"
 
 namespace lanewise::detail {
 
@@ -35,8 +35,8 @@ class FusedCall {
   // `fill`, and `Status fuse(Fusion&)`.
   template <class SomeDevice>
   [[nodiscard]] bool run(const SomeDevice& device, const MutableView& out, bool is_new = false) {
-    if (!plan(out, is_new, device.is_host())) return false;
-    if (!shapes_differ_ && fusion_.plan.count > 0)
+    if (!space(out, is_new, device.is_host())) return false;
+    if (!shapes_differ_ && fusion_.space.count > 0)
       return passes(status_, [&] { return device.fuse(fusion_); });
     return !chain().reduces ||
            passes(status_, [&] { return device.fill(out.data, shapes_differ_ ? 0 : 1, 1); });
@@ -56,7 +56,7 @@ class FusedCall {
   bool name_error(int index);
   unsigned inputs_behind(const Source& source) const;
   bool broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], int& rank) const;
-  bool plan(const MutableView& out, bool is_new, bool is_on_host);
+  bool space(const MutableView& out, bool is_new, bool is_on_host);
   bool check_overlap(bool is_on_host);
 
   const View* inputs_;

@@ -1,6 +1,6 @@
 #include "lanewise.h"
 
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
 #include "ops/call.h"
 #include "ops/entry.h"
@@ -10,9 +10,9 @@ namespace lanewise {
 Status detail::apply_to(Op op, const Operands& operands, const MutableView& out,
                         const Options& options, const Context& context) {
   return named(op, operands, [&](Status& status) {
-    const Backend* backend = chosen_backend(status);
-    if (backend == nullptr) return false;
-    const CpuDevice device(*backend, context);
+    const KernelTable* table = chosen_table(status);
+    if (table == nullptr) return false;
+    const CpuDevice device(*table, context);
     Call call(op, operands, device, status);
     return call.check_inputs(options) && call.run(out);
   });

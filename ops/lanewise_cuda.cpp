@@ -23,7 +23,7 @@ Status apply_to(Op op, const detail::Operands& operands, const MutableView& out,
     const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
     detail::Call call(op, operands, device, status);
     if (!call.check_inputs(options)) return false;
-    const detail::OperandList& list = detail::row_of(op).operands;
+    const detail::OperandList& list = detail::info_of(op).operands;
     for (int i = op == Op::copy ? 1 : 0; i < list.count(); ++i) {
       if (!check_reachable(list.names[i], *operands[i], status)) return false;
     }
@@ -60,15 +60,15 @@ Status fused(const char* program, const View* inputs, int count, const MutableVi
 Status compare(const View& actual, const View& expected, Report* report, Stream stream,
                const Tolerance& tolerance) {
   const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
-  detail::Survey survey;
+  detail::ComparePlan plan;
   Status status;
   const bool is_usable = report != nullptr && reinterpret_cast<uintptr_t>(report) % 8 == 0;
   const bool is_queued =
       (is_usable || detail::fail(status, Code::invalid_argument, "report is null or misaligned")) &&
-      detail::plan_survey(actual, expected, tolerance, report, survey, status) &&
+      detail::plan_compare(actual, expected, tolerance, report, plan, status) &&
       check_reachable("actual", actual, status) && check_reachable("expected", expected, status) &&
       check_reachable("report", View{report}, status) &&
-      detail::passes(status, [&] { return device.compare(survey, report); });
+      detail::passes(status, [&] { return device.compare(plan, report); });
   if (!is_queued) detail::Message::prefix(status, "compare");
   return status;
 }

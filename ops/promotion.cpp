@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 
 namespace lanewise::detail {
 namespace {
@@ -14,7 +14,7 @@ using Slotted = std::array<const Operand*, kSlotCount>;
 
 // A selective build may have no tensor for which that would pay, and then no loop.
 constexpr bool kMayNarrowDoubles =
-    kept::kHasIntegral || (~kept::kDTypes & set_of(DType::float32, DType::float64)) == 0;
+    selected::kHasIntegral || (~selected::kDTypes & set_of(DType::float32, DType::float64)) == 0;
 
 DType complex_of(DType part) {
   return part == DType::float64 ? DType::complex128 : DType::complex64;
@@ -23,8 +23,9 @@ DType complex_of(DType part) {
 // The smallest dtype of the higher category that holds the values of both.
 std::optional<DType> join(DType a, DType b) {
   if (a == b) return a;
-  if (kept::is_complex(a) || kept::is_complex(b))
-    return complex_of(kept::part_of(a) == DType::float64 ? DType::float64 : kept::part_of(b));
+  if (selected::is_complex(a) || selected::is_complex(b))
+    return complex_of(selected::part_of(a) == DType::float64 ? DType::float64
+                                                             : selected::part_of(b));
   if (category(a) != category(b)) return category(a) > category(b) ? a : b;
   if (is_float(a) && size_of(a) == size_of(b)) return DType::float32;
   if (is_signed(a) == is_signed(b)) return size_of(a) > size_of(b) ? a : b;
@@ -40,7 +41,9 @@ int standing(const Operand& x) { return x.is_scalar() ? 0 : x.shape().rank == 0 
 
 bool is_single(const Operand& x) { return x.shape().rank == 0; }
 
-DType read_as(const Operand& x) { return kept::is_float8(x.dtype()) ? DType::float32 : x.dtype(); }
+DType read_as(const Operand& x) {
+  return selected::is_float8(x.dtype()) ? DType::float32 : x.dtype();
+}
 
 bool fits(Scalar value, DType dtype) {
   if (value.dtype() == DType::uint64) return dtype == DType::uint64;
@@ -53,14 +56,14 @@ bool fits(Scalar value, DType dtype) {
 // A dtype that holds the operand's values. For a single value that may be read, it is as close to
 // `beside` as the value allows, so that a tensor of that dtype is widened no more than it must be.
 DType holder(const Operand& x, bool may_read, DType beside) {
-  if (!is_single(x) || !may_read || kept::is_float8(x.dtype())) return read_as(x);
+  if (!is_single(x) || !may_read || selected::is_float8(x.dtype())) return read_as(x);
   if (x.dtype() == DType::float64 && kMayNarrowDoubles) {
     const auto value = load<double>(x.view().data);
     const bool is_single_precision =
         std::fabs(value) <= FLT_MAX && static_cast<float>(value) == value;
     return is_single_precision ? DType::float32 : DType::float64;
   }
-  if (!kept::kHasIntegral || category(x.dtype()) != Category::integer) return x.dtype();
+  if (!selected::kHasIntegral || category(x.dtype()) != Category::integer) return x.dtype();
   const Scalar value = value_of(x);
   if (category(beside) == Category::integer && fits(value, beside)) return beside;
   for (const DType dtype : {DType::int8, DType::int16, DType::int32, DType::int64}) {
@@ -76,13 +79,13 @@ DType float_holder(DType dtype) {
 
 // Loop dtypes that lose nothing of either operand.
 Signature exact_signature(DType a, DType b) {
-  if (kept::is_complex(a) || kept::is_complex(b)) {
-    const bool is_wide = float_holder(kept::part_of(a)) == DType::float64 ||
-                         float_holder(kept::part_of(b)) == DType::float64;
+  if (selected::is_complex(a) || selected::is_complex(b)) {
+    const bool is_wide = float_holder(selected::part_of(a)) == DType::float64 ||
+                         float_holder(selected::part_of(b)) == DType::float64;
     const DType both = is_wide ? DType::complex128 : DType::complex64;
     return {both, both};
   }
-  if (!kept::kHasIntegral || is_float(a) == is_float(b)) {
+  if (!selected::kHasIntegral || is_float(a) == is_float(b)) {
     if (const std::optional<DType> both = join(a, b)) return {*both, *both};
     return is_signed(a) ? Signature{DType::int64, b} : Signature{a, DType::int64};
   }
@@ -92,66 +95,67 @@ Signature exact_signature(DType a, DType b) {
   return exact_signature(float_holder(a), float_holder(b));
 }
 
-Signature with_loop(const Row& row, Signature signature) {
-  const bool may_lack_it = kept::kHasIntegral || kept::kHas16BitFloat;
+Signature with_loop(const OpInfo& row, Signature signature) {
+  const bool may_lack_it = selected::kHasIntegral || selected::kHas16BitFloat;
   if (!may_lack_it || row.has_loop(index_of(signature))) return signature;
   return {float_holder(signature.left), float_holder(signature.right)};
 }
 
 // A single value beside 16-bit floats is kept in float32, and a tensor is promoted first.
 DType via_of(const Operand& x, DType result) {
-  return kept::is_16_bit_float(result) && is_single(x) && x.dtype() != result ? DType::float32
-                                                                              : result;
+  return selected::is_16_bit_float(result) && is_single(x) && x.dtype() != result ? DType::float32
+                                                                                  : result;
 }
 
-void route_pair(const Slotted& in, DType result, Recipe& recipe) {
-  const Row& row = kept::row_at(recipe.row);
+void cast_pair(const Slotted& in, DType result, KernelConfig& config) {
+  const OpInfo& row = selected::row_at(config.row);
   Signature via{via_of(*in[kLeft], result), via_of(*in[kRight], result)};
   Signature loop = via.left == via.right ? via : Signature{result, result};
-  if (kept::is_integral(result) && result != DType::boolean && row.mixes) {
-    loop = exact_signature(holder(*in[kLeft], recipe.on_host[kLeft], result),
-                           holder(*in[kRight], recipe.on_host[kRight], result));
+  if (selected::is_integral(result) && result != DType::boolean && row.mixes) {
+    loop = exact_signature(holder(*in[kLeft], config.on_host[kLeft], result),
+                           holder(*in[kRight], config.on_host[kRight], result));
     if (join(loop.left, result) == result && loop.left == loop.right) loop = {result, result};
     via = loop;
   }
   loop = with_loop(row, loop);
-  recipe.routes[kLeft] = {via.left, loop.left};
-  recipe.routes[kRight] = {via.right, loop.right};
-  recipe.routes[kOut] = {result, loop.left};
+  config.cast_paths[kLeft] = {via.left, loop.left};
+  config.cast_paths[kRight] = {via.right, loop.right};
+  config.cast_paths[kOut] = {result, loop.left};
 }
 
-void route_triple(const Slotted& in, DType result, Recipe& recipe) {
+void cast_triple(const Slotted& in, DType result, KernelConfig& config) {
   std::optional<DType> loop = via_of(*in[kLeft], result);  // No loop has a constant left operand.
-  const bool needs_true_values = kept::is_integral(result) && kept::row_at(recipe.row).mixes;
-  for (const Slot slot : kept::inputs_of(recipe)) {
+  const bool needs_true_values =
+      selected::is_integral(result) && selected::row_at(config.row).mixes;
+  for (const Slot slot : selected::inputs_of(config)) {
     if (!needs_true_values) break;
-    const DType held = holder(*in[slot], recipe.on_host[slot], result);
-    recipe.params.is_signed[slot - kLeft] = is_signed(held);
+    const DType held = holder(*in[slot], config.on_host[slot], result);
+    config.params.is_signed[slot - kLeft] = is_signed(held);
     if (loop) loop = join(*loop, held);
   }
-  if (!loop) recipe.row = kClampMixedRow;
+  if (!loop) config.row = kClampMixedRow;
   const DType dtype = loop.value_or(DType::uint64);
-  for (const Slot slot : kept::inputs_of(recipe)) {
-    recipe.routes[slot] = {needs_true_values ? dtype : via_of(*in[slot], result), dtype};
+  for (const Slot slot : selected::inputs_of(config)) {
+    config.cast_paths[slot] = {needs_true_values ? dtype : via_of(*in[slot], result), dtype};
   }
-  recipe.routes[kOut] = {result, dtype};
+  config.cast_paths[kOut] = {result, dtype};
 }
 
 // Its right operand is a 0 on the host.
-void route_copy(DType source, Recipe& recipe) {
-  const DType result = recipe.routes[kOut].loop;
-  recipe.on_host[kRight] = true;
-  if (source == result && kept::is_16_bit_float(result)) {
+void cast_copy(DType source, KernelConfig& config) {
+  const DType result = config.cast_paths[kOut].loop;
+  config.on_host[kRight] = true;
+  if (source == result && selected::is_16_bit_float(result)) {
     // Moving them as integers keeps even the payload of a NaN.
-    for (Route& each : recipe.routes) each = {DType::uint16, DType::uint16};
-  } else if (kept::is_complex(source) && result == DType::boolean) {
-    recipe.row = static_cast<int>(Op::ne);
-    recipe.routes[kLeft] = recipe.routes[kRight] = {source, source};
+    for (CastPath& each : config.cast_paths) each = {DType::uint16, DType::uint16};
+  } else if (selected::is_complex(source) && result == DType::boolean) {
+    config.row = static_cast<int>(Op::ne);
+    config.cast_paths[kLeft] = config.cast_paths[kRight] = {source, source};
   }
 }
 
-void route_comparison(const Slotted& in, Recipe& recipe) {
-  const Row& row = kept::row_at(recipe.row);
+void cast_comparison(const Slotted& in, KernelConfig& config) {
+  const OpInfo& row = selected::row_at(config.row);
   // The dtype to which a number, or in a comparison a 0-dim float, is rounded beside a float
   // tensor.
   const auto rounding = [&row](const Operand& x, const Operand& tensor) -> std::optional<DType> {
@@ -159,14 +163,14 @@ void route_comparison(const Slotted& in, Recipe& recipe) {
     if (is_integral(own) || standing(x) >= standing(tensor)) return std::nullopt;
     if (!x.is_scalar() && (is_integral(x.dtype()) || row.family != Family::comparison))
       return std::nullopt;
-    if (kept::is_float8(x.dtype())) return std::nullopt;
-    return kept::is_complex(x.dtype()) ? complex_of(kept::part_of(own)) : own;
+    if (selected::is_float8(x.dtype())) return std::nullopt;
+    return selected::is_complex(x.dtype()) ? complex_of(selected::part_of(own)) : own;
   };
   const auto holder_of = [&](Slot slot, DType beside) {
     // The distance of a 64-bit integer from a float is exact, and that of a narrower one rounded.
-    const bool keeps_width =
-        kept::is(row, Family::closeness) && !is_integral(beside) && is_integral(in[slot]->dtype());
-    return holder(*in[slot], recipe.on_host[slot] && !keeps_width && !kept::is_complex(beside),
+    const bool keeps_width = selected::is(row, Family::closeness) && !is_integral(beside) &&
+                             is_integral(in[slot]->dtype());
+    return holder(*in[slot], config.on_host[slot] && !keeps_width && !selected::is_complex(beside),
                   beside);
   };
   const std::optional<DType> left = rounding(*in[kLeft], *in[kRight]);
@@ -175,18 +179,18 @@ void route_comparison(const Slotted& in, Recipe& recipe) {
       with_loop(row, exact_signature(left ? *left : holder_of(kLeft, in[kRight]->dtype()),
                                      right ? *right : holder_of(kRight, in[kLeft]->dtype())));
   const auto via = [&in](Slot slot, DType to) {
-    return kept::is_float8(in[slot]->dtype()) ? DType::float32 : to;
+    return selected::is_float8(in[slot]->dtype()) ? DType::float32 : to;
   };
-  recipe.routes[kLeft] = {left.value_or(via(kLeft, loop.left)), loop.left};
-  recipe.routes[kRight] = {right.value_or(via(kRight, loop.right)), loop.right};
-  recipe.routes[kOut] = {DType::boolean, DType::boolean};
+  config.cast_paths[kLeft] = {left.value_or(via(kLeft, loop.left)), loop.left};
+  config.cast_paths[kRight] = {right.value_or(via(kRight, loop.right)), loop.right};
+  config.cast_paths[kOut] = {DType::boolean, DType::boolean};
 }
 
 template <int... kAll>
 Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...>) {
   Scalar number(false);
   const auto take = [&](auto type) { number = widen(load<decltype(type)>(data)); };
-  (void)((holds(kept::kSources, kAll) && static_cast<int>(dtype) == kAll &&
+  (void)((holds(selected::kSources, kAll) && static_cast<int>(dtype) == kAll &&
           (take(Stored<static_cast<DType>(kAll)>{}), true)) ||
          ...);
   return number;
@@ -197,7 +201,7 @@ Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...
 Scalar value_of(const Operand& operand) {
   const auto* data = static_cast<const char*>(operand.view().data);
   if (operand.dtype() == DType::boolean) return load<uint8_t>(data) != 0;
-  const DType part = kept::part_of(operand.dtype());
+  const DType part = selected::part_of(operand.dtype());
   constexpr auto kAll = std::make_integer_sequence<int, kRealDTypeCount>();
   const Scalar real = real_at(data, part, kAll);
   if (part == operand.dtype()) return real;
@@ -206,14 +210,14 @@ Scalar value_of(const Operand& operand) {
 
 bool promote(const OperandList& list, const Operands& operands, DType default_float,
              DType& promoted, Status& status) {
-  const int count = kept::kHasThreeOperands ? list.count() : 2;
-  const int mask = kept::kHasMask ? list.mask : -1;
-  promoted = kept::kHasOneRoute ? DType::float32 : read_as(*operands[0]);
+  const int count = selected::kHasThreeOperands ? list.count() : 2;
+  const int mask = selected::kHasMask ? list.mask : -1;
+  promoted = selected::kHasOneCastPath ? DType::float32 : read_as(*operands[0]);
   bool are_alike = mask < 0;
   for (int i = 0; are_alike && i < count; ++i) {
     are_alike = !operands[i]->is_scalar() && operands[i]->dtype() == operands[0]->dtype();
   }
-  if (kept::kHasOneRoute || are_alike) return true;
+  if (selected::kHasOneCastPath || are_alike) return true;
 
   // Operands of one standing are joined. A lower standing counts only for a higher category.
   std::optional<DType> result;
@@ -225,7 +229,7 @@ bool promote(const OperandList& list, const Operands& operands, DType default_fl
       if (i == mask || standing(x) != rank) continue;
       DType dtype = read_as(x);
       if (x.is_scalar() && !is_integral(dtype)) {
-        dtype = kept::is_complex(dtype) ? complex_of(default_float) : default_float;
+        dtype = selected::is_complex(dtype) ? complex_of(default_float) : default_float;
       }
       if (result && category(dtype) <= category(*result)) continue;
       if (!joined) first = i;
@@ -237,8 +241,8 @@ bool promote(const OperandList& list, const Operands& operands, DType default_fl
       }
     }
     if (!joined) continue;
-    if (kept::kHasComplex && result && is_float(*result)) {
-      if (kept::is_16_bit_float(*result)) {
+    if (selected::kHasComplex && result && is_float(*result)) {
+      if (selected::is_16_bit_float(*result)) {
         return fail(status, Code::unsupported_dtype,
                     "% is complex beside %, which gives complex32, and that is not supported",
                     list.names[first], *result);
@@ -251,25 +255,26 @@ bool promote(const OperandList& list, const Operands& operands, DType default_fl
   return true;
 }
 
-void route(Op op, const Operands& operands, DType result, Recipe& recipe) {
-  const Row& row = kept::row_of(op);
-  if (kept::kHasOneRoute) {
-    for (Route& each : recipe.routes) each = {DType::float32, DType::float32};
-    recipe.routes[kOut] = {result, result};
+void choose_casts(Op op, const Operands& operands, DType result, KernelConfig& config) {
+  const OpInfo& row = selected::info_of(op);
+  if (selected::kHasOneCastPath) {
+    for (CastPath& each : config.cast_paths) each = {DType::float32, DType::float32};
+    config.cast_paths[kOut] = {result, result};
     return;
   }
   Slotted in{};
-  for (int i = 0; i < kept::operand_count(row); ++i) in[row.operands.slots[i]] = operands[i];
-  if (kept::is(row, Family::logical) || kept::is(row, Family::assignment) || kept::selects(row)) {
-    for (Route& each : recipe.routes) each = {result, result};
-    if (kept::selects(row)) recipe.routes[kLeft] = {DType::boolean, DType::boolean};
-    if (kept::input_count(row) == 1) route_copy(in[kLeft]->dtype(), recipe);
+  for (int i = 0; i < selected::operand_count(row); ++i) in[row.operands.slots[i]] = operands[i];
+  if (selected::is(row, Family::logical) || selected::is(row, Family::assignment) ||
+      selected::selects(row)) {
+    for (CastPath& each : config.cast_paths) each = {result, result};
+    if (selected::selects(row)) config.cast_paths[kLeft] = {DType::boolean, DType::boolean};
+    if (selected::input_count(row) == 1) cast_copy(in[kLeft]->dtype(), config);
   } else if (gives_bool(row.family)) {
-    route_comparison(in, recipe);
-  } else if (kept::input_count(row) == 3) {
-    route_triple(in, result, recipe);
+    cast_comparison(in, config);
+  } else if (selected::input_count(row) == 3) {
+    cast_triple(in, result, config);
   } else {
-    route_pair(in, result, recipe);
+    cast_pair(in, result, config);
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "kernels/math/recipe.h"
+#include "kernels/kernel_config.h"
 #include "lanewise.h"
 
 namespace lanewise::detail {
@@ -18,8 +18,8 @@ using Operands = std::array<const Operand*, kMaxOperands>;
 // The value of a number, or of a 0-dim tensor that the host can read.
 Scalar value_of(const Operand& operand);
 
-// Fills in the routes of a recipe whose row and `on_host` are set. It reads the value of a 0-dim
-// operand on the host, which changes the loop but never the result.
-void route(Op op, const Operands& operands, DType result, Recipe& recipe);
+// Fills in the cast paths of a config whose row and `on_host` are set. It reads the value of a
+// 0-dim operand on the host, which changes the loop but never the result.
+void choose_casts(Op op, const Operands& operands, DType result, KernelConfig& config);
 
 }  // namespace lanewise::detail

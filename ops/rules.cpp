@@ -3,7 +3,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 
 namespace lanewise::detail {
 namespace {
@@ -23,7 +23,7 @@ bool check_known(const char* argument, DType dtype, Status& status) {
 }
 
 bool check_kept(const char* argument, DType dtype, Status& status) {
-  return kept::kDTypes == kept::kEveryDType || holds(kept::kDTypes, dtype) ||
+  return selected::kDTypes == selected::kEveryDType || holds(selected::kDTypes, dtype) ||
          fail(status, Code::left_out, "% is %, which LANEWISE_DTYPES leaves out", argument, dtype);
 }
 
@@ -33,38 +33,38 @@ bool refuse_dtype(const char* argument, DType dtype, Status& status) {
 }
 
 // Names the two operands that were promoted to a dtype of this kind.
-bool refuse_kind(const char* kind, const Row& row, const Operands& operands, Status& status) {
-  const int last = kept::operand_count(row) - 1;
-  const int first = kept::mask_of(row) == 0 ? 1 : 0;
+bool refuse_kind(const char* kind, const OpInfo& row, const Operands& operands, Status& status) {
+  const int last = selected::operand_count(row) - 1;
+  const int first = selected::mask_of(row) == 0 ? 1 : 0;
   return fail(status, Code::unsupported_dtype, "not defined for %, and % is % and % is %", kind,
               row.operands.names[first], operands[first]->dtype(), row.operands.names[last],
               operands[last]->dtype());
 }
 
 bool check_each_dtype(Op op, const Operands& operands, Status& status) {
-  const Row& row = kept::row_of(op);
+  const OpInfo& row = selected::info_of(op);
   const bool has_tensor = !operands[0]->is_scalar() || !operands[1]->is_scalar() ||
-                          (kept::operand_count(row) == 3 && !operands[2]->is_scalar());
-  for (int i = 0; i < kept::operand_count(row); ++i) {
+                          (selected::operand_count(row) == 3 && !operands[2]->is_scalar());
+  for (int i = 0; i < selected::operand_count(row); ++i) {
     const char* name = row.operands.names[i];
     const DType dtype = operands[i]->dtype();
     if (!check_known(name, dtype, status)) return false;
-    if (i == kept::mask_of(row)) {
+    if (i == selected::mask_of(row)) {
       if (dtype == DType::boolean) continue;
-      if (!kept::is(op, Op::where) || dtype != DType::uint8)
+      if (!selected::is(op, Op::where) || dtype != DType::uint8)
         return fail(status, Code::invalid_argument, "% must be bool, but is %", name, dtype);
     }
-    if ((kept::is_complex(dtype) || kept::is_float8(dtype)) && !row.takes(dtype))
+    if ((selected::is_complex(dtype) || selected::is_float8(dtype)) && !row.takes(dtype))
       return refuse_dtype(name, dtype, status);
     // A number goes with the tensor beside it.
-    const bool adapts =
-        operands[i]->is_scalar() && has_tensor && (kept::kHasComplex || dtype != DType::complex128);
+    const bool adapts = operands[i]->is_scalar() && has_tensor &&
+                        (selected::kHasComplex || dtype != DType::complex128);
     if (!adapts && !check_kept(name, dtype, status)) return false;
   }
   return true;
 }
 
-bool check_like_self(const Row& row, const Operands& operands, int index, Status& status) {
+bool check_like_self(const OpInfo& row, const Operands& operands, int index, Status& status) {
   return operands[index]->dtype() == operands[0]->dtype() ||
          fail(status, Code::invalid_argument, "% must have the dtype of self, %, but is %",
               row.operands.names[index], operands[0]->dtype(), operands[index]->dtype());
@@ -72,17 +72,17 @@ bool check_like_self(const Row& row, const Operands& operands, int index, Status
 
 // Where ATen asks more of one op than its family does.
 bool check_particulars(Op op, const Operands& operands, Status& status) {
-  const Row& row = kept::row_of(op);
-  if (kept::is(op, Op::lerp)) {
+  const OpInfo& row = selected::info_of(op);
+  if (selected::is(op, Op::lerp)) {
     return check_like_self(row, operands, 1, status) &&
            (operands[2]->shape().rank == 0 || check_like_self(row, operands, 2, status));
   }
-  if (kept::is(op, Op::masked_scatter)) return check_like_self(row, operands, 2, status);
-  if (kept::is(op, Op::masked_fill) && operands[2]->shape().rank != 0) {
+  if (selected::is(op, Op::masked_scatter)) return check_like_self(row, operands, 2, status);
+  if (selected::is(op, Op::masked_fill) && operands[2]->shape().rank != 0) {
     return fail(status, Code::invalid_argument, "value must be 0-dimensional, but has % dimensions",
                 operands[2]->shape().rank);
   }
-  if (kept::is(op, Op::addcdiv) && is_integral(operands[1]->dtype()) &&
+  if (selected::is(op, Op::addcdiv) && is_integral(operands[1]->dtype()) &&
       is_integral(operands[2]->dtype())) {
     return fail(status, Code::invalid_argument,
                 "integer division is not supported, and tensor1 is % and tensor2 is %",
@@ -97,12 +97,12 @@ bool is_within(double value, double most) {
 
 bool set_factor(const char* name, const Scalar& factor, bool negates, DType result, Params& params,
                 Status& status) {
-  if (factor.dtype() == DType::complex128 && !kept::is_complex(result)) {
+  if (factor.dtype() == DType::complex128 && !selected::is_complex(result)) {
     return fail(status, Code::invalid_argument, "% is the % %, but the result is %", name,
                 "complex", factor, result);
   }
   auto value = factor.to<double>();
-  if (kept::is_integral(result)) {
+  if (selected::is_integral(result)) {
     if (is_float(factor.dtype()) && !check_fits(name, factor, DType::int64, status)) return false;
     const uint64_t bits = result == DType::boolean   ? uint64_t{value != 0}
                           : is_float(factor.dtype()) ? truncated<uint64_t>(value)
@@ -110,8 +110,8 @@ bool set_factor(const char* name, const Scalar& factor, bool negates, DType resu
     params.integer_alpha = negates ? -bits : bits;
     return true;
   }
-  const double imag = kept::kHasComplex ? factor.imag() : 0;
-  if (kept::part_of(result) != DType::float64) {
+  const double imag = selected::kHasComplex ? factor.imag() : 0;
+  if (selected::part_of(result) != DType::float64) {
     if (!is_within(value, FLT_MAX) || !is_within(imag, FLT_MAX))
       return fail(status, Code::invalid_argument, "% % overflows float32", name, factor);
     // An integer is rounded once, not through double.
@@ -126,21 +126,22 @@ bool set_factor(const char* name, const Scalar& factor, bool negates, DType resu
   return true;
 }
 
-bool set_alpha(const Row& row, const Scalar& alpha, DType result, Recipe& recipe, Status& status) {
+bool set_alpha(const OpInfo& row, const Scalar& alpha, DType result, KernelConfig& config,
+               Status& status) {
   const bool is_real = alpha.dtype() == DType::float64;
   if (alpha.dtype() == DType::boolean ? result != DType::boolean
-                                      : is_real && kept::is_integral(result)) {
+                                      : is_real && selected::is_integral(result)) {
     return fail(status, Code::invalid_argument, "% is the % %, but the result is %", "alpha",
                 is_real ? "float" : "bool", alpha, result);
   }
   if (bits_of(alpha.to<double>()) == bits_of(1.0) && alpha.dtype() != DType::complex128)
     return true;
-  recipe.row = kAddScaledRow;
-  return set_factor("alpha", alpha, kept::has(row, kSubtracts), result, recipe.params, status);
+  config.row = kAddScaledRow;
+  return set_factor("alpha", alpha, selected::has(row, kSubtracts), result, config.params, status);
 }
 
 bool check_numbers(Op op, const Operands& operands, DType result, Status& status) {
-  if (kept::is(op, Op::pow) && kept::is_integral(result) && operands[1]->is_scalar()) {
+  if (selected::is(op, Op::pow) && selected::is_integral(result) && operands[1]->is_scalar()) {
     const Scalar exponent = value_of(*operands[1]);
     return exponent.to<double>() >= 0 ||
            fail(status, Code::invalid_argument,
@@ -148,10 +149,11 @@ bool check_numbers(Op op, const Operands& operands, DType result, Status& status
                 "is %",
                 operands[0]->dtype(), exponent);
   }
-  const Row& row = kept::row_of(op);
-  if (!kept::selects(row)) return true;
+  const OpInfo& row = selected::info_of(op);
+  if (!selected::selects(row)) return true;
   // ATen's where lets a number overflow a 16-bit float to infinity, and its masked_fill does not.
-  const DType range = op == Op::where && kept::is_16_bit_float(result) ? DType::float32 : result;
+  const DType range =
+      op == Op::where && selected::is_16_bit_float(result) ? DType::float32 : result;
   for (const int i : {1, 2}) {
     if (operands[i]->is_scalar() &&
         !check_fits(row.operands.names[i], value_of(*operands[i]), range, status))
@@ -165,9 +167,9 @@ bool check_numbers(Op op, const Operands& operands, DType result, Status& status
 bool check_op(Op op, const Operands& operands, Status& status) {
   if (static_cast<int>(op) >= kOpCount)
     return fail(status, Code::invalid_argument, "there is no op %", static_cast<int>(op));
-  if (kept::kOps != kept::kEveryOp && !holds(kept::kOps, op))
+  if (selected::kOps != selected::kEveryOp && !holds(selected::kOps, op))
     return fail(status, Code::left_out, "LANEWISE_OPS leaves this op out");
-  const int wanted = kept::operand_count(kept::row_of(op));
+  const int wanted = selected::operand_count(selected::info_of(op));
   const int given = operands[2] == nullptr ? 2 : 3;
   return given == wanted ||
          fail(status, Code::invalid_argument, "takes % operands, but was given %", wanted, given);
@@ -185,36 +187,36 @@ bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& r
                 "default_float must be a float dtype, but is dtype %",
                 static_cast<int>(default_float));
   }
-  const Row& row = kept::row_of(op);
+  const OpInfo& row = selected::info_of(op);
   result = DType::boolean;
   if (gives_bool(row.family)) return true;
   if (!check_particulars(op, operands, status)) return false;
-  if (kept::is(row, Family::assignment)) {
+  if (selected::is(row, Family::assignment)) {
     result = operands[0]->dtype();
     return check_kept("the result", result, status);
   }
 
   if (!promote(row.operands, operands, default_float, result, status)) return false;
-  if (kept::is(row, Family::floating) && is_integral(result)) result = default_float;
+  if (selected::is(row, Family::floating) && is_integral(result)) result = default_float;
   const bool has_bool =
       operands[0]->dtype() == DType::boolean || operands[1]->dtype() == DType::boolean;
-  if (kept::has(row, kSubtracts) && has_bool) return refuse_kind("bool", row, operands, status);
-  if (!kept::kHasOneRoute && !check_kept("the result", result, status)) return false;
-  if (kept::kTakeEveryDType || row.takes(result)) return true;
+  if (selected::has(row, kSubtracts) && has_bool) return refuse_kind("bool", row, operands, status);
+  if (!selected::kHasOneCastPath && !check_kept("the result", result, status)) return false;
+  if (selected::kTakeEveryDType || row.takes(result)) return true;
   const char* kind = result == DType::boolean ? "bool" : is_float(result) ? "floats" : "integers";
   return refuse_kind(kind, row, operands, status);
 }
 
 bool check_options(Op op, const Operands& operands, const Options& options, DType result,
-                   Recipe& recipe, Status& status) {
-  const Row& row = kept::row_of(op);
-  Params& params = recipe.params;
-  recipe.row = static_cast<int>(op);
-  if (kept::takes_norm(row)) params.p = options.p;
-  if (kept::has(row, kAlpha)) return set_alpha(row, options.alpha, result, recipe, status);
-  if (kept::has(row, kValue))
+                   KernelConfig& config, Status& status) {
+  const OpInfo& row = selected::info_of(op);
+  Params& params = config.params;
+  config.row = static_cast<int>(op);
+  if (selected::takes_norm(row)) params.p = options.p;
+  if (selected::has(row, kAlpha)) return set_alpha(row, options.alpha, result, config, status);
+  if (selected::has(row, kValue))
     return set_factor("value", options.value, false, result, params, status);
-  if (!kept::is(row, Family::closeness)) return check_numbers(op, operands, result, status);
+  if (!selected::is(row, Family::closeness)) return check_numbers(op, operands, result, status);
   params.rtol = options.rtol;
   params.atol = options.atol;
   params.equal_nan = options.equal_nan;
@@ -229,11 +231,11 @@ bool check_dtype(const char* argument, DType dtype, Status& status) {
 bool check_out_dtype(Op op, DType result, DType out, Status& status) {
   if (out == result) return true;
   if (!check_known("out", out, status) || !check_kept("out", out, status)) return false;
-  if (kept::is_float8(out)) return refuse_dtype("out", out, status);
-  const Row& row = kept::row_of(op);
-  if (kept::has(row, kReduces) || kept::is(row, Family::assignment))
+  if (selected::is_float8(out)) return refuse_dtype("out", out, status);
+  const OpInfo& row = selected::info_of(op);
+  if (selected::has(row, kReduces) || selected::is(row, Family::assignment))
     return fail(status, Code::invalid_argument, "out must be %, but is %", result, out);
-  return kept::kHasOnlyFloats || category(out) >= category(result) ||
+  return selected::kHasOnlyFloats || category(out) >= category(result) ||
          fail(status, Code::invalid_argument,
               "the result type % can't be cast to the type of out, %", result, out);
 }
@@ -241,7 +243,7 @@ bool check_out_dtype(Op op, DType result, DType out, Status& status) {
 bool check_fits(const char* argument, const Scalar& number, DType dtype, Status& status) {
   bool fits = true;
   const auto value = number.to<double>();
-  if (kept::is_integral(dtype) && dtype != DType::boolean) {
+  if (selected::is_integral(dtype) && dtype != DType::boolean) {
     // As in ATen, a negative integer may wrap into an unsigned type.
     const int bits = 8 * size_of(dtype) - (is_signed(dtype) ? 1 : 0);
     const uint64_t most = UINT64_MAX >> (64 - bits);

@@ -16,9 +16,9 @@ void name_error(Op op, Status& status);
 [[nodiscard]] bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& result,
                                 Status& status);
 
-// Checks the options and the operands that are numbers, and sets the recipe's row and parameters.
+// Checks the options and the operands that are numbers, and sets the config's row and parameters.
 [[nodiscard]] bool check_options(Op op, const Operands& operands, const Options& options,
-                                 DType result, Recipe& recipe, Status& status);
+                                 DType result, KernelConfig& config, Status& status);
 
 [[nodiscard]] LANEWISE_ALWAYS_INLINE bool check_tolerance(const char* name, const double& value,
                                                           Status& status) {

@@ -3,7 +3,7 @@
 
 #include <initializer_list>
 
-#include "kernels/math/table.h"
+#include "kernels/op_info.h"
 
 namespace lanewise::detail {
 
@@ -89,7 +89,7 @@ constexpr Variants variants_of(Op op) {
     default:
       break;
   }
-  const Row& row = row_of(op);
+  const OpInfo& row = info_of(op);
   if (row.operands.count() == 3) return {{"TTT", "", "out", ""}};
   if (row.family == Family::comparison) return {tensor_out, right, left};
   return {{"TT", "Tensor", "out", "Tensor"}, right, left};

@@ -1,9 +1,9 @@
 // compare in the compact build: one element after the other, in row-major order.
 #include "kernels/compact/arm_double.h"
 #include "kernels/compact/loops.h"
+#include "kernels/compare_plan.h"
 #include "kernels/cpu/cursor.h"
-#include "kernels/cpu/run.h"
-#include "kernels/survey.h"
+#include "kernels/cpu/device.h"
 
 namespace lanewise::detail {
 namespace {
@@ -19,7 +19,7 @@ Difference measure(const Criterion& criterion, const char* a, const char* b) {
 
 template <int kSignature>
 constexpr Measure measure_entry() {
-  if constexpr (kept::compares(kSignature)) {
+  if constexpr (selected::compares(kSignature)) {
     return measure<Stored<signature_at(kSignature).left>, Stored<signature_at(kSignature).right>>;
   } else {
     return nullptr;
@@ -33,8 +33,8 @@ Measure measure_for(Signature signature, std::integer_sequence<int, kAll...>) {
 }
 
 // Returns the element in the loop's dtype.
-const char* converted(char* element, DType dtype, Route route, char* buffer) {
-  for (const DType next : {route.via, route.loop}) {
+const char* converted(char* element, DType dtype, CastPath cast_path, char* buffer) {
+  for (const DType next : {cast_path.via, cast_path.loop}) {
     if (next == dtype) continue;
     compact::converter_for(dtype, next)({buffer, 0}, {element, 0}, 1);
     element = buffer;
@@ -55,32 +55,32 @@ const char* converted(char* element, DType dtype, Route route, char* buffer) {
   });
 }
 
-[[gnu::noinline]] void walk(const Survey& survey, Tally& tally) {
-  const Subject& subject = survey.subject;
-  const Route* routes = survey.recipe.routes;
-  const Measure measure_pair = measure_for({routes[kLeft].loop, routes[kRight].loop},
+[[gnu::noinline]] void walk(const ComparePlan& plan, Tally& tally) {
+  const Subject& subject = plan.subject;
+  const CastPath* cast_paths = plan.config.cast_paths;
+  const Measure measure_pair = measure_for({cast_paths[kLeft].loop, cast_paths[kRight].loop},
                                            std::make_integer_sequence<int, kSignatureCount>());
-  Cursor cursor(survey.plan, survey.views, 0);
+  Cursor cursor(plan.space, plan.views, 0);
   for (Index position = 0; position < subject.count; ++position, cursor.advance(1)) {
     alignas(double) char buffers[2][sizeof(Complex<double>)];
-    const char* a = converted(cursor.at[kLeft], subject.dtypes[0], routes[kLeft], buffers[0]);
-    const char* b = converted(cursor.at[kRight], subject.dtypes[1], routes[kRight], buffers[1]);
+    const char* a = converted(cursor.at[kLeft], subject.dtypes[0], cast_paths[kLeft], buffers[0]);
+    const char* b = converted(cursor.at[kRight], subject.dtypes[1], cast_paths[kRight], buffers[1]);
     add(subject, measure_pair(subject.criterion, a, b), position, tally);
   }
 }
 
 }  // namespace
 
-void CpuDevice::compare(Survey& survey, lanewise_report& report) const {
+void CpuDevice::compare(ComparePlan& plan, lanewise_report& report) const {
   static_cast<void>(context_);
   Tally tally;
   tally.clear();
-  walk(survey, tally);
-  Plan& plan = survey.plan;
-  for (Index d = 0, period = 1; d < plan.rank; period *= plan.dims[d++].size) {
-    plan.dims[d].stride[kThird] = period;
+  walk(plan, tally);
+  IterationSpace& space = plan.space;
+  for (Index d = 0, period = 1; d < space.rank; period *= space.dims[d++].size) {
+    space.dims[d].stride[kThird] = period;
   }
-  write_report(survey.subject, plan.dims, plan.rank, tally.amounts, tally.places, report);
+  write_report(plan.subject, space.dims, space.rank, tally.amounts, tally.places, report);
 }
 
 }  // namespace lanewise::detail

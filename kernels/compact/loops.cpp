@@ -7,7 +7,7 @@ namespace lanewise::detail::compact {
 namespace {
 
 template <class T>
-LANEWISE_ALWAYS_INLINE Wide<T> take(Line& line) {
+LANEWISE_ALWAYS_INLINE Wide<T> take(StridedRow& line) {
   const char* from = std::exchange(line.data, line.data + line.stride);
   if constexpr (kIsComplex<T>) {
     using Part = typename T::Part;  // As a whole it would be copied to the stack several times.
@@ -18,7 +18,7 @@ LANEWISE_ALWAYS_INLINE Wide<T> take(Line& line) {
 }
 
 template <class T, class Value>
-LANEWISE_ALWAYS_INLINE void put(Line& line, Value value) {
+LANEWISE_ALWAYS_INLINE void put(StridedRow& line, Value value) {
   store(line.data, narrow<T>(value));
   line.data += line.stride;
 }
@@ -27,7 +27,7 @@ LANEWISE_ALWAYS_INLINE void put(Line& line, Value value) {
 template <class F, class A, class B>
 LANEWISE_ALWAYS_INLINE auto evaluate(const F& f, A a, B b) {
   if constexpr (std::is_same_v<F, IsClose> && std::is_same_v<A, float>) {
-    if (const auto guess = f.shortcut(a, b); guess.doubt == 0) return guess.value != 0;
+    if (const auto fast = f.fast_path(a, b); fast.fallback == 0) return fast.value != 0;
   } else if constexpr (std::is_same_v<F, Power> && kIsFloat<A>) {
     if (A result{}; Power::simplify(b, [&](auto simple) { result = simple(a, b); })) return result;
   }
@@ -44,12 +44,12 @@ LANEWISE_ALWAYS_INLINE decltype(auto) functor_from(const Arguments& arguments) {
 }
 
 template <class F, class A, class B>
-void loop(const Lines& lines, Index count, const Arguments& arguments) {
+void loop(const StridedRows& lines, Index count, const Arguments& arguments) {
   const F& f = functor_from<F>(arguments);
-  Line out = lines[kOut];
-  Line left = lines[kLeft];
-  Line right = lines[kRight];
-  [[maybe_unused]] Line third = lines[kThird];
+  StridedRow out = lines[kOut];
+  StridedRow left = lines[kLeft];
+  StridedRow right = lines[kRight];
+  [[maybe_unused]] StridedRow third = lines[kThird];
   do {
     if constexpr (F::kInputs == 3) {
       put<OutOf<F, A, B>>(out, f(take<A>(left), take<B>(right), take<B>(third)));
@@ -60,20 +60,20 @@ void loop(const Lines& lines, Index count, const Arguments& arguments) {
 }
 
 template <class From, class To>
-void convert(const Line& target, const Line& source, Index count) {
-  Line to = target;
-  Line from = source;
+void convert(const StridedRow& target, const StridedRow& source, Index count) {
+  StridedRow to = target;
+  StridedRow from = source;
   do put<To>(to, take<From>(from));
   while (--count != 0);
 }
 
-constexpr Set kSignatures = kept::kSelection.signatures();
+constexpr Set kSignatures = selected::kSelection.signatures();
 
 template <int kRow, int kSignature>
 constexpr Loop loop_entry() {
   if constexpr (kNeedsLoop<kRow, kSignature>) {
     constexpr bool kWidens =
-        is_16_bit_float(signature_at(kSignature).left) && !kRows[kRow].selects();
+        is_16_bit_float(signature_at(kSignature).left) && !kOpInfos[kRow].selects();
     constexpr int kComputed = kWidens ? static_cast<int>(DType::float32) : kSignature;
     using Chosen = decltype(instance_of<kRow, kComputed>());
     return loop<typename Chosen::F, typename Chosen::A, typename Chosen::B>;
@@ -123,18 +123,18 @@ struct Table {
 };
 
 // A build of masked_scatter alone has no loops, but its table needs a column.
-using LoopTable = Table<kept::kRowSet, kSignatures == 0 ? 1 : kSignatures>;
+using LoopTable = Table<selected::kRowSet, kSignatures == 0 ? 1 : kSignatures>;
 constexpr auto kLoops =
     LoopTable::of([](auto row, auto signature) { return loop_entry<row(), signature()>(); });
 
-using ConvertTable = Table<kept::kSources, kept::kTargets>;
+using ConvertTable = Table<selected::kSources, selected::kTargets>;
 constexpr auto kConverters =
     ConvertTable::of([](auto from, auto to) { return converter_entry<from(), to()>(); });
 
 }  // namespace
 
 Loop loop_for(int row, Signature signature) {
-  const int index = kept::kHasIntegral ? index_of(signature) : static_cast<int>(signature.left);
+  const int index = selected::kHasIntegral ? index_of(signature) : static_cast<int>(signature.left);
   return kLoops[LoopTable::place_of(row, index)];
 }
 

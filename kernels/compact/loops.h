@@ -3,17 +3,17 @@
 
 #include <optional>
 
-#include "kernels/math/recipe.h"
+#include "kernels/kernel_config.h"
 
 namespace lanewise::detail::compact {
 
 // Elements at equal distances, in bytes.
-struct Line {
+struct StridedRow {
   char* data;
   Index stride;
 };
 
-using Lines = Line[kSlotCount];
+using StridedRows = StridedRow[kSlotCount];
 
 struct Arguments {
   const Params& params;
@@ -23,11 +23,11 @@ struct Arguments {
 };
 
 // The count is at least 1. A loop for 16-bit floats reads and writes float32, unless it selects.
-using Loop = void (*)(const Lines& lines, Index count, const Arguments& arguments);
+using Loop = void (*)(const StridedRows& lines, Index count, const Arguments& arguments);
 Loop loop_for(int row, Signature signature);
 
 // Both lines may be the same.
-using Convert = void (*)(const Line& to, const Line& from, Index count);
+using Convert = void (*)(const StridedRow& to, const StridedRow& from, Index count);
 Convert converter_for(DType from, DType to);
 
 }  // namespace lanewise::detail::compact

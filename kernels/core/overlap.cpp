@@ -85,28 +85,28 @@ class Search {
 
 }  // namespace
 
-Span span_of(const Plan& plan, const View& view, Slot slot) {
+AddressRange address_range_of(const IterationSpace& space, const View& view, Slot slot) {
   const auto address = reinterpret_cast<uintptr_t>(view.data);
-  Span span{address, address + size_of(view.dtype)};
-  for (int d = 0; d < plan.rank; ++d) {
-    const Index reach = plan.dims[d].stride[slot] * (plan.dims[d].size - 1);
+  AddressRange span{address, address + size_of(view.dtype)};
+  for (int d = 0; d < space.rank; ++d) {
+    const Index reach = space.dims[d].stride[slot] * (space.dims[d].size - 1);
     (reach < 0 ? span.begin : span.end) += reach;
   }
   return span;
 }
 
-bool output_overlaps_itself(const Plan& plan) {
+bool output_overlaps_itself(const IterationSpace& space) {
   // Two equal addresses have an outermost dimension in which their indices differ. It can only be
   // one whose stride does not clear all the dimensions inside it.
   Index inner_reach = 0;
-  for (int d = 0; d < plan.rank; ++d) {
-    const Dim& dim = plan.dims[d];
+  for (int d = 0; d < space.rank; ++d) {
+    const Dim& dim = space.dims[d];
     if (std::abs(dim.stride[kOut]) <= inner_reach) {
       Search search;
       search.add(dim.stride[kOut], 1, dim.size - 1);
       for (int inner = 0; inner < d; ++inner) {
-        const Index last = plan.dims[inner].size - 1;
-        search.add(plan.dims[inner].stride[kOut], -last, last);
+        const Index last = space.dims[inner].size - 1;
+        search.add(space.dims[inner].stride[kOut], -last, last);
       }
       if (search.may_reach(0, 0)) return true;
     }
@@ -115,21 +115,21 @@ bool output_overlaps_itself(const Plan& plan) {
   return false;
 }
 
-bool partly_overlaps_output(const Plan& plan, const Views& views, Slot input) {
+bool partly_overlaps_output(const IterationSpace& space, const Views& views, Slot input) {
   const View& out = views[kOut];
   const View& in = views[input];
-  if (!span_of(plan, out, kOut).meets(span_of(plan, in, input))) return false;
+  if (!address_range_of(space, out, kOut).meets(address_range_of(space, in, input))) return false;
 
   bool identical = in.data == out.data && size_of(in.dtype) == size_of(out.dtype);
-  for (int d = 0; d < plan.rank; ++d) {
-    identical &= plan.dims[d].stride[input] == plan.dims[d].stride[kOut];
+  for (int d = 0; d < space.rank; ++d) {
+    identical &= space.dims[d].stride[input] == space.dims[d].stride[kOut];
   }
   if (identical) return false;
 
   Search search;
-  for (int d = 0; d < plan.rank; ++d) {
-    search.add(plan.dims[d].stride[kOut], 0, plan.dims[d].size - 1);
-    search.add(-plan.dims[d].stride[input], 0, plan.dims[d].size - 1);
+  for (int d = 0; d < space.rank; ++d) {
+    search.add(space.dims[d].stride[kOut], 0, space.dims[d].size - 1);
+    search.add(-space.dims[d].stride[input], 0, space.dims[d].size - 1);
   }
   const auto gap = static_cast<Index>(reinterpret_cast<uintptr_t>(in.data) -
                                       reinterpret_cast<uintptr_t>(out.data));

@@ -2,7 +2,7 @@
 // themselves.
 #include <atomic>
 
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/script.h"
 #include "kernels/cpu/threads.h"
 
@@ -19,8 +19,8 @@ struct Outcome {
 // Takes one thread's share of the tiles.
 class Performer {
  public:
-  Performer(const Backend& backend, const Fusion& fusion, const Script& script, Outcome& outcome)
-      : backend_(backend), fusion_(fusion), chain_(fusion.chain), s_(script), outcome_(outcome) {}
+  Performer(const KernelTable& table, const Fusion& fusion, const Script& script, Outcome& outcome)
+      : table_(table), fusion_(fusion), chain_(fusion.chain), s_(script), outcome_(outcome) {}
 
   void run(Index begin, Index end) {
     const bool may_stop = chain_.may_stop_early();
@@ -34,7 +34,7 @@ class Performer {
       row_ += s_.rows;
       if (row_ >= dim(1).size) seek(tile + 1);
     }
-    if (s_.streams) backend_.movers->fence();
+    if (s_.streams) table_.copy_kernels->fence();
   }
 
  private:
@@ -49,7 +49,7 @@ class Performer {
     Index cols, rows;
   };
 
-  const DimOf<kFusedSlots>& dim(int d) const { return fusion_.plan.dims[d]; }
+  const DimOf<kFusedSlots>& dim(int d) const { return fusion_.space.dims[d]; }
 
   void seek(Index tile) {
     const auto take = [&tile](Index size, Index piece) {
@@ -62,7 +62,7 @@ class Performer {
     for (int slot = 0; slot <= chain_.input_count; ++slot) {
       origins_[slot] = static_cast<char*>(const_cast<void*>(fusion_.views[slot].data));
     }
-    for (int d = 2; d < fusion_.plan.rank; ++d) {
+    for (int d = 2; d < fusion_.space.rank; ++d) {
       const Index index = take(dim(d).size, 1);
       for (int slot = 0; slot <= chain_.input_count; ++slot)
         origins_[slot] += index * dim(d).stride[slot];
@@ -96,11 +96,11 @@ class Performer {
     for (int index = 0; index < chain_.count; index = s_.lines[index].last_in_relay + 1) {
       const Line& line = s_.lines[index];
       if (line.last_in_relay > index) {
-        run_relay(line);
+        run_register_block(line);
         continue;
       }
       const bool is_output = index + 1 == chain_.count && port.copy == nullptr;
-      if (run_line(line, chain_.links[index].recipe.params, values_[kMaxInputs + index], is_output))
+      if (run_line(line, chain_.links[index].config.params, values_[kMaxInputs + index], is_output))
         continue;
       // Every tile still gets this far, so the link that is named does not depend on the threads.
       outcome_.has_met_zero[index].store(true);
@@ -114,7 +114,7 @@ class Performer {
       const Place from = as_tile(results, extent, port.size, tile);
       port.copy(
           {out.data, results, out.stride, out.step, from.stride, from.step, tile.cols, tile.rows});
-    } else if (!backend_.scans->all_true(results, sizes_[extent].cols * sizes_[extent].rows)) {
+    } else if (!table_.scans->all_true(results, sizes_[extent].cols * sizes_[extent].rows)) {
       outcome_.all_true.store(false);
     }
   }
@@ -210,25 +210,27 @@ class Performer {
     return true;
   }
 
-  void run_relay(const Line& head) {
-    Leg legs[kMaxLegs];
-    Relay relay{legs, head.leg_count, sizes_[head.extent].cols, sizes_[head.extent].rows};
+  void run_register_block(const Line& head) {
+    MicroOp micro_ops[kMaxLegs];
+    RegisterBlock block{micro_ops, head.leg_count, sizes_[head.extent].cols,
+                        sizes_[head.extent].rows};
     bool is_one_row = true;
-    for (int i = 0; i < relay.count; ++i) {
-      const auto [kind, line, operand, cell] = s_.legs[head.first_leg + i];
+    for (int i = 0; i < block.count; ++i) {
+      const auto [kind, line, operand, cell] = s_.micro_ops[head.first_leg + i];
       Place place{};
       if (cell >= 0) {
         place.data = cells_[cell];
       } else if (operand < 0) {
         place = {values_[kMaxInputs + line].data, head.size, values_[kMaxInputs + line].step};
-      } else if (kind != Leg::square) {
+      } else if (kind != MicroOp::square) {
         place = prepare(s_.lines[line], operand);
       }
-      legs[i] = {place.data, relay.rows > 1 ? place.step : 0, place.stride != 0 ? -1 : 0, kind};
-      is_one_row &= place.step == relay.cols * place.stride;
+      micro_ops[i] = {place.data, block.rows > 1 ? place.step : 0, place.stride != 0 ? -1 : 0,
+                      kind};
+      is_one_row &= place.step == block.cols * place.stride;
     }
-    if (is_one_row) relay.cols *= std::exchange(relay.rows, 1);
-    backend_.scans->relays[head.size / kSizeOf<double>](relay);
+    if (is_one_row) block.cols *= std::exchange(block.rows, 1);
+    table_.scans->register_blocks[head.size / kSizeOf<double>](block);
   }
 
   bool has_zero(const Line& line, Place divisor) const {
@@ -244,7 +246,7 @@ class Performer {
     Size size{};
   };
 
-  const Backend& backend_;
+  const KernelTable& table_;
   const Fusion& fusion_;
   const Chain& chain_;
   const Script& s_;
@@ -254,7 +256,7 @@ class Performer {
   Size sizes_[4] = {{1, 1}};  // By Extent, in the current tile.
   Staged staged_[kMaxInputs];
   Value values_[kMaxValues];
-  alignas(64) char cells_[kCellCount][Relay::kBlockBytes];
+  alignas(64) char cells_[kCellCount][RegisterBlock::kBlockBytes];
   alignas(64) char arena_[kArenaBytes];
 };
 
@@ -262,10 +264,10 @@ class Performer {
 
 Status CpuDevice::fuse(Fusion& fusion) const {
   Script script;
-  make_script(backend_, fusion, script);
+  make_script(table_, fusion, script);
   Outcome outcome;
   in_parallel(context_, script.tile_count, script.grain, [&](Index begin, Index end) {
-    Performer(backend_, fusion, script, outcome).run(begin, end);
+    Performer(table_, fusion, script, outcome).run(begin, end);
   });
   for (int index = 0; index < fusion.chain.count; ++index) {
     if (outcome.has_met_zero[index].load()) return refuse_zero_divisor(fusion.chain, index);

@@ -2,10 +2,10 @@
 // number in that order is its step. Only the few that enter the tally get a row-major position.
 #include <algorithm>
 
-#include "kernels/cpu/run.h"
+#include "kernels/compare_plan.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/threads.h"
 #include "kernels/cpu/walker.h"
-#include "kernels/survey.h"
 
 namespace lanewise::detail {
 namespace {
@@ -17,8 +17,8 @@ struct Order {
     Index period, size;
   };
 
-  Order(const Subject& subject, const Plan& plan) : rank(plan.rank) {
-    std::copy_n(plan.dims, rank, dims);
+  Order(const Subject& subject, const IterationSpace& space) : rank(space.rank) {
+    std::copy_n(space.dims, rank, dims);
     Index stride = 1;
     subject.for_each_axis([&](int axis, int dimension) {
       Index period = 1;
@@ -59,16 +59,17 @@ struct Order {
 };
 
 // Enters runs of pairs in one tally. See Note [Three looks].
-class Clerk {
+class Accumulator {
  public:
-  Clerk(const Examiner& examiner, const Survey& survey, const Order& order, Tally& tally)
-      : examiner_(examiner),
-        criterion_(survey.subject.criterion),
+  Accumulator(const CompareKernels& kernels, const ComparePlan& plan, const Order& order,
+              Tally& tally)
+      : kernels_(kernels),
+        criterion_(plan.subject.criterion),
         order_(order),
         amounts_(tally.amounts),
         places_(tally.places),
-        left_size_(size_of(survey.recipe.routes[kLeft].loop)),
-        right_size_(size_of(survey.recipe.routes[kRight].loop)) {}
+        left_size_(size_of(plan.config.cast_paths[kLeft].loop)),
+        right_size_(size_of(plan.config.cast_paths[kRight].loop)) {}
 
   // The pairs have consecutive steps.
   void take(Pairs pairs, Index step) {
@@ -80,9 +81,9 @@ class Clerk {
     };
     for (Index count = 0; !skip(count);) {
       if (!expects_mismatches_) {
-        if (skip(examiner_.skip_equal(pairs))) return;
-        if (examiner_.skip_within != nullptr &&
-            skip(examiner_.skip_within(pairs, standing_for(step, pairs.count))))
+        if (skip(kernels_.skip_equal(pairs))) return;
+        if (kernels_.skip_within != nullptr &&
+            skip(kernels_.skip_within(pairs, standing_for(step, pairs.count))))
           return;
       }
       count = smaller(pairs.count, kExamined);
@@ -104,11 +105,11 @@ class Clerk {
   }
 
   void examine(Pairs block, Index step) {
-    examiner_.measure(block, criterion_, differences_);
+    kernels_.measure(block, criterion_, differences_);
     amounts_.count(differences_.flaws);
     for (const Key key : {kAbsolute, kRelative, kUlps}) note_peak(key, step, block.count);
     // The peaks have most often raised the limits far enough. Errors tend to grow along a block.
-    if (!examiner_.is_covered(differences_, block.count, criterion_, amounts_)) {
+    if (!kernels_.is_covered(differences_, block.count, criterion_, amounts_)) {
       for (Index i = block.count; i-- > 0;) amounts_.raise_limits(criterion_, differences_[i]);
     }
     expects_mismatches_ = differences_.flaws != 0;
@@ -118,7 +119,7 @@ class Clerk {
   void note_peak(Key key, Index step, Index count) {
     const uint64_t greatest = differences_.greatest[key];
     if (greatest == 0 || greatest < peak(key).bits) return;
-    const bool is_rounded = key == kAbsolute && examiner_.skip_within == nullptr &&
+    const bool is_rounded = key == kAbsolute && kernels_.skip_within == nullptr &&
                             greatest >= bits_of(Amounts::kInexactGap);
     if (greatest == peak(key).bits && !is_rounded &&
         order_.least_position(step, step + count - 1) >= peak(key).position())
@@ -163,7 +164,7 @@ class Clerk {
     }
   }
 
-  const Examiner& examiner_;
+  const CompareKernels& kernels_;
   const Criterion& criterion_;
   const Order& order_;
   Amounts& amounts_;
@@ -175,33 +176,33 @@ class Clerk {
 
 }  // namespace
 
-void CpuDevice::compare(Survey& survey, lanewise_report& report) const {
-  Plan& plan = survey.plan;
+void CpuDevice::compare(ComparePlan& plan, lanewise_report& report) const {
+  IterationSpace& space = plan.space;
   Tally tallies[kMaxShares];
   tallies[0].clear();
-  if (plan.count == 0) {
-    return write_report(survey.subject, nullptr, 0, tallies[0].amounts, tallies[0].places, report);
+  if (space.count == 0) {
+    return write_report(plan.subject, nullptr, 0, tallies[0].amounts, tallies[0].places, report);
   }
-  Job job{backend_, survey.recipe.params, survey.views, Sink::tally, {}, true};
-  make_schedule(backend_, survey.recipe, survey.views, job.sink, plan, job.schedule);
-  const int rank = plan.rank;
-  while (plan.rank > 0 && plan.dims[plan.rank - 1].size == 1)
-    --plan.rank;  // The schedule's padding.
-  const Order order(survey.subject, plan);
-  for (int d = 0; d < rank; ++d) plan.dims[d].stride[kThird] = 0;
+  Job job{table_, plan.config.params, plan.views, Sink::tally, {}, true};
+  make_schedule(table_, plan.config, plan.views, job.sink, space, job.schedule);
+  const int rank = space.rank;
+  while (space.rank > 0 && space.dims[space.rank - 1].size == 1)
+    --space.rank;  // The schedule's padding.
+  const Order order(plan.subject, space);
+  for (int d = 0; d < rank; ++d) space.dims[d].stride[kThird] = 0;
 
-  const Examiner& examiner = (*backend_.examiners)[index_of(survey.recipe.signature())];
+  const CompareKernels& kernels = (*table_.compare_kernels)[index_of(plan.config.signature())];
   const Index tiles = job.schedule.tile_count;
   const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
   for (Index share = 1; share < shares; ++share) tallies[share].clear();
   in_parallel(context_, shares, 1, [&](Index begin, Index end) {
     Tally tally;  // Apart from the other threads' cache lines.
     tally.clear();
-    Clerk clerk(examiner, survey, order, tally);
+    Accumulator accumulator(kernels, plan, order, tally);
     Walker(job, nullptr)
         .visit_inputs(start_of_share(begin, shares, tiles), start_of_share(end, shares, tiles),
                       [&](const char* left, const char* right, Index count, Index step) {
-                        clerk.take({left, right, count}, step);
+                        accumulator.take({left, right, count}, step);
                       });
     tallies[begin] = tally;
   });
@@ -210,7 +211,7 @@ void CpuDevice::compare(Survey& survey, lanewise_report& report) const {
     all.amounts.join(tallies[share].amounts);
     all.places.join(tallies[share].places);
   }
-  write_report(survey.subject, order.dims, order.rank, all.amounts, all.places, report);
+  write_report(plan.subject, order.dims, order.rank, all.amounts, all.places, report);
 }
 
 }  // namespace lanewise::detail

@@ -1,7 +1,7 @@
 // Which loops and converters a build needs, and which of those can be the same code.
 #pragma once
 
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 
 namespace lanewise::detail {
 
@@ -15,14 +15,14 @@ struct Instance {
 
 // copy has none: it is all conversion.
 template <int kRow, int kSignature>
-constexpr bool kNeedsLoop = holds(kept::kLoops<kRow>, kSignature) && kRows[kRow].inputs > 1;
+constexpr bool kNeedsLoop = holds(selected::kLoops<kRow>, kSignature) && kOpInfos[kRow].inputs > 1;
 
 template <int kRow, int kSignature>
 constexpr auto instance_of() {
   using A = Stored<signature_at(kSignature).left>;
   using B = Stored<signature_at(kSignature).right>;
   using F = typename Equivalent<FunctorOf<kRow>, Wide<A>>::Type;
-  if constexpr (kRows[kRow].selects()) {
+  if constexpr (kOpInfos[kRow].selects()) {
     // The mask's byte is only held against 0, and a bool among the values still becomes 0 or 1.
     using Moved = std::conditional_t<std::is_same_v<B, Bool> || (sizeof(B) > 8), B, Bits<B>>;
     return Instance<Select, uint8_t, Moved>();
@@ -35,7 +35,7 @@ constexpr auto instance_of() {
 
 // float8 only ever becomes float32.
 constexpr bool needs_converter(DType from, DType to) {
-  return holds(kept::kSources, from) && holds(kept::kTargets, to) && !is_float8(to) &&
+  return holds(selected::kSources, from) && holds(selected::kTargets, to) && !is_float8(to) &&
          (!is_float8(from) || to == DType::float32);
 }
 

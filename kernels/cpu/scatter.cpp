@@ -1,7 +1,7 @@
 // masked_scatter on the CPU. Each share of the elements counts its mask, which tells the later ones
 // where in the source they start.
 #include "kernels/cpu/cursor.h"
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/threads.h"
 
 namespace lanewise::detail {
@@ -9,15 +9,15 @@ namespace {
 
 class Scatterer {
  public:
-  Scatterer(const Backend& backend, const Scatter& job)
-      : scans_(*backend.scans),
+  Scatterer(const KernelTable& table, const Scatter& job)
+      : scans_(*table.scans),
         job_(job),
         size_(size_of(job.source.dtype)),
-        copy_(backend.movers->copy[__builtin_ctzl(size_)]) {}
+        copy_(table.copy_kernels->copy[__builtin_ctzl(size_)]) {}
 
   Index count_true(Index begin, Index end) {
     Index total = 0;
-    for (Cursor cursor(job_.plan, job_.views, begin); begin < end;) {
+    for (Cursor cursor(job_.space, job_.views, begin); begin < end;) {
       const Index count = smaller(smaller(cursor.run(), end - begin), kPiece);
       total += scans_.count_true(contiguous_mask(cursor, count), count);
       cursor.advance(count);
@@ -28,9 +28,9 @@ class Scatterer {
 
   // A piece that is not contiguous in some tensor goes through a buffer.
   void spread(Index begin, Index end, Index taken) {
-    const Index available = job_.source_plan.count;
-    Cursor source(job_.source_plan, {{}, job_.source}, taken);
-    for (Cursor cursor(job_.plan, job_.views, begin); begin < end;) {
+    const Index available = job_.source_space.count;
+    Cursor source(job_.source_space, {{}, job_.source}, taken);
+    for (Cursor cursor(job_.space, job_.views, begin); begin < end;) {
       const Index count = smaller(smaller(cursor.run(), end - begin), kPiece);
       Spread row{cursor.at[kOut],
                  contiguous_mask(cursor, count),
@@ -40,7 +40,7 @@ class Scatterer {
                  available - taken};
       if (cursor.stride(kRight) != size_) row.self = gather(values_, cursor, kRight, count);
       if (cursor.stride(kOut) != size_) row.out = values_;
-      const bool is_direct = job_.source_plan.rank <= 1 && source.stride(kLeft) == size_;
+      const bool is_direct = job_.source_space.rank <= 1 && source.stride(kLeft) == size_;
       if (!is_direct) {
         row.available = scans_.count_true(row.mask, count);
         row.source = gather_source(source, row.available);
@@ -93,20 +93,20 @@ class Scatterer {
 }  // namespace
 
 Status CpuDevice::scatter(const Scatter& job) const {
-  const Index count = job.plan.count;
+  const Index count = job.space.count;
   const Index shares = smaller(larger<Index>(count / kGrain, 1), kMaxShares);
   const auto start = [=](Index share) { return start_of_share(share, shares, count); };
   Index taken[kMaxShares + 1] = {};  // Before each share.
   in_parallel(context_, shares, 1, [&](Index begin, Index end) {
-    Scatterer scatterer(backend_, job);
+    Scatterer scatterer(table_, job);
     for (Index share = begin; share < end; ++share) {
       taken[share + 1] = scatterer.count_true(start(share), start(share + 1));
     }
   });
   for (Index share = 0; share < shares; ++share) taken[share + 1] += taken[share];
-  if (taken[shares] > job.source_plan.count) return refuse_short_source(job, taken[shares]);
+  if (taken[shares] > job.source_space.count) return refuse_short_source(job, taken[shares]);
   in_parallel(context_, shares, 1, [&](Index begin, Index end) {
-    Scatterer(backend_, job).spread(start(begin), start(end), taken[begin]);
+    Scatterer(table_, job).spread(start(begin), start(end), taken[begin]);
   });
   return {};
 }

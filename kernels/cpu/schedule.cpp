@@ -38,15 +38,15 @@ bool is_constant(const Dim* dims, int count, int slot) {
 
 // If an input lies closer together along another dimension than the innermost, makes that one the
 // rows of the tile, so that each cache line of it is read once.
-bool put_transposed_dimension_second(const Recipe& recipe, Plan& plan) {
-  for (const Slot slot : recipe.inputs()) {
+bool put_transposed_dimension_second(const KernelConfig& config, IterationSpace& space) {
+  for (const Slot slot : config.inputs()) {
     int closest = 0;
-    for (int d = 1; d < plan.rank; ++d) {
-      const Index stride = std::abs(plan.dims[d].stride[slot]);
-      if (stride != 0 && stride < std::abs(plan.dims[closest].stride[slot])) closest = d;
+    for (int d = 1; d < space.rank; ++d) {
+      const Index stride = std::abs(space.dims[d].stride[slot]);
+      if (stride != 0 && stride < std::abs(space.dims[closest].stride[slot])) closest = d;
     }
     if (closest == 0) continue;
-    std::rotate(plan.dims + 1, plan.dims + closest, plan.dims + closest + 1);
+    std::rotate(space.dims + 1, space.dims + closest, space.dims + closest + 1);
     return true;
   }
   return false;
@@ -54,14 +54,14 @@ bool put_transposed_dimension_second(const Recipe& recipe, Plan& plan) {
 
 // A loop pays for each row, and runs its end in scalar code; a flat tile pays to gather each input
 // that is neither dense nor the same in every row.
-bool prefers_flat(const Plan& plan, const Views& views, Index narrowest) {
-  if (plan.rank < 2) return false;
-  const Index bytes = plan.dims[0].size * narrowest;
-  if (bytes < 64 || plan.dims[0].size * plan.dims[1].size <= kMaxSpanWidth) return true;
+bool prefers_flat(const IterationSpace& space, const Views& views, Index narrowest) {
+  if (space.rank < 2) return false;
+  const Index bytes = space.dims[0].size * narrowest;
+  if (bytes < 64 || space.dims[0].size * space.dims[1].size <= kMaxSpanWidth) return true;
   if (bytes >= 512) return false;
   for (int slot = 0; slot < kSlotCount; ++slot) {
-    const bool is_free =
-        plan.dims[1].stride[slot] == 0 || is_dense(plan.dims, 2, slot, size_of(views[slot].dtype));
+    const bool is_free = space.dims[1].stride[slot] == 0 ||
+                         is_dense(space.dims, 2, slot, size_of(views[slot].dtype));
     if (!is_free) return bytes < 128 && bytes % 32 != 0;
   }
   return true;
@@ -70,27 +70,27 @@ bool prefers_flat(const Plan& plan, const Views& views, Index narrowest) {
 // Gathering and scattering are passes of their own, during which the other tensors' memory is idle.
 // So the strided loop wins for wide elements that lie far apart, and in large calls for most
 // others.
-bool prefers_strided(const Recipe& recipe, const Views& views, const Plan& plan) {
-  const bool large = plan.count > kMemoryBoundCount;
+bool prefers_strided(const KernelConfig& config, const Views& views, const IterationSpace& space) {
+  const bool large = space.count > kMemoryBoundCount;
   bool far_apart = false;
   for (const Slot slot : {kOut, kLeft, kRight}) {
-    const Route route = recipe.routes[slot];
-    const Index stride = std::abs(plan.dims[0].stride[slot]);
-    const Index size = size_of(route.loop);
-    if (slot == kOut && kRows[recipe.row].takes_norm()) continue;
-    const bool converts = views[slot].dtype != route.via || route.via != route.loop;
-    if (converts && (stride != 0 || is_16_bit_float(route.loop))) return false;
+    const CastPath cast_path = config.cast_paths[slot];
+    const Index stride = std::abs(space.dims[0].stride[slot]);
+    const Index size = size_of(cast_path.loop);
+    if (slot == kOut && kOpInfos[config.row].takes_norm()) continue;
+    const bool converts = views[slot].dtype != cast_path.via || cast_path.via != cast_path.loop;
+    if (converts && (stride != 0 || is_16_bit_float(cast_path.loop))) return false;
     const Index least = large ? 8 : size >= 4 && slot != kOut ? 16 : PTRDIFF_MAX;
     far_apart |= stride > size && stride >= least;
   }
   return far_apart;
 }
 
-Access choose_access(const Recipe& recipe, const Schedule& schedule) {
+Access choose_access(const KernelConfig& config, const Schedule& schedule) {
   const int count = loop_rank(schedule);
-  const int inputs = kRows[recipe.row].inputs;
+  const int inputs = kOpInfos[config.row].inputs;
   if (inputs == 1) return Access::contiguous;
-  if (recipe.routes[kLeft].is_wide_constant()) return Access::left_constant;
+  if (config.cast_paths[kLeft].is_wide_constant()) return Access::left_constant;
   const bool right = is_constant(schedule.dims, count, kRight);
   if (inputs == 3 && is_constant(schedule.dims, count, kThird)) {
     return right ? Access::last_two_constant : Access::third_constant;
@@ -99,32 +99,33 @@ Access choose_access(const Recipe& recipe, const Schedule& schedule) {
   return is_constant(schedule.dims, count, kLeft) ? Access::left_constant : Access::contiguous;
 }
 
-void set_converts(const Backend& backend, DType from, DType via, DType to, Feed& feed) {
+void set_converts(const KernelTable& table, DType from, DType via, DType to, Feed& feed) {
   feed.convert_count = 0;
   for (const DType next : {via, to}) {
     if (next == from) continue;
     feed.converts[feed.convert_count++] =
-        (*backend.converters)[static_cast<int>(from)][static_cast<int>(next)];
+        (*table.converters)[static_cast<int>(from)][static_cast<int>(next)];
     from = next;
   }
 }
 
-void set_feed(const Backend& backend, const Row& row, Route route, DType stored, Slot slot,
-              Access access, Schedule& schedule) {
+void set_feed(const KernelTable& table, const OpInfo& row, CastPath cast_path, DType stored,
+              Slot slot, Access access, Schedule& schedule) {
   Feed& feed = schedule.feeds[slot];
   if (access == Access::strided) {
-    feed.constant = slot != kOut && (stored != route.via || stored != route.loop);
+    feed.constant = slot != kOut && (stored != cast_path.via || stored != cast_path.loop);
   } else {
     feed.constant = is_constant_in(access, slot);
   }
-  if (feed.constant && is_16_bit_float(route.loop) && !row.selects()) route.loop = DType::float32;
+  if (feed.constant && is_16_bit_float(cast_path.loop) && !row.selects())
+    cast_path.loop = DType::float32;
   feed.stored_size = size_of(stored);
-  feed.via_size = size_of(route.via);
-  feed.loop_size = size_of(route.loop);
+  feed.via_size = size_of(cast_path.via);
+  feed.loop_size = size_of(cast_path.loop);
   if (slot == kOut) {
-    set_converts(backend, route.loop, route.via, stored, feed);
+    set_converts(table, cast_path.loop, cast_path.via, stored, feed);
   } else {
-    set_converts(backend, stored, route.via, route.loop, feed);
+    set_converts(table, stored, cast_path.via, cast_path.loop, feed);
   }
 
   bool gathers = false;
@@ -135,18 +136,18 @@ void set_feed(const Backend& backend, const Row& row, Route route, DType stored,
   } else if (access != Access::strided) {
     gathers = !is_dense(schedule.dims, loop_rank(schedule), slot, feed.stored_size);
   }
-  feed.copy = gathers ? backend.movers->copy[__builtin_ctz(size_of(stored))] : nullptr;
+  feed.copy = gathers ? table.copy_kernels->copy[__builtin_ctz(size_of(stored))] : nullptr;
 }
 
 // Streaming pays for an aligned output of a call that moves more than the cache holds.
-bool is_worth_streaming(const Backend& backend, const Plan& plan, const Views& views) {
-  const Index cache = backend.streaming_bytes();
-  if (plan.count < cache / (kSlotCount * kSizeOf<Complex<double>>)) return false;
+bool is_worth_streaming(const KernelTable& table, const IterationSpace& space, const Views& views) {
+  const Index cache = table.streaming_bytes();
+  if (space.count < cache / (kSlotCount * kSizeOf<Complex<double>>)) return false;
   double bytes[kSlotCount];
   for (int slot = 0; slot < kSlotCount; ++slot) {
     bytes[slot] = size_of(views[slot].dtype);
-    for (int d = 0; d < plan.rank; ++d) {
-      if (plan.dims[d].stride[slot] != 0) bytes[slot] *= static_cast<double>(plan.dims[d].size);
+    for (int d = 0; d < space.rank; ++d) {
+      if (space.dims[d].stride[slot] != 0) bytes[slot] *= static_cast<double>(space.dims[d].size);
     }
   }
   const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight] + bytes[kThird];
@@ -155,30 +156,31 @@ bool is_worth_streaming(const Backend& backend, const Plan& plan, const Views& v
 }
 
 // Chooses whether tiles are flat and what their columns span. Returns whether they transpose.
-bool arrange_dimensions(const Recipe& recipe, const Views& views, Plan& plan, Schedule& schedule) {
+bool arrange_dimensions(const KernelConfig& config, const Views& views, IterationSpace& space,
+                        Schedule& schedule) {
   Index narrowest = kSizeOf<double>;
-  for (const Slot slot : recipe.tensors()) {
-    narrowest = smaller<Index>(narrowest, size_of(recipe.routes[slot].loop));
+  for (const Slot slot : config.tensors()) {
+    narrowest = smaller<Index>(narrowest, size_of(config.cast_paths[slot].loop));
   }
-  schedule.flat = prefers_flat(plan, views, narrowest);
-  const bool transposes = !schedule.flat && put_transposed_dimension_second(recipe, plan);
-  while (plan.rank < 2) plan.dims[plan.rank++] = {1, {}};
-  schedule.dims = plan.dims;
-  schedule.rank = plan.rank;
+  schedule.flat = prefers_flat(space, views, narrowest);
+  const bool transposes = !schedule.flat && put_transposed_dimension_second(config, space);
+  while (space.rank < 2) space.dims[space.rank++] = {1, {}};
+  schedule.dims = space.dims;
+  schedule.rank = space.rank;
   schedule.span = 1;
-  schedule.width = plan.dims[0].size;
-  while (schedule.flat && schedule.span + 1 < plan.rank &&
-         schedule.width * plan.dims[schedule.span].size <= kMaxSpanWidth) {
-    schedule.width *= plan.dims[schedule.span++].size;
+  schedule.width = space.dims[0].size;
+  while (schedule.flat && schedule.span + 1 < space.rank &&
+         schedule.width * space.dims[schedule.span].size <= kMaxSpanWidth) {
+    schedule.width *= space.dims[schedule.span++].size;
   }
   return transposes;
 }
 
-void size_tiles(const Recipe& recipe, bool transposes, Sink sink, Schedule& schedule) {
+void size_tiles(const KernelConfig& config, bool transposes, Sink sink, Schedule& schedule) {
   Index widest = 1;
   bool stages_rows = false;
   bool stages_one_row = false;  // The same one for every row of a tile.
-  for (const Slot slot : recipe.tensors()) {
+  for (const Slot slot : config.tensors()) {
     const Feed& feed = schedule.feeds[slot];
     if (feed.constant) continue;
     widest = std::max({widest, feed.stored_size, feed.via_size, feed.loop_size});
@@ -186,7 +188,7 @@ void size_tiles(const Recipe& recipe, bool transposes, Sink sink, Schedule& sche
         !schedule.flat && schedule.dims[1].size > 1 && schedule.dims[1].stride[slot] == 0;
     (repeats ? stages_one_row : stages_rows) |= feed.staged();
   }
-  schedule.buffer_bytes = kRows[recipe.row].inputs == 3 ? kTernaryBufferBytes : kBufferBytes;
+  schedule.buffer_bytes = kOpInfos[config.row].inputs == 3 ? kTernaryBufferBytes : kBufferBytes;
   stages_rows |= sink == Sink::norm;
   const Index bytes = stages_rows && !transposes ? kStagedTileBytes : schedule.buffer_bytes;
   const Index capacity = bytes >> __builtin_ctzl(widest);
@@ -214,38 +216,38 @@ void size_tiles(const Recipe& recipe, bool transposes, Sink sink, Schedule& sche
 
 }  // namespace
 
-void make_schedule(const Backend& backend, const Recipe& recipe, const Views& views, Sink sink,
-                   Plan& plan, Schedule& schedule) {
-  const bool transposes = arrange_dimensions(recipe, views, plan, schedule);
+void make_schedule(const KernelTable& table, const KernelConfig& config, const Views& views,
+                   Sink sink, IterationSpace& space, Schedule& schedule) {
+  const bool transposes = arrange_dimensions(config, views, space, schedule);
 
-  const Row& row = kRows[recipe.row];
-  const LoopsOfSignature& loops = (*backend.loops)[recipe.row][index_of(recipe.signature())];
+  const OpInfo& row = kOpInfos[config.row];
+  const LoopsOfSignature& loops = (*table.loops)[config.row][index_of(config.signature())];
   const bool strided = !schedule.flat && !transposes && loops[static_cast<int>(Access::strided)] &&
-                       prefers_strided(recipe, views, plan);
+                       prefers_strided(config, views, space);
   const Access access = sink == Sink::tally ? Access::contiguous
                         : strided           ? Access::strided
-                                            : choose_access(recipe, schedule);
+                                            : choose_access(config, schedule);
   schedule.loop = loops[static_cast<int>(access)];
 
-  for (const Slot slot : recipe.tensors()) {
-    Route route = recipe.routes[slot];
+  for (const Slot slot : config.tensors()) {
+    CastPath cast_path = config.cast_paths[slot];
     DType stored = views[slot].dtype;
-    if (slot == kOut && reduces(sink)) stored = route.via = route.loop;
+    if (slot == kOut && reduces(sink)) stored = cast_path.via = cast_path.loop;
     if (slot == kLeft && row.inputs == 1) {
       // The cast takes the place of a loop, unless a single value can be cast once beforehand.
-      if (!is_constant(plan.dims, plan.rank, kLeft)) route = {stored, stored};
-      schedule.cast = (*backend.converters)[static_cast<int>(route.loop)]
-                                           [static_cast<int>(recipe.routes[kOut].loop)];
+      if (!is_constant(space.dims, space.rank, kLeft)) cast_path = {stored, stored};
+      schedule.cast = (*table.converters)[static_cast<int>(cast_path.loop)]
+                                         [static_cast<int>(config.cast_paths[kOut].loop)];
     }
-    set_feed(backend, row, route, stored, slot, access, schedule);
+    set_feed(table, row, cast_path, stored, slot, access, schedule);
   }
   if (reduces(sink)) schedule.feeds[kOut].copy = nullptr;
   schedule.streams = sink == Sink::memory && !transposes && !schedule.feeds[kOut].staged() &&
-                     is_worth_streaming(backend, plan, views);
+                     is_worth_streaming(table, space, views);
 
-  size_tiles(recipe, transposes, sink, schedule);
-  schedule.grain = plan.count <= kGrain ? schedule.tile_count
-                                        : divide_up(kGrain, plan.count / schedule.tile_count);
+  size_tiles(config, transposes, sink, schedule);
+  schedule.grain = space.count <= kGrain ? schedule.tile_count
+                                         : divide_up(kGrain, space.count / schedule.tile_count);
 }
 
 }  // namespace lanewise::detail

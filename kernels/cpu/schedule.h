@@ -10,7 +10,7 @@
 // flat: its columns span one or more whole dimensions, and the loop sees it as a single long row.
 #pragma once
 
-#include "kernels/cpu/backend.h"
+#include "kernels/cpu/kernel_table.h"
 #include "kernels/device.h"
 
 namespace lanewise::detail {
@@ -47,8 +47,8 @@ struct Schedule {
   Feed feeds[kSlotCount];
 };
 
-// Reorders and pads the plan's dimensions, which the schedule goes on to refer to.
-void make_schedule(const Backend& backend, const Recipe& recipe, const Views& views, Sink sink,
-                   Plan& plan, Schedule& schedule);
+// Reorders and pads the iteration space's dimensions, which the schedule goes on to refer to.
+void make_schedule(const KernelTable& table, const KernelConfig& config, const Views& views,
+                   Sink sink, IterationSpace& space, Schedule& schedule);
 
 }  // namespace lanewise::detail

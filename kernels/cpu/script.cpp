@@ -23,8 +23,8 @@ static_assert((kMaxBuffers + Script::kScratchCount) *
 
 class Writer {
  public:
-  Writer(const Backend& backend, Fusion& fusion, Script& script)
-      : backend_(backend), fusion_(fusion), chain_(fusion.chain), plan_(fusion.plan), s_(script) {}
+  Writer(const KernelTable& table, Fusion& fusion, Script& script)
+      : table_(table), fusion_(fusion), chain_(fusion.chain), space_(fusion.space), s_(script) {}
 
   void write() {
     const bool transposes = arrange_dimensions();
@@ -40,10 +40,10 @@ class Writer {
 
  private:
   Convert converter(DType from, DType to) const {
-    return (*backend_.converters)[static_cast<int>(from)][static_cast<int>(to)];
+    return (*table_.converters)[static_cast<int>(from)][static_cast<int>(to)];
   }
 
-  Copy copier(Index size) const { return backend_.movers->copy[__builtin_ctzl(size)]; }
+  Copy copier(Index size) const { return table_.copy_kernels->copy[__builtin_ctzl(size)]; }
 
   Index widened_to(DType dtype) {
     widest_ = larger<Index>(widest_, size_of(dtype));
@@ -52,13 +52,13 @@ class Writer {
 
   // Chooses the dimension of a tile's rows. Returns whether some input lies along that.
   bool arrange_dimensions() {
-    auto* dims = plan_.dims;
-    while (plan_.rank < 2) dims[plan_.rank++] = {1, {}};
+    auto* dims = space_.dims;
+    while (space_.rank < 2) dims[space_.rank++] = {1, {}};
     s_.flat =
         dims[1].size > 1 && (dims[0].size < 32 || (dims[0].size < 96 && dims[0].size % 16 != 0));
     int second = 0;
     for (int slot = 1; slot <= chain_.input_count && second == 0 && !s_.flat; ++slot) {
-      for (int d = 1; d < plan_.rank; ++d) {
+      for (int d = 1; d < space_.rank; ++d) {
         const Index stride = std::abs(dims[d].stride[slot]);
         if (stride != 0 && stride < std::abs(dims[second].stride[slot])) second = d;
       }
@@ -66,7 +66,7 @@ class Writer {
     const bool transposes = second > 0;
     second = larger(second, 1);
     // Each step has a cost for each tile, so a small plane gives way to a larger one.
-    for (int d = 2; d < plan_.rank && dims[0].size * dims[second].size < 128; ++d) {
+    for (int d = 2; d < space_.rank && dims[0].size * dims[second].size < 128; ++d) {
       if (dims[d].size > dims[second].size) second = d;
     }
     std::rotate(dims + 1, dims + second, dims + second + 1);
@@ -75,11 +75,11 @@ class Writer {
 
   // Whether the loops can take the tensor's tile from memory, at this extent.
   bool is_direct(int slot, Extent extent, Index size) const {
-    const Index stride = plan_.dims[0].stride[slot];
-    const Index step = plan_.dims[1].stride[slot];
+    const Index stride = space_.dims[0].stride[slot];
+    const Index step = space_.dims[1].stride[slot];
     if (extent == kSingle) return true;
     if (extent == kAlongRows) return step == size;
-    return stride == size && (!s_.flat || step == plan_.dims[0].size * size);
+    return stride == size && (!s_.flat || step == space_.dims[0].size * size);
   }
 
   Extent extent_of(bool along_cols, bool along_rows) const {
@@ -89,7 +89,7 @@ class Writer {
 
   void set_input(int slot) {
     Port& port = s_.ports[slot];
-    port.extent = extent_of(plan_.dims[0].stride[slot] != 0, plan_.dims[1].stride[slot] != 0);
+    port.extent = extent_of(space_.dims[0].stride[slot] != 0, space_.dims[1].stride[slot] != 0);
     const DType dtype = fusion_.views[slot].dtype;
     port.size = port.extent == kSingle ? size_of(dtype) : widened_to(dtype);
     port.copy = is_direct(slot, port.extent, port.size) ? nullptr : copier(port.size);
@@ -101,7 +101,7 @@ class Writer {
   void set_output() {
     Port& port = s_.ports[kOut];
     const Line& last = s_.lines[chain_.count - 1];
-    port.extent = extent_of(plan_.dims[0].size > 1, plan_.dims[1].size > 1);
+    port.extent = extent_of(space_.dims[0].size > 1, space_.dims[1].size > 1);
     port.size = last.size;
     const bool is_written_in_place =
         !chain_.reduces && last.extent == port.extent && is_direct(kOut, port.extent, port.size);
@@ -110,7 +110,7 @@ class Writer {
 
   static Access access_for(const Link& link, const Line& line) {
     if (line.use_count == 1) return Access::contiguous;
-    if (link.recipe.routes[kLeft].is_wide_constant()) return Access::left_constant;
+    if (link.config.cast_paths[kLeft].is_wide_constant()) return Access::left_constant;
     if (line.use_count == 3 && is_constant(line, 2))
       return is_constant(line, 1) ? Access::last_two_constant : Access::third_constant;
     if (is_constant(line, 1)) return Access::right_constant;
@@ -119,7 +119,7 @@ class Writer {
 
   void set_line(int index) {
     const Link& link = chain_.links[index];
-    const Recipe& recipe = link.recipe;
+    const KernelConfig& config = link.config;
     Line& line = s_.lines[index];
     line.extent = kSingle;
     line.use_count = link.inputs().last;
@@ -137,19 +137,20 @@ class Writer {
     line.access = access_for(link, line);
     for (const Slot slot : link.inputs()) set_use(link, slot, line);
 
-    const Route made = recipe.routes[kOut];
+    const CastPath made = config.cast_paths[kOut];
     line.loop = nullptr;
     if (link.action == Action::loop) {
-      line.loop = (*backend_.loops)[recipe.row][index_of(recipe.signature())]
-                                   [static_cast<int>(line.access)];
+      line.loop =
+          (*table_.loops)[config.row][index_of(config.signature())][static_cast<int>(line.access)];
     } else {
       line.unary = link.action == Action::cast
                        ? converter(link.sources[0].dtype, made.loop)
-                       : backend_.scans->square_roots[made.loop == DType::float64];
+                       : table_.scans->square_roots[made.loop == DType::float64];
     }
     line.has_zero = nullptr;
     if (link.checks_divisor)
-      line.has_zero = backend_.scans->has_zero[__builtin_ctz(size_of(recipe.routes[kRight].loop))];
+      line.has_zero =
+          table_.scans->has_zero[__builtin_ctz(size_of(config.cast_paths[kRight].loop))];
     line.finish = made.loop == made.via ? nullptr : converter(made.loop, made.via);
     line.loop_size = widened_to(made.loop);
     line.size = widened_to(made.via);
@@ -157,18 +158,18 @@ class Writer {
   }
 
   // The leg that applies the link's right operand to its left, or `load` if a relay cannot take it.
-  Leg::Kind leg_for(int index) const {
+  MicroOp::Kind leg_for(int index) const {
     const Link& link = chain_.links[index];
     const Line& line = s_.lines[index];
     if (link.action != Action::loop || !is_float(link.dtype()) || line.size < 4 ||
         line.extent == kSingle || line.uses[0].convert_count + line.uses[1].convert_count > 0)
-      return Leg::load;
-    const auto op = static_cast<Op>(link.recipe.row);
-    if (op == Op::sub || op == Op::rsub) return Leg::subtract;
-    return op == Op::add   ? Leg::add
-           : op == Op::mul ? Leg::multiply
-           : op == Op::div ? Leg::divide
-                           : Leg::load;
+      return MicroOp::load;
+    const auto op = static_cast<Op>(link.config.row);
+    if (op == Op::sub || op == Op::rsub) return MicroOp::subtract;
+    return op == Op::add   ? MicroOp::add
+           : op == Op::mul ? MicroOp::multiply
+           : op == Op::div ? MicroOp::divide
+                           : MicroOp::load;
   }
 
   void set_buffer(int index, bool is_output) {
@@ -183,8 +184,8 @@ class Writer {
   void set_relay(int first) {
     Line& head = s_.lines[first];
     int& last = head.last_in_relay = first;
-    while (last + 1 < chain_.count && leg_for(last) != Leg::load &&
-           leg_for(last + 1) != Leg::load && s_.lines[last + 1].extent == head.extent &&
+    while (last + 1 < chain_.count && leg_for(last) != MicroOp::load &&
+           leg_for(last + 1) != MicroOp::load && s_.lines[last + 1].extent == head.extent &&
            s_.lines[last + 1].size == head.size)
       ++last;
     const bool writes_output = last + 1 == chain_.count && s_.ports[kOut].copy == nullptr;
@@ -203,19 +204,19 @@ class Writer {
         return static_cast<int8_t>(chain_.links[producer].holder + 1);
       };
       const auto add_leg = [&](int kind, int operand, int producer) {
-        if (kind < Leg::square && is_constant(line, operand)) kind += Leg::by_constant;
-        s_.legs[leg_count_++] = {static_cast<uint8_t>(kind), static_cast<uint8_t>(index),
-                                 static_cast<int8_t>(operand), cell_of(producer)};
+        if (kind < MicroOp::square && is_constant(line, operand)) kind += MicroOp::by_constant;
+        s_.micro_ops[leg_count_++] = {static_cast<uint8_t>(kind), static_cast<uint8_t>(index),
+                                      static_cast<int8_t>(operand), cell_of(producer)};
       };
       const auto producer_of = [&](int operand) { return line.uses[operand].value - kMaxInputs; };
       const auto is_running = [&](int operand) {
         return index > first && producer_of(operand) == index - 1;
       };
       const int held = is_running(0) || (!is_running(1) && !is_constant(line, 0)) ? 0 : 1;
-      if (!is_running(held)) add_leg(Leg::load, held, producer_of(held));
-      const Leg::Kind kind = leg_for(index);
-      const bool is_reversed = held == 1 && kind >= Leg::subtract;
-      add_leg(is_square(index) ? Leg::square : kind + (is_reversed ? 1 : 0), 1 - held,
+      if (!is_running(held)) add_leg(MicroOp::load, held, producer_of(held));
+      const MicroOp::Kind kind = leg_for(index);
+      const bool is_reversed = held == 1 && kind >= MicroOp::subtract;
+      add_leg(is_square(index) ? MicroOp::square : kind + (is_reversed ? 1 : 0), 1 - held,
               producer_of(1 - held));
 
       const bool is_passed_on = index < last && chain_.links[index].last_reader == index + 1 &&
@@ -224,7 +225,7 @@ class Writer {
       s_.lines[index].buffer = -1;
       if (is_passed_on) continue;
       const bool is_output = index == last && writes_output;
-      add_leg(is_output && s_.streams ? Leg::stream : Leg::store, -1, index);
+      add_leg(is_output && s_.streams ? MicroOp::stream : MicroOp::store, -1, index);
       if (cell_of(index) < 0) set_buffer(index, is_output);
     }
     head.leg_count = leg_count_ - head.first_leg;
@@ -232,7 +233,7 @@ class Writer {
 
   bool is_square(int index) const {
     const Use* uses = s_.lines[index].uses;
-    return leg_for(index) == Leg::multiply && uses[0].value == uses[1].value;
+    return leg_for(index) == MicroOp::multiply && uses[0].value == uses[1].value;
   }
 
   static bool is_constant(const Line& line, int operand) {
@@ -242,17 +243,17 @@ class Writer {
   void set_use(const Link& link, Slot slot, Line& line) {
     const Source& source = link.source(slot);
     Use& use = line.uses[slot - kLeft];
-    Route route = link.recipe.routes[slot];
-    if (link.action == Action::cast) route = {source.dtype, source.dtype};
+    CastPath cast_path = link.config.cast_paths[slot];
+    if (link.action == Action::cast) cast_path = {source.dtype, source.dtype};
     const bool stays_constant = is_constant_in(line.access, slot);
-    if (stays_constant && is_16_bit_float(route.loop) && !kRows[link.recipe.row].selects())
-      route.loop = DType::float32;
+    if (stays_constant && is_16_bit_float(cast_path.loop) && !kOpInfos[link.config.row].selects())
+      cast_path.loop = DType::float32;
 
     use.convert_count = 0;
     use.number = source.bits;
     DType dtype = source.dtype;
     use.sizes[0] = size_of(dtype);
-    for (const DType next : {route.via, route.loop}) {
+    for (const DType next : {cast_path.via, cast_path.loop}) {
       if (next == dtype) continue;
       const Convert convert = converter(std::exchange(dtype, next), next);
       if (use.value < 0) {
@@ -277,8 +278,8 @@ class Writer {
     const Index capacity = larger(bytes / widest_ & ~Index{255}, kFewestElements);
     s_.buffer_bytes = capacity * widest_ + kPadding;
 
-    const Index width = plan_.dims[0].size;
-    const Index height = plan_.dims[1].size;
+    const Index width = space_.dims[0].size;
+    const Index height = space_.dims[1].size;
     const Index wanted_rows = transposes ? smaller<Index>(height, 32) : 1;
     const Index most_cols = larger<Index>(capacity / wanted_rows & ~Index{63}, 64);
     // Equal pieces of a row, in whole vectors.
@@ -288,24 +289,24 @@ class Writer {
     if (s_.rows > 16) s_.rows &= ~Index{15};
     s_.rows = smaller(s_.rows, height);
     s_.tile_count = (width + s_.cols - 1) / s_.cols * ((height + s_.rows - 1) / s_.rows);
-    for (int d = 2; d < plan_.rank; ++d) s_.tile_count *= plan_.dims[d].size;
-    s_.grain = plan_.count <= kGrain ? s_.tile_count : kGrain / (plan_.count / s_.tile_count) + 1;
+    for (int d = 2; d < space_.rank; ++d) s_.tile_count *= space_.dims[d].size;
+    s_.grain = space_.count <= kGrain ? s_.tile_count : kGrain / (space_.count / s_.tile_count) + 1;
   }
 
   bool is_worth_streaming() const {
-    if (fusion_.is_cached || plan_.count <= kGrain) return false;
+    if (fusion_.is_cached || space_.count <= kGrain) return false;
     Index bytes = s_.ports[kOut].size;
     for (int slot = 1; slot <= chain_.input_count; ++slot) {
       if (s_.ports[slot].extent == s_.ports[kOut].extent) bytes += s_.ports[slot].size;
     }
-    return plan_.count > backend_.streaming_bytes() / bytes &&
+    return space_.count > table_.streaming_bytes() / bytes &&
            reinterpret_cast<uintptr_t>(fusion_.views[kOut].data) % s_.ports[kOut].size == 0;
   }
 
-  const Backend& backend_;
+  const KernelTable& table_;
   const Fusion& fusion_;
   const Chain& chain_;
-  PlanOf<kFusedSlots>& plan_;
+  IterationSpaceOf<kFusedSlots>& space_;
   Script& s_;
   Index widest_ = 1;
   int leg_count_ = 0;
@@ -315,8 +316,8 @@ class Writer {
 
 }  // namespace
 
-void make_script(const Backend& backend, Fusion& fusion, Script& script) {
-  Writer(backend, fusion, script).write();
+void make_script(const KernelTable& table, Fusion& fusion, Script& script) {
+  Writer(table, fusion, script).write();
 }
 
 }  // namespace lanewise::detail

@@ -9,8 +9,8 @@
 // later step than the next needs it.
 #pragma once
 
-#include "kernels/cpu/backend.h"
-#include "kernels/fusion/chain.h"
+#include "kernels/cpu/kernel_table.h"
+#include "kernels/program.h"
 
 namespace lanewise::detail {
 
@@ -48,7 +48,7 @@ struct Line {
   int first_leg, leg_count;  // Of the relay that begins here.
 };
 
-// A Leg, before a tile gives it an address.
+// A MicroOp, before a tile gives it an address.
 struct Handover {
   uint8_t kind;
   uint8_t line;
@@ -80,10 +80,10 @@ struct Script {
   int buffer_count;  // Without the scratch ones.
   Port ports[kFusedSlots];
   Line lines[kMaxSteps];
-  Handover legs[kMaxLegs];
+  Handover micro_ops[kMaxLegs];
 };
 
-// Reorders the plan's dimensions, and pads them to two.
-void make_script(const Backend& backend, Fusion& fusion, Script& script);
+// Reorders the iteration space's dimensions, and pads them to two.
+void make_script(const KernelTable& table, Fusion& fusion, Script& script);
 
 }  // namespace lanewise::detail

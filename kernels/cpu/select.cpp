@@ -8,18 +8,18 @@
 #include <cpuid.h>
 #endif
 
-LANEWISE_DECLARE_PATH(baseline)
-LANEWISE_DECLARE_PATH(avx2)
-LANEWISE_DECLARE_PATH(avx512)
-LANEWISE_DECLARE_PATH(neon)
+LANEWISE_DECLARE_ISA(baseline)
+LANEWISE_DECLARE_ISA(avx2)
+LANEWISE_DECLARE_ISA(avx512)
+LANEWISE_DECLARE_ISA(neon)
 
 namespace lanewise::detail {
 namespace {
 
-#define LANEWISE_BACKEND(path, streaming_bytes)                                                 \
-  Backend {                                                                                     \
-    #path, &path::kLoops, &path::kConverters, &path::kMovers, &path::kScans, &path::kExaminers, \
-        streaming_bytes                                                                         \
+#define LANEWISE_TABLE(path, streaming_bytes)                                     \
+  KernelTable {                                                                   \
+    #path, &path::kLoops, &path::kConverters, &path::kCopyKernels, &path::kScans, \
+        &path::kCompareKernels, streaming_bytes                                   \
   }
 
 // Finds a value other than 0 on first use. Threads that race find the same, so this needs neither a
@@ -52,11 +52,11 @@ Index last_cache_bytes() {
   return largest > 0 ? largest : PTRDIFF_MAX;
 }
 
-constexpr Backend kBackends[] = {LANEWISE_BACKEND(baseline, once<last_cache_bytes>),
-                                 LANEWISE_BACKEND(avx2, once<last_cache_bytes>),
-                                 LANEWISE_BACKEND(avx512, once<last_cache_bytes>)};
+constexpr KernelTable kTables[] = {LANEWISE_TABLE(baseline, once<last_cache_bytes>),
+                                   LANEWISE_TABLE(avx2, once<last_cache_bytes>),
+                                   LANEWISE_TABLE(avx512, once<last_cache_bytes>)};
 
-// Tests for the extensions that cmake/cpu_paths.cmake enables, and that the system saves their
+// Tests for the extensions that cmake/cpu_isas.cmake enables, and that the system saves their
 // registers. __builtin_cpu_supports would bring a static constructor.
 int count_available() {
   const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
@@ -77,25 +77,25 @@ int count_available() {
 
 Index never() { return PTRDIFF_MAX; }
 
-constexpr Backend kBackends[] = {
-    LANEWISE_BACKEND(baseline, never),
+constexpr KernelTable kTables[] = {
+    LANEWISE_TABLE(baseline, never),
 #if defined(__aarch64__)
-    LANEWISE_BACKEND(neon, never),
+    LANEWISE_TABLE(neon, never),
 #endif
 };
 
-int count_available() { return std::size(kBackends); }
+int count_available() { return std::size(kTables); }
 
 #endif
 
 constexpr char kVariable[] = "LANEWISE_CPU";
 
-const Backend* choose_path() {
+const KernelTable* choose_path() {
   const int count = once<count_available>();
   const char* wanted = std::getenv(kVariable);
-  if (wanted == nullptr || *wanted == '\0') return &kBackends[count - 1];
+  if (wanted == nullptr || *wanted == '\0') return &kTables[count - 1];
   for (int i = 0; i < count; ++i) {
-    if (std::strcmp(wanted, kBackends[i].name) == 0) return &kBackends[i];
+    if (std::strcmp(wanted, kTables[i].name) == 0) return &kTables[i];
   }
   return nullptr;
 }
@@ -104,20 +104,20 @@ const Backend* choose_path() {
   status = Status(Code::invalid_argument, kVariable, " is '", std::getenv(kVariable),
                   "', but the paths that this machine runs are:");
   for (int i = 0; i < once<count_available>(); ++i) {
-    status = Status(status.code(), status.message(), " ", kBackends[i].name);
+    status = Status(status.code(), status.message(), " ", kTables[i].name);
   }
 }
 
 }  // namespace
 
-const Backend* chosen_backend(Status& status) {
-  const Backend* chosen = once<choose_path>();
+const KernelTable* chosen_table(Status& status) {
+  const KernelTable* chosen = once<choose_path>();
   if (chosen == nullptr) refuse_choice(status);
   return chosen;
 }
 
-const Backend* available_backend(int index) {
-  return index < once<count_available>() ? &kBackends[index] : nullptr;
+const KernelTable* available_table(int index) {
+  return index < once<count_available>() ? &kTables[index] : nullptr;
 }
 
 }  // namespace lanewise::detail

@@ -4,12 +4,12 @@
 #include <atomic>
 
 #include "kernels/cpu/schedule.h"
-#include "kernels/math/norm.h"
+#include "kernels/functors/norm.h"
 
 namespace lanewise::detail {
 
 struct Job {
-  const Backend& backend;
+  const KernelTable& table;
   const Params& params;
   const Views& views;
   Sink sink;
@@ -30,7 +30,7 @@ class Walker {
       run_tile();
       if (tile + 1 < end) advance();
     }
-    if (s_.streams) job_.backend.movers->fence();
+    if (s_.streams) job_.table.copy_kernels->fence();
   }
 
   // For Sink::tally. Calls `body` with each contiguous run of the two inputs, its length, and the
@@ -181,7 +181,7 @@ class Walker {
   void deliver(Index cols, Index rows) {
     const Feed& feed = s_.feeds[kOut];
     Place results = in_buffer(buffer_of(kOut), feed.loop_size, cols);
-    const Scans& scans = *job_.backend.scans;
+    const Scans& scans = *job_.table.scans;
     if (job_.sink == Sink::all_true) {
       if (!scans.all_true(results.data, cols * rows)) job_.all_true.store(false);
       return;

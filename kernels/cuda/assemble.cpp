@@ -10,10 +10,10 @@ bool needs_wide_words(const Link& link) {
   bool is_wide = size_of(link.dtype()) == 8;
   for (const Slot slot : link.inputs()) {
     const Source& source = link.source(slot);
-    const Route route = link.recipe.routes[slot];
-    is_wide |= size_of(route.loop) == 8;
+    const CastPath cast_path = link.config.cast_paths[slot];
+    is_wide |= size_of(cast_path.loop) == 8;
     is_wide |=
-        source.kind != Source::number && larger(size_of(source.dtype), size_of(route.via)) == 8;
+        source.kind != Source::number && larger(size_of(source.dtype), size_of(cast_path.via)) == 8;
   }
   return is_wide;
 }
@@ -25,7 +25,7 @@ uint64_t converted(const Source& number, DType via, DType to) {
 }
 
 bool runs(const Link& link, Op op) {
-  return link.action == Action::loop && link.recipe.row == static_cast<int>(op);
+  return link.action == Action::loop && link.config.row == static_cast<int>(op);
 }
 
 // 2 or 3 for a square or a cube of kLeft, which products give with pow's bits; otherwise 0.
@@ -36,9 +36,9 @@ int factors_of(const Link& link) {
       left.kind != Source::number && left.kind == right.kind && left.index == right.index;
   if (runs(link, Op::mul)) return is_twice ? 2 : 0;
   if (!runs(link, Op::pow) || right.kind != Source::number) return 0;
-  const Route route = link.recipe.routes[kRight];
-  if (route.loop != link.recipe.routes[kLeft].loop) return 0;
-  const auto exponent = bit_cast<double>(converted(right, route.via, DType::float64));
+  const CastPath cast_path = link.config.cast_paths[kRight];
+  if (cast_path.loop != link.config.cast_paths[kLeft].loop) return 0;
+  const auto exponent = bit_cast<double>(converted(right, cast_path.via, DType::float64));
   return exponent == 2 ? 2 : exponent == 3 ? 3 : 0;
 }
 
@@ -63,10 +63,10 @@ class Assembler {
 
   void assemble() {
     for (int input = 0; input < chain_.input_count; ++input) {
-      Plan plan;
-      fusion_.plan_of(input, plan);
-      if (input == 0) add_tensor(fusion_.views[kOut], plan, kOut, launch_.out);
-      add_tensor(fusion_.views[1 + input], plan, kLeft, launch_.in[input]);
+      IterationSpace space;
+      fusion_.space_of(input, space);
+      if (input == 0) add_tensor(fusion_.views[kOut], space, kOut, launch_.out);
+      add_tensor(fusion_.views[1 + input], space, kLeft, launch_.in[input]);
     }
     for (int step = 0; step < chain_.count; ++step)
       launch_.wide |= needs_wide_words(chain_.links[step]);
@@ -77,7 +77,7 @@ class Assembler {
     emit(kStop);
 
     launch_.reduces = chain_.reduces;
-    launch_.count = fusion_.plan.count;
+    launch_.count = fusion_.space.count;
     launch_.blocks = smaller(pieces(launch_.count, kHolderBytes / word_size()),
                              chain_.reduces ? kMostReducingBlocks : kMostBlocks);
   }
@@ -86,19 +86,20 @@ class Assembler {
   size_t word_size() const { return launch_.wide ? 8 : 4; }
   DType held_as(DType dtype) const { return computed_as(dtype, word_size()); }
 
-  void add_tensor(const View& view, const Plan& plan, Slot slot, FusedTensor& tensor) {
+  void add_tensor(const View& view, const IterationSpace& space, Slot slot, FusedTensor& tensor) {
     tensor.dtype = view.dtype;
-    describe(view, Locator(plan, slot, size_of(view.dtype)), tensor.elements);
-    launch_.wide |= !tensor.elements.locator.is_narrow();
+    describe(view, OffsetCalculator(space, slot, size_of(view.dtype)), tensor.elements);
+    launch_.wide |= !tensor.elements.calculator.is_narrow();
   }
 
   void find_runs(FusedTensor& tensor) const {
     const auto run = static_cast<int>(kPackBytes / word_size());
     const StridedTensor& elements = tensor.elements;
-    const Locator& locator = elements.locator;
-    tensor.is_packed = locator.stride() == 1 && locator.has_aligned_runs(run) &&
+    const OffsetCalculator& calculator = elements.calculator;
+    tensor.is_packed = calculator.stride() == 1 && offset_calculator.has_aligned_runs(run) &&
                        is_aligned(elements.data, run * elements.size);
-    tensor.repeats = locator.stride() == 0 && locator.has_even_runs(run) && elements.aligned;
+    tensor.repeats =
+        calculator.stride() == 0 && offset_calculator.has_even_runs(run) && elements.aligned;
   }
 
   void emit(int code, int target = 0, int index = 0) {
@@ -108,9 +109,9 @@ class Assembler {
 
   void add_step(int step) {
     const Link& link = chain_.links[step];
-    const Recipe& recipe = link.recipe;
-    const Row& row = kRows[recipe.row];
-    const DType result = held_as(recipe.routes[kLeft].loop);
+    const KernelConfig& config = link.config;
+    const OpInfo& row = kOpInfos[config.row];
+    const DType result = held_as(config.cast_paths[kLeft].loop);
     if (!add_product(step) && !add_with_number(step)) {
       // The first register goes last, since it has the previous result until then.
       for (int slot = link.inputs().last; slot >= kLeft; --slot)
@@ -119,9 +120,9 @@ class Assembler {
         emit(result == DType::float32 ? kRootOfFloat : kRootOfDouble);
       if (link.action == Action::loop) {
         // A selection only moves words, so it computes as its mask does.
-        const DType right = row.selects() ? result : held_as(recipe.signature().right);
-        add_case({result, right}, recipe.row, step);
-        launch_.functors[step] = AnyFunctor(recipe.row, recipe.params);
+        const DType right = row.selects() ? result : held_as(config.signature().right);
+        add_case({result, right}, config.row, step);
+        launch_.functors[step] = AnyFunctor(config.row, config.params);
       }
     }
 
@@ -139,7 +140,7 @@ class Assembler {
     const Link& link = chain_.links[step];
     const int factors = factors_of(link);
     if (factors == 0) return false;
-    const DType type = held_as(link.recipe.routes[kLeft].loop);
+    const DType type = held_as(link.config.cast_paths[kLeft].loop);
     add_operand(step, kLeft, 0);
     if (factors == 2 && type == DType::float32) {
       emit(kSquare);
@@ -156,7 +157,7 @@ class Assembler {
     const bool commutes = runs(link, Op::add) || runs(link, Op::mul);
     const Slot slot = commutes && link.source(kLeft).kind == Source::number ? kLeft : kRight;
     if (!(subtracts || commutes) || link.source(slot).kind != Source::number) return false;
-    if (held_as(link.recipe.routes[slot].loop) != DType::float32) return false;
+    if (held_as(link.config.cast_paths[slot].loop) != DType::float32) return false;
     add_operand(step, slot == kLeft ? kRight : kLeft, 0);
     const int index = add_number(link, slot);
     if (subtracts) launch_.numbers[index] ^= bits_of(-0.0F);
@@ -165,15 +166,16 @@ class Assembler {
   }
 
   int add_number(const Link& link, Slot slot) {
-    const Route route = link.recipe.routes[slot];
-    launch_.numbers[number_count_] = converted(link.source(slot), route.via, held_as(route.loop));
+    const CastPath cast_path = link.config.cast_paths[slot];
+    launch_.numbers[number_count_] =
+        converted(link.source(slot), cast_path.via, held_as(cast_path.loop));
     return number_count_++;
   }
 
   void add_operand(int step, Slot slot, int target) {
     const Link& link = chain_.links[step];
     const Source& source = link.source(slot);
-    const Route route = link.recipe.routes[slot];
+    const CastPath cast_path = link.config.cast_paths[slot];
     if (source.kind == Source::number)
       return emit(kNumber + target, target, add_number(link, slot));
     if (source.kind == Source::input) {
@@ -186,11 +188,11 @@ class Assembler {
       emit(kCopy + target, target);
     }
     const DType held = held_as(source.dtype);
-    add_conversion(target, path_through(held, route.via == source.dtype ? held : route.via,
-                                        held_as(route.loop)));
+    add_conversion(target, path_through(held, cast_path.via == source.dtype ? held : cast_path.via,
+                                        held_as(cast_path.loop)));
   }
 
-  void add_conversion(int target, Path path) {
+  void add_conversion(int target, CastSteps path) {
     if (path.steps == 0) return;
     const bool rounds = path.steps == 2 && path.dtypes[0] == DType::float32 &&
                         is_16_bit_float(path.dtypes[1]) && path.dtypes[2] == DType::float32;

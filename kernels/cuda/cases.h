@@ -28,7 +28,7 @@ inline constexpr auto kFirstRowsLike =
     first_rows_like(std::make_integer_sequence<int, kRowCount>());
 
 constexpr bool has_case(int signature, int row) {
-  return kRows[row].has_loop(signature) && kFirstRowsLike[row] == row;
+  return kOpInfos[row].has_loop(signature) && kFirstRowsLike[row] == row;
 }
 
 // Leaves the results in `a`.

@@ -1,9 +1,9 @@
-// compare's kernels, in phases as phased.h describes. The first launch leaves a tally for each
+// compare's kernels, in phases as two_pass.h describes. The first launch leaves a tally for each
 // block, and the second joins those and writes the report. Nothing needs an atomic.
 #pragma once
 
-#include "kernels/cuda/phased.h"
-#include "kernels/survey.h"
+#include "kernels/compare_plan.h"
+#include "kernels/cuda/two_pass.h"
 
 namespace lanewise::detail::gpu {
 
@@ -18,7 +18,7 @@ struct CompareLaunch {
   Tally* tallies;  // With room for one more, which is the total.
   lanewise_report* report;
   StridedTensor in[2];
-  Locator positions;
+  OffsetCalculator positions;
   Divider by_size[Places::kAxes];
   Subject subject;
   alignas(double) char host_element[sizeof(Complex<double>)];  // Of an input on the host.
@@ -136,7 +136,7 @@ class CompareThread {
     bool are_equal = true;
     with_index<kSignatureCount>(launch_.signature, [&](auto index) {
       constexpr Signature kTypes = signature_at(decltype(index)::value);
-      if constexpr (kept::compares(decltype(index)::value) &&
+      if constexpr (selected::compares(decltype(index)::value) &&
                     is_complex(kTypes.left) == (kParts == 2)) {
         const auto x = first_of<Stored<kTypes.left>>(a);
         const auto y = first_of<Stored<kTypes.right>>(b);

@@ -1,13 +1,13 @@
 // The kernel for complex calls of any layout, with one element for each thread at a time.
 #pragma once
 
-#include "kernels/cuda/phased.h"
+#include "kernels/cuda/two_pass.h"
 
 namespace lanewise::detail::gpu {
 
-class ComplexThread : public PhasedThread {
+class ComplexThread : public TwoPassThread {
  public:
-  using PhasedThread::PhasedThread;
+  using TwoPassThread::TwoPassThread;
   struct Shared {};
 
   LANEWISE_THREAD bool step(uint64_t /*phase*/, Shared& /*shared*/) const {
@@ -58,7 +58,7 @@ class ComplexThread : public PhasedThread {
     with_index<kRowCount>(launch_.row, [&](auto row) {
       constexpr int kRow = decltype(row)::value;
       using F = FunctorOf<kRow>;
-      if constexpr (kRows[kRow].has_loop(kRealDTypeCount) && first_row_like<kRow>() == kRow) {
+      if constexpr (kOpInfos[kRow].has_loop(kRealDTypeCount) && first_row_like<kRow>() == kRow) {
         const auto result =
             evaluate_first(launch_.functor.as<F>(), number(0), number(1), number(2));
         if constexpr (kGivesBool<F>) {

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "kernels/cuda/thread.h"
-#include "kernels/math/numeric.h"
+#include "kernels/functors/numeric.h"
 
 namespace lanewise::detail::gpu {
 
 // The dtypes that a value passes through, each different from the one before. None is complex.
-struct Path {
+struct CastSteps {
   uint8_t steps;
   DType dtypes[3];
 };
@@ -64,7 +64,7 @@ LANEWISE_THREAD void narrow_from_kind(Kind kind, DType dtype, Word (&words)[kCou
 }
 
 template <class Word, int kCount>
-LANEWISE_THREAD void convert_along(const Path& path, Word (&words)[kCount]) {
+LANEWISE_THREAD void convert_along(const CastSteps& path, Word (&words)[kCount]) {
   LANEWISE_ROLLED
   for (int step = 0; step < path.steps; ++step) {
     narrow_from_kind(widen_to_kind(path.dtypes[step], words), path.dtypes[step + 1], words);

@@ -17,20 +17,20 @@ inline bool is_aligned(const void* data, int bytes) {
   return reinterpret_cast<uintptr_t>(data) % bytes == 0;
 }
 
-inline Path path_through(DType from, DType via, DType to) {
-  Path path{0, {part_of(from)}};
+inline CastSteps path_through(DType from, DType via, DType to) {
+  CastSteps path{0, {part_of(from)}};
   for (const DType next : {part_of(via), part_of(to)}) {
     if (next != path.dtypes[path.steps]) path.dtypes[++path.steps] = next;
   }
   return path;
 }
 
-inline void describe(const View& view, const Locator& locator, StridedTensor& tensor) {
+inline void describe(const View& view, const OffsetCalculator& calculator, StridedTensor& tensor) {
   tensor.data = static_cast<char*>(const_cast<void*>(view.data));
   tensor.size = size_of(part_of(view.dtype));
   tensor.parts = is_complex(view.dtype) ? 2 : 1;
   tensor.aligned = is_aligned(tensor.data, tensor.size);
-  tensor.locator = locator;
+  tensor.calculator = calculator;
 }
 
 }  // namespace lanewise::detail::gpu

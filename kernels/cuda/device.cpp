@@ -47,7 +47,7 @@ const void* address_of_kernel(const gpu::FusedLaunch& launch) {
 
 template <class Phased>
 const void* address_of_kernel(const Phased& launch) {
-  return gpu::phased_kernel_address(launch);
+  return gpu::two_pass_kernel_address(launch);
 }
 
 size_t shared_bytes(const gpu::Launch& chosen) {
@@ -135,18 +135,19 @@ ScratchPool CudaDevice::stream_pool() {
           }};
 }
 
-Status CudaDevice::run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const {
+Status CudaDevice::run(const KernelConfig& config, const Views& views, Sink sink,
+                       IterationSpace& space) const {
   if (sink == Sink::all_true)
     LANEWISE_RETURN_IF_ERROR(fill(const_cast<void*>(views[kOut].data), 1, 1));
-  return StreamQueue(stream_, pool_).run(recipe, views, plan);
+  return StreamQueue(stream_, pool_).run(config, views, space);
 }
 
 Status CudaDevice::scatter(const Scatter& job) const {
   return StreamQueue(stream_, pool_).scatter(job);
 }
 
-Status CudaDevice::compare(const Survey& survey, lanewise_report* report) const {
-  return StreamQueue(stream_, pool_).compare(survey, report);
+Status CudaDevice::compare(const ComparePlan& plan, lanewise_report* report) const {
+  return StreamQueue(stream_, pool_).compare(plan, report);
 }
 
 Status CudaDevice::fuse(Fusion& fusion) const {

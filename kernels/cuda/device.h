@@ -22,10 +22,11 @@ class CudaDevice final : public Device {
   // A memory pool of the runtime for each device, which keeps what is given back.
   static ScratchPool stream_pool();
 
-  Status run(const Recipe& recipe, const Views& views, Sink sink, Plan& plan) const override;
+  Status run(const KernelConfig& config, const Views& views, Sink sink,
+             IterationSpace& space) const override;
   Status scatter(const Scatter& job) const override;
   Status fill(void* to, uint8_t byte, int count) const override;
-  Status compare(const Survey& survey, lanewise_report* report) const;
+  Status compare(const ComparePlan& plan, lanewise_report* report) const;
   Status fuse(Fusion& fusion) const;
 
   // A kernel that touches other memory leaves the whole process unable to use the GPU.

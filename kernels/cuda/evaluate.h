@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/thread.h"
-#include "kernels/math/table.h"
+#include "kernels/op_info.h"
 
 namespace lanewise::detail::gpu {
 
@@ -63,10 +63,10 @@ __host__ __device__ __noinline__
 
 template <class F, class A, class B>
 LANEWISE_THREAD auto evaluate_defined(const F& f, A a, B b) {
-  if constexpr (F::template kHasShortcut<A, B>) {
-    const auto guess = f.shortcut(a, b);
-    if (guess.doubt != 0) return evaluate_exactly(f, a, b);
-    return static_cast<decltype(f(a, b))>(guess.value);
+  if constexpr (F::template kHasFastPath<A, B>) {
+    const auto fast = f.fast_path(a, b);
+    if (fast.fallback != 0) return evaluate_exactly(f, a, b);
+    return static_cast<decltype(f(a, b))>(fast.value);
   } else if constexpr (std::is_same_v<F, Power>) {
     return b == 2 ? SimplePower<4>{}(a, b) : evaluate_exactly(f, a, b);
   } else if constexpr (F::kIsCostly) {

@@ -143,7 +143,7 @@ class FusedThread {
       // Nothing reads the others again, but unless they are cleared a long op has to keep them.
       using F = FunctorOf<kRow>;
       using T = Stored<signature_at(kSignature).left>;
-      if constexpr (F::kIsCostly || F::template kHasShortcut<T, T> || kDividesIntegers<F>) {
+      if constexpr (F::kIsCostly || F::template kHasFastPath<T, T> || kDividesIntegers<F>) {
         copy({}, registers_[1]);
         copy({}, registers_[2]);
       }
@@ -164,7 +164,7 @@ class FusedThread {
     }
   }
 
-  LANEWISE_THREAD void convert(const Path& path, int target) {
+  LANEWISE_THREAD void convert(const CastSteps& path, int target) {
     Register words;
     LANEWISE_UNROLLED
     for (int k = 0; k < kCount; ++k) {
@@ -215,7 +215,7 @@ class FusedThread {
     Word offsets[kRuns];
     LANEWISE_UNROLLED
     for (int r = 0; r < kRuns; ++r) at[r] = start_of_run(r);
-    tensor.elements.locator.locate(at, offsets);
+    tensor.elements.calculator.locate(at, offsets);
     LANEWISE_UNROLLED
     for (int r = 0; r < kRuns; ++r) runs[r] = element_at(tensor.elements.data, offsets[r], size);
   }

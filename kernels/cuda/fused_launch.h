@@ -8,7 +8,7 @@
 #include "kernels/cuda/cases.h"
 #include "kernels/cuda/pack.h"
 #include "kernels/cuda/tensor.h"
-#include "kernels/fusion/chain.h"
+#include "kernels/program.h"
 
 namespace lanewise::detail::gpu {
 
@@ -85,7 +85,7 @@ struct FusedLaunch {
   unsigned shared_bytes;
   uint64_t count;                           // Of elements.
   Instruction code[kMostInstructions + 2];  // A thread reads one past kStop.
-  Path paths[kMaxSteps * (kMaxOperands + 1)];
+  CastSteps paths[kMaxSteps * (kMaxOperands + 1)];
   uint64_t numbers[kMaxSteps * kMaxOperands];
   AnyFunctor functors[kMaxSteps];
   FusedTensor out, in[kMaxInputs];

@@ -16,6 +16,6 @@ template <class Word>
 const void* fused_kernel_address();
 
 template <class Launch>
-const void* phased_kernel_address(const Launch& launch);
+const void* two_pass_kernel_address(const Launch& launch);
 
 }  // namespace lanewise::detail::gpu

@@ -4,7 +4,7 @@
 
 #include "detail/op_table.h"
 #include "kernels/cuda/thread.h"
-#include "kernels/math/functor.h"
+#include "kernels/functors/functor.h"
 
 namespace lanewise::detail::gpu {
 

@@ -1,18 +1,18 @@
 // dist's kernel.
 #pragma once
 
-#include "kernels/cuda/phased.h"
-#include "kernels/math/norm.h"
+#include "kernels/cuda/two_pass.h"
+#include "kernels/functors/norm.h"
 
 namespace lanewise::detail::gpu {
 
-class NormThread : public PhasedThread {
+class NormThread : public TwoPassThread {
  public:
-  using PhasedThread::PhasedThread;
+  using TwoPassThread::TwoPassThread;
   using Shared = BlockTotals<NormTotal>;
 
   LANEWISE_THREAD bool step(uint64_t phase, Shared& shared) const {
-    const bool is_last = launch_.job == Job::norm_total;
+    const bool is_last = launch_.job == Pass::norm_total;
     with_norm<SharedPower>(launch_.p, [&](auto norm) {
       const auto join = [norm](NormTotal a, NormTotal b) { return norm.join(a, b); };
       if (phase == 0) shared.values[thread_] = is_last ? join_totals(norm) : join_terms(norm);

@@ -2,19 +2,20 @@
 
 namespace lanewise::detail::gpu {
 
-Status Queue::run(const Recipe& recipe, const Views& views, const Plan& plan) const {
-  if (kRows[recipe.row].takes_norm())
-    return launch_twice(select_norm(recipe, views, plan), Job::norm_total);
-  Launch chosen = select_launch(recipe, views, plan);
+Status Queue::run(const KernelConfig& config, const Views& views,
+                  const IterationSpace& space) const {
+  if (kOpInfos[config.row].takes_norm())
+    return launch_twice(select_norm(config, views, space), Pass::norm_total);
+  Launch chosen = select_launch(config, views, space);
   return launch(chosen);
 }
 
 Status Queue::scatter(const Scatter& job) const {
-  return launch_twice(select_scatter(job), Job::scatter);
+  return launch_twice(select_scatter(job), Pass::scatter);
 }
 
-Status Queue::compare(const Survey& survey, lanewise_report* report) const {
-  Launch chosen = select_compare(survey);
+Status Queue::compare(const ComparePlan& plan, lanewise_report* report) const {
+  Launch chosen = select_compare(plan);
   auto& both = std::get<CompareLaunch>(chosen);
   void* scratch = nullptr;
   LANEWISE_RETURN_IF_ERROR(take_scratch((both.tally_count + 1) * sizeof(Tally), scratch));
@@ -34,14 +35,14 @@ Status Queue::fuse(Fusion& fusion) const {
   return launch(chosen);
 }
 
-Status Queue::launch_twice(Launch first, Job second) const {
+Status Queue::launch_twice(Launch first, Pass second) const {
   void* scratch = nullptr;
   LANEWISE_RETURN_IF_ERROR(take_scratch(kScratchBytes, scratch));
-  auto& phased = std::get<PhasedLaunch>(first);
-  phased.totals = static_cast<char*>(scratch);
+  auto& two_pass = std::get<TwoPassLaunch>(first);
+  two_pass.totals = static_cast<char*>(scratch);
   Status status = launch(first);
-  phased.job = second;
-  if (second == Job::norm_total) phased.blocks = 1;
+  two_pass.job = second;
+  if (second == Pass::norm_total) two_pass.blocks = 1;
   if (status.ok()) status = launch(first);
   give_back(scratch);
   return status;

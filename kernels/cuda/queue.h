@@ -7,9 +7,9 @@ namespace lanewise::detail::gpu {
 
 class Queue {
  public:
-  Status run(const Recipe& recipe, const Views& views, const Plan& plan) const;
+  Status run(const KernelConfig& config, const Views& views, const IterationSpace& space) const;
   Status scatter(const Scatter& job) const;
-  Status compare(const Survey& survey, lanewise_report* report) const;
+  Status compare(const ComparePlan& plan, lanewise_report* report) const;
   Status fuse(Fusion& fusion) const;
 
   virtual Status launch(Launch& chosen) const = 0;
@@ -22,7 +22,7 @@ class Queue {
   ~Queue() = default;
 
  private:
-  Status launch_twice(Launch first, Job second) const;
+  Status launch_twice(Launch first, Pass second) const;
 };
 
 }  // namespace lanewise::detail::gpu

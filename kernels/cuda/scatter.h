@@ -1,20 +1,20 @@
 // masked_scatter's kernel.
 #pragma once
 
-#include "kernels/cuda/phased.h"
+#include "kernels/cuda/two_pass.h"
 
 namespace lanewise::detail::gpu {
 
 // Its inputs are the mask, self and the source. The first three phases count the trues: those of
 // the block's own span, or in the second launch those before it. Each further three do one chunk.
-class ScatterThread : public PhasedThread {
+class ScatterThread : public TwoPassThread {
  public:
-  using PhasedThread::PhasedThread;
+  using TwoPassThread::TwoPassThread;
   using Shared = BlockTotals<uint64_t>;
 
   LANEWISE_THREAD bool step(uint64_t phase, Shared& shared) {
     const auto add = [](uint64_t a, uint64_t b) { return a + b; };
-    const bool scatters = launch_.job == Job::scatter;
+    const bool scatters = launch_.job == Pass::scatter;
     const bool is_first = phase < 3;
     if (phase % 3 == 0) {
       shared.values[thread_] = !is_first  ? read_mask(begin_)

@@ -32,8 +32,8 @@ uint64_t span_for(uint64_t count, uint64_t most_blocks) {
   return pieces(pieces(count, kSpanUnit), most_blocks) * kSpanUnit;
 }
 
-PhasedLaunch spread_over(uint64_t count, uint64_t most_blocks, Job job) {
-  PhasedLaunch launch{};
+TwoPassLaunch spread_over(uint64_t count, uint64_t most_blocks, Pass job) {
+  TwoPassLaunch launch{};
   launch.job = job;
   launch.count = count;
   launch.span = span_for(count, most_blocks);
@@ -43,16 +43,16 @@ PhasedLaunch spread_over(uint64_t count, uint64_t most_blocks, Job job) {
 
 class Selector {
  public:
-  Selector(const Recipe& recipe, const Views& views, const Plan& plan)
-      : recipe_(recipe),
-        row_(kRows[recipe.row]),
+  Selector(const KernelConfig& config, const Views& views, const IterationSpace& space)
+      : config_(config),
+        row_(kOpInfos[config.row]),
         views_(views),
-        plan_(plan),
-        types_(recipe.signature()),
+        space_(space),
+        types_(config.signature()),
         inputs_{kLeft, larger(row_.inputs, 2)} {
-    locators_[kOut] = Locator(plan, kOut, size(kOut));
+    calculators_[kOut] = OffsetCalculator(space, kOut, size(kOut));
     for (const Slot slot : inputs_) {
-      locators_[slot] = Locator(plan, slot, size(slot));
+      calculators_[slot] = OffsetCalculator(space, slot, size(slot));
       if (tile_dim_ == 0) tile_dim_ = transposed_along(slot);
     }
   }
@@ -61,74 +61,74 @@ class Selector {
   bool make_vector(VectorLaunch& launch) const {
     if (tile_dim_ != 0 || types_.left != types_.right) return false;
     launch.form = vector_form();
-    const bool reads_as_is = launch.form != Form::row;
+    const bool reads_as_is = launch.form != VectorKind::row;
     const DType dtype = reads_as_is ? views_[kLeft].dtype : vector_dtype();
     const int lanes = kPackBytes / size_of(dtype);
     if (!row_.has(kReduces)) {
       const DType result = gives_bool(row_.family) ? DType::boolean : vector_dtype();
-      if (views_[kOut].dtype != result || route(kOut).via != result) return false;
+      if (views_[kOut].dtype != result || cast_path(kOut).via != result) return false;
       if (!is_packed(kOut, lanes)) return false;
     }
-    launch.out_locator = Locator(plan_, kOut, size(kOut), lanes);
-    if (!launch.out_locator.is_narrow()) return false;
+    launch.out_calculator = OffsetCalculator(space_, kOut, size(kOut), lanes);
+    if (!launch.out_calculator.is_narrow()) return false;
     VectorInput* const inputs[] = {nullptr, &launch.left, &launch.right, &launch.third};
     for (const Slot slot : inputs_) {
-      if (!make_input(slot, dtype, reads_as_is ? dtype : route(slot).via, *inputs[slot]))
+      if (!make_input(slot, dtype, reads_as_is ? dtype : cast_path(slot).via, *inputs[slot]))
         return false;
     }
     launch.out_dtype = views_[kOut].dtype;
-    launch.row = recipe_.row;
+    launch.row = config_.row;
     launch.dtype = dtype;
-    launch.packs = plan_.count / lanes;
-    launch.tail_count = plan_.count % lanes;
+    launch.packs = space_.count / lanes;
+    launch.tail_count = space_.count % lanes;
     launch.packed_chunks = pieces(launch.packs, uint64_t{kThreads} * kPacks);
     launch.chunks = launch.packed_chunks + (launch.tail_count > 0 ? 1 : 0);
     launch.blocks = blocks_for(launch.chunks);
-    launch.functor = AnyFunctor(recipe_.row, recipe_.params);
-    if (launch.form == Form::logical)
-      launch.functor.hold(Logical(static_cast<Op>(recipe_.row), dtype));
+    launch.functor = AnyFunctor(config_.row, config_.params);
+    if (launch.form == VectorKind::logical)
+      launch.functor.hold(Logical(static_cast<Op>(config_.row), dtype));
     launch.out = data(kOut);
     return true;
   }
 
   void make_strided(StridedLaunch& launch) const {
-    for (const Slot slot : recipe_.tensors()) {
+    for (const Slot slot : config_.tensors()) {
       const bool is_wide = size_of(part_of(views_[slot].dtype)) == 8 && !on_host(slot);
-      launch.wide_positions |= !locators_[slot].is_narrow();
-      launch.wide_words |= size_of(route(slot).loop) == 8 || is_wide;
+      launch.wide_positions |= !calculators_[slot].is_narrow();
+      launch.wide_words |= size_of(cast_path(slot).loop) == 8 || is_wide;
     }
     launch.wide_words |= launch.wide_positions;
     const size_t word_size = launch.wide_words ? 8 : 4;
     const Signature types{computed_as(types_.left, word_size),
                           computed_as(types_.right, word_size)};
-    launch.row = kFirstRowsLike[recipe_.row];
+    launch.row = kFirstRowsLike[config_.row];
     launch.signature = index_of(types);
     launch.reduces = row_.has(kReduces);
-    launch.functor = AnyFunctor(recipe_.row, recipe_.params);
+    launch.functor = AnyFunctor(config_.row, config_.params);
     launch.tiling = tiling(kThreads * (kBytesPerThread / word_size));
     launch.blocks = blocks_for(launch.tiling.count);
     make_tensors(types, launch);
   }
 
-  PhasedLaunch make_phased() const {
+  TwoPassLaunch make_two_pass() const {
     const bool takes_norm = row_.takes_norm();
     const uint64_t most = takes_norm ? kMostTotals : blocks_for(kMostBlocks);
-    PhasedLaunch launch =
-        spread_over(plan_.count, most, takes_norm ? Job::norm_terms : Job::complex);
-    launch.row = kFirstRowsLike[recipe_.row];
+    TwoPassLaunch launch =
+        spread_over(space_.count, most, takes_norm ? Pass::norm_terms : Pass::complex);
+    launch.row = kFirstRowsLike[config_.row];
     launch.dtype = types_.left;
     launch.reduces = row_.has(kReduces);
-    launch.functor = AnyFunctor(recipe_.row, recipe_.params);
-    launch.p = recipe_.params.p;
+    launch.functor = AnyFunctor(config_.row, config_.params);
+    launch.p = config_.params.p;
     make_tensors(types_, launch);
     if (takes_norm)
-      launch.out.path = path_through(DType::float64, route(kOut).via, route(kOut).via);
+      launch.out.path = path_through(DType::float64, cast_path(kOut).via, cast_path(kOut).via);
     return launch;
   }
 
  private:
-  const Route& route(Slot slot) const { return recipe_.routes[slot]; }
-  bool on_host(Slot slot) const { return recipe_.on_host[slot]; }
+  const CastPath& cast_path(Slot slot) const { return config_.cast_paths[slot]; }
+  bool on_host(Slot slot) const { return config_.on_host[slot]; }
   bool is_single(Slot slot) const { return views_[slot].shape.rank == 0; }
   int size(Slot slot) const { return size_of(views_[slot].dtype); }
   char* data(Slot slot) const { return static_cast<char*>(const_cast<void*>(views_[slot].data)); }
@@ -140,7 +140,7 @@ class Selector {
   // The two parts of an input on the host, once they are converted.
   void read_on_host(Slot slot, DType to, uint64_t (&parts)[2]) const {
     read_parts(views_[slot], parts);
-    convert_along(path_through(views_[slot].dtype, route(slot).via, to), parts);
+    convert_along(path_through(views_[slot].dtype, cast_path(slot).via, to), parts);
   }
 
   // The dimension along which an input's elements lie close together, if a warp that follows the
@@ -151,8 +151,8 @@ class Selector {
     Index least = 0;
     Index width = 1;
     int found = 0;
-    for (int d = 0; d < plan_.rank; width *= plan_.dims[d++].size) {
-      const Index stride = std::abs(plan_.dims[d].stride[slot]);
+    for (int d = 0; d < space_.rank; width *= space_.dims[d++].size) {
+      const Index stride = std::abs(space_.dims[d].stride[slot]);
       if (stride == 0 || (least != 0 && stride >= least)) continue;
       found = least != 0 && stride < kSector && width >= kWarp ? d : 0;
       least = stride;
@@ -160,30 +160,31 @@ class Selector {
     return found;
   }
 
-  // The recipe runs some ops on 16-bit floats through float32 loops, but here they have kernels.
+  // The config runs some ops on 16-bit floats through float32 loops, but here they have kernels.
   DType vector_dtype() const {
     const DType loop = types_.left;
     if (loop != DType::float32) return loop;
-    if (!gives_bool(row_.family)) return route(kOut).via;
+    if (!gives_bool(row_.family)) return cast_path(kOut).via;
     const DType left = views_[on_host(kLeft) ? kRight : kLeft].dtype;
     const DType right = views_[on_host(kRight) ? kLeft : kRight].dtype;
     return left == right && is_16_bit_float(left) ? left : loop;
   }
 
-  Form vector_form() const {
+  VectorKind vector_form() const {
     const DType from = views_[kLeft].dtype;
     const DType to = types_.left;
     if (from == to || size_of(from) == 1 || on_host(kLeft) ||
         larger(category(from), category(to)) > Category::floating)
-      return Form::row;
+      return VectorKind::row;
     if (row_.family == Family::logical && !on_host(kRight) && views_[kRight].dtype == from)
-      return Form::logical;
+      return VectorKind::logical;
     const bool narrows = !widens(from, to) && size_of(from) >= size_of(to);
-    return recipe_.row == static_cast<int>(Op::copy) && narrows ? Form::cast : Form::row;
+    return config_.row == static_cast<int>(Op::copy) && narrows ? VectorKind::cast
+                                                                : VectorKind::row;
   }
 
   bool is_packed(Slot slot, int lanes) const {
-    return locators_[slot].stride() == 1 && locators_[slot].has_aligned_runs(lanes) &&
+    return calculators_[slot].stride() == 1 && calculators_[slot].has_aligned_runs(lanes) &&
            is_aligned(data(slot), lanes * size(slot));
   }
 
@@ -226,20 +227,21 @@ class Selector {
                                : via == dtype || size_of(via) > in.size;
     if (!is_direct) return false;
 
-    const Locator& elements = locators_[slot];
+    const OffsetCalculator& elements = calculators_[slot];
     const int lanes = kPackBytes / size_of(dtype);
     const bool repeats = elements.stride() == 0 && elements.has_even_runs(lanes);
     in.reach = repeats ? Reach::repeated : is_packed(slot, lanes) ? Reach::packed : Reach::gathered;
     in.load_size = in.reach == Reach::packed ? lanes * in.size : in.size;
-    in.locator = in.reach == Reach::gathered ? elements : Locator(plan_, slot, in.size, lanes);
-    const Index tail_count = plan_.count % lanes;
+    in.calculator =
+        in.reach == Reach::gathered ? elements : OffsetCalculator(space_, slot, in.size, lanes);
+    const Index tail_count = space_.count % lanes;
     for (Index i = 0; i < tail_count; ++i) {
-      const uint64_t at[] = {static_cast<uint64_t>(plan_.count - tail_count + i)};
+      const uint64_t at[] = {static_cast<uint64_t>(space_.count - tail_count + i)};
       uint64_t offset[1];
       elements.locate(at, offset);
       in.tail[i] = element_at(in.data, offset[0], in.size);
     }
-    return in.locator.is_narrow() && !(in.reach == Reach::gathered && in.converts);
+    return in.calculator.is_narrow() && !(in.reach == Reach::gathered && in.converts);
   }
 
   template <class AnyLaunch>
@@ -251,23 +253,23 @@ class Selector {
         read_on_host(slot, to, in.value);
         continue;
       }
-      describe(views_[slot], locators_[slot], in);
+      describe(views_[slot], calculators_[slot], in);
       in.transposed = tile_dim_ != 0 && transposed_along(slot) == tile_dim_;
-      in.path = path_through(views_[slot].dtype, route(slot).via, to);
+      in.path = path_through(views_[slot].dtype, cast_path(slot).via, to);
     }
-    describe(views_[kOut], locators_[kOut], launch.out);
+    describe(views_[kOut], calculators_[kOut], launch.out);
     launch.out.path = path_through(gives_bool(row_.family) ? DType::boolean : types.left,
-                                   route(kOut).via, views_[kOut].dtype);
+                                   cast_path(kOut).via, views_[kOut].dtype);
   }
 
   Tiling tiling(size_t tile_size) const {
     Tiling t{};
-    t.width = plan_.count;
+    t.width = space_.count;
     t.height = 1;
     if (tile_dim_ != 0) {
       t.width = 1;
-      for (int d = 0; d < tile_dim_; ++d) t.width *= plan_.dims[d].size;
-      t.height = plan_.dims[tile_dim_].size;
+      for (int d = 0; d < tile_dim_; ++d) t.width *= space_.dims[d].size;
+      t.height = space_.dims[tile_dim_].size;
     }
     while (uint64_t{1} << t.log_rows < smaller<uint64_t>(t.height, kWarp)) ++t.log_rows;
     t.log_cols = __builtin_ctzll(tile_size) - t.log_rows;
@@ -281,17 +283,17 @@ class Selector {
     t.tiles_down = pieces(t.height, uint64_t{1} << t.log_rows);
     t.by_tiles_across = Divider(t.tiles_across);
     t.by_tiles_down = Divider(t.tiles_down);
-    t.count = plan_.count / (t.width * t.height) * t.tiles_across * t.tiles_down;
+    t.count = space_.count / (t.width * t.height) * t.tiles_across * t.tiles_down;
     return t;
   }
 
-  const Recipe& recipe_;
-  const Row& row_;
+  const KernelConfig& config_;
+  const OpInfo& row_;
   const Views& views_;
-  const Plan& plan_;
+  const IterationSpace& space_;
   Signature types_;
   Slots inputs_;
-  Locator locators_[kSlotCount];
+  OffsetCalculator calculators_[kSlotCount];
   int tile_dim_ = 0;
 };
 
@@ -302,62 +304,64 @@ AnyFunctor::AnyFunctor(int row, const Params& params) : bytes_() {
       row, [&](auto index) { hold(make_functor<FunctorOf<decltype(index)::value>>(params)); });
 }
 
-Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan) {
-  const Selector selector(recipe, views, plan);
+Launch select_launch(const KernelConfig& config, const Views& views, const IterationSpace& space) {
+  const Selector selector(config, views, space);
   Launch launch;
   if (selector.make_vector(std::get<VectorLaunch>(launch))) return launch;
-  if (is_complex(recipe.signature().left)) {
-    launch = selector.make_phased();
+  if (is_complex(config.signature().left)) {
+    launch = selector.make_two_pass();
   } else {
     selector.make_strided(launch.emplace<StridedLaunch>());
   }
   return launch;
 }
 
-PhasedLaunch select_norm(const Recipe& recipe, const Views& views, const Plan& plan) {
-  return Selector(recipe, views, plan).make_phased();
+TwoPassLaunch select_norm(const KernelConfig& config, const Views& views,
+                          const IterationSpace& space) {
+  return Selector(config, views, space).make_two_pass();
 }
 
-PhasedLaunch select_scatter(const Scatter& job) {
-  PhasedLaunch launch = spread_over(job.plan.count, kMostTotals, Job::mask_counts);
+TwoPassLaunch select_scatter(const Scatter& job) {
+  TwoPassLaunch launch = spread_over(job.space.count, kMostTotals, Pass::mask_counts);
   for (const Slot slot : {kOut, kLeft, kRight}) {
     const View& view = job.views[slot];
-    describe(view, Locator(job.plan, slot, size_of(view.dtype)),
+    describe(view, OffsetCalculator(job.space, slot, size_of(view.dtype)),
              slot == kOut ? launch.out : launch.in[slot - kLeft]);
   }
-  describe(job.source, Locator(job.source_plan, kLeft, size_of(job.source.dtype)), launch.in[2]);
-  launch.source_count = job.source_plan.count;
+  describe(job.source, OffsetCalculator(job.source_space, kLeft, size_of(job.source.dtype)),
+           launch.in[2]);
+  launch.source_count = job.source_space.count;
   return launch;
 }
 
-CompareLaunch select_compare(const Survey& survey) {
-  const Plan& plan = survey.plan;
+CompareLaunch select_compare(const ComparePlan& plan) {
+  const IterationSpace& space = plan.space;
   CompareLaunch launch{};
-  launch.subject = survey.subject;
-  if (plan.count == 0) return launch;
-  const Signature types = survey.recipe.signature();
+  launch.subject = plan.subject;
+  if (space.count == 0) return launch;
+  const Signature types = plan.config.signature();
   launch.stage = is_complex(types.left) ? Stage::complex_numbers : Stage::reals;
   launch.signature = index_of(types);
-  launch.span = span_for(plan.count, kMostTotals);
-  launch.tally_count = launch.blocks = pieces(plan.count, launch.span);
+  launch.span = span_for(space.count, kMostTotals);
+  launch.tally_count = launch.blocks = pieces(space.count, launch.span);
   for (const Slot slot : {kLeft, kRight}) {
-    const View& view = survey.views[slot];
-    const Route route = survey.recipe.routes[slot];
+    const View& view = plan.views[slot];
+    const CastPath cast_path = plan.config.cast_paths[slot];
     StridedTensor& in = launch.in[slot - kLeft];
-    in.path = path_through(view.dtype, route.via, route.loop);
-    if (survey.recipe.on_host[slot]) {
+    in.path = path_through(view.dtype, cast_path.via, cast_path.loop);
+    if (plan.config.on_host[slot]) {
       read_parts(view, in.value);
       __builtin_memcpy(launch.host_element, view.data, size_of(view.dtype));
       launch.subject.data[slot - kLeft] = nullptr;
     } else {
-      describe(view, Locator(plan, slot, size_of(view.dtype)), in);
+      describe(view, OffsetCalculator(space, slot, size_of(view.dtype)), in);
     }
   }
-  launch.positions = Locator(plan, kThird, 1);
-  survey.subject.for_each_axis(
-      [&](int axis, int d) { launch.by_size[axis] = Divider(survey.subject.sizes[d]); });
-  launch.rank = plan.rank;
-  std::copy_n(plan.dims, plan.rank, launch.dims);
+  launch.positions = OffsetCalculator(space, kThird, 1);
+  plan.subject.for_each_axis(
+      [&](int axis, int d) { launch.by_size[axis] = Divider(plan.subject.sizes[d]); });
+  launch.rank = space.rank;
+  std::copy_n(space.dims, space.rank, launch.dims);
   return launch;
 }
 

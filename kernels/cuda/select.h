@@ -15,33 +15,34 @@
 namespace lanewise::detail::gpu {
 
 template <class T>
-struct PhasedKernel {
+struct TwoPassKernel {
   using Thread = T;
 };
 
 template <class Body>
-void with_phased_kernel(const PhasedLaunch& launch, const Body& body) {
-  if (launch.job == Job::complex) return body(PhasedKernel<ComplexThread>());
-  if (launch.job <= Job::norm_total) return body(PhasedKernel<NormThread>());
-  body(PhasedKernel<ScatterThread>());
+void with_two_pass_kernel(const TwoPassLaunch& launch, const Body& body) {
+  if (launch.job == Pass::complex) return body(TwoPassKernel<ComplexThread>());
+  if (launch.job <= Pass::norm_total) return body(TwoPassKernel<NormThread>());
+  body(TwoPassKernel<ScatterThread>());
 }
 
 template <class Body>
-void with_phased_kernel(const CompareLaunch& launch, const Body& body) {
+void with_two_pass_kernel(const CompareLaunch& launch, const Body& body) {
   with_index<3>(static_cast<int>(launch.stage), [&](auto stage) {
-    body(PhasedKernel<CompareThread<static_cast<Stage>(decltype(stage)::value)>>());
+    body(TwoPassKernel<CompareThread<static_cast<Stage>(decltype(stage)::value)>>());
   });
 }
 
-using Launch = std::variant<VectorLaunch, StridedLaunch, PhasedLaunch, CompareLaunch, FusedLaunch>;
+using Launch = std::variant<VectorLaunch, StridedLaunch, TwoPassLaunch, CompareLaunch, FusedLaunch>;
 
-// Reads no data but that of an input on the host. The plan has at least one element.
-Launch select_launch(const Recipe& recipe, const Views& views, const Plan& plan);
+// Reads no data but that of an input on the host. The iteration space has at least one element.
+Launch select_launch(const KernelConfig& config, const Views& views, const IterationSpace& space);
 
 // The first of two launches, without its scratch memory.
-PhasedLaunch select_norm(const Recipe& recipe, const Views& views, const Plan& plan);
-PhasedLaunch select_scatter(const Scatter& job);
-CompareLaunch select_compare(const Survey& survey);  // It has no blocks for no elements.
+TwoPassLaunch select_norm(const KernelConfig& config, const Views& views,
+                          const IterationSpace& space);
+TwoPassLaunch select_scatter(const Scatter& job);
+CompareLaunch select_compare(const ComparePlan& plan);  // It has no blocks for no elements.
 
 // Fills in a zeroed launch.
 void assemble(Fusion& fusion, FusedLaunch& launch);

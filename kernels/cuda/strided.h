@@ -21,8 +21,8 @@ struct Walk {
   int log_run, log_step;
 };
 
-// The plan is seen as planes of `height` by `width`, each cut into tiles with sides that are powers
-// of two. Without a transposed input there is one plane, of one row.
+// The iteration space is seen as planes of `height` by `width`, each cut into tiles with sides that
+// are powers of two. Without a transposed input there is one plane, of one row.
 struct Tiling {
   uint64_t width, height;
   int log_cols, log_rows;
@@ -102,7 +102,7 @@ class StridedThread {
     int last_col, last_row;  // That lie within the plane.
   };
 
-  // Where a thread's cells are, in the plan and in shared memory.
+  // Where a thread's cells are, in the iteration space and in shared memory.
   struct Cursor {
     Position first, step;
     unsigned first_shared, shared_step;
@@ -196,7 +196,7 @@ void with_strided_kernel(const StridedLaunch& launch, const Body& body) {
     if (launch.wide_words) return body(StridedKernel<uint64_t, uint32_t, kInputs>());
     body(StridedKernel<uint32_t, uint32_t, kInputs>());
   };
-  if (kRows[launch.row].inputs == 3) return with_inputs(std::integral_constant<int, 3>());
+  if (kOpInfos[launch.row].inputs == 3) return with_inputs(std::integral_constant<int, 3>());
   with_inputs(std::integral_constant<int, 2>());
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/convert.h"
-#include "kernels/cuda/locator.h"
+#include "kernels/cuda/offset_calculator.h"
 
 namespace lanewise::detail::gpu {
 
@@ -14,8 +14,8 @@ struct StridedTensor {
   int parts;
   bool aligned;     // To the size of a part.
   bool transposed;  // An input that lies along a tile's columns, and goes through shared memory.
-  Path path;        // Of a part.
-  Locator locator;
+  CastSteps path;   // Of a part.
+  OffsetCalculator calculator;
 };
 
 // Calls `body` with an unsigned value of that size.
@@ -27,7 +27,7 @@ LANEWISE_THREAD void with_size(int size, const Body& body) {
   body(uint8_t{});
 }
 
-// Reads the elements at these positions of the plan, and does not yet convert them.
+// Reads the elements at these positions of the iteration space, and does not yet convert them.
 template <class Position, class Word, int kCount>
 LANEWISE_THREAD void fetch(const StridedTensor& in, const Position (&at)[kCount],
                            Word (&words)[kCount], int part = 0) {
@@ -35,7 +35,7 @@ LANEWISE_THREAD void fetch(const StridedTensor& in, const Position (&at)[kCount]
   for (Word& word : words) word = static_cast<Word>(in.value[part]);
   if (in.data == nullptr || part == in.parts) return;
   Position offsets[kCount];
-  in.locator.locate(at, offsets);
+  in.calculator.locate(at, offsets);
   const char* data = element_at(in.data, part, in.size);
   const int whole = in.size * in.parts;
   if (in.aligned) {
@@ -59,7 +59,7 @@ template <class Position, class Word, int kCount>
 LANEWISE_THREAD void deliver(const StridedTensor& out, const Position (&at)[kCount],
                              const Word (&words)[kCount], int last, int part = 0) {
   Position offsets[kCount];
-  out.locator.locate(at, offsets);
+  out.calculator.locate(at, offsets);
   char* data = element_at(out.data, part, out.size);
   const auto write_all = [&](auto type, int byte) {
     LANEWISE_UNROLLED

@@ -75,7 +75,7 @@ class Packs {
       for (int p = 0; p < kPacks; ++p) from[p] = in.tail[share.at[p]];
     } else {
       uint32_t offsets[kPacks];
-      in.locator.locate(share.at, offsets);
+      in.calculator.locate(share.at, offsets);
       LANEWISE_UNROLLED
       for (int p = 0; p < kPacks; ++p) from[p] = element_at(in.data, offsets[p], in.load_size);
     }
@@ -97,7 +97,7 @@ class Packs {
     uint32_t offsets[kLanes<T>];
     LANEWISE_UNROLLED
     for (int lane = 0; lane < kLanes<T>; ++lane) at[lane] = first + lane;
-    in.locator.locate(at, offsets);
+    in.calculator.locate(at, offsets);
     Pack pack;
     LANEWISE_UNROLLED
     for (int lane = 0; lane < kLanes<T>; ++lane) {
@@ -166,7 +166,7 @@ struct VectorKernel {
     In right(launch.right, share);
     In third = F::kInputs == 3 ? In(launch.third, share) : In();
     [[maybe_unused]] uint32_t offsets[kPacks];
-    if constexpr (!kReduces) launch.out_locator.locate(share.at, offsets);
+    if constexpr (!kReduces) launch.out_calculator.locate(share.at, offsets);
     left.complete(launch.left, share);
     right.complete(launch.right, share);
     if constexpr (F::kInputs == 3) third.complete(launch.third, share);
@@ -199,7 +199,7 @@ struct CastKernel {
     const Share share(launch, block, thread);
     Packs<T> source(launch.left, share);
     uint32_t offsets[kPacks];
-    launch.out_locator.locate(share.at, offsets);
+    launch.out_calculator.locate(share.at, offsets);
     source.complete(launch.left, share);
     with_index<kRealDTypeCount>(static_cast<int>(launch.out_dtype), [&](auto index) {
       using Out = StoredAt<decltype(index)>;
@@ -221,9 +221,9 @@ struct CastKernel {
 // The 16-bit floats have a kernel wherever float32 has a loop, so that their loads stay wide.
 template <int kRow, int kDType>
 constexpr bool kHasVectorKernel =
-    !kRows[kRow].takes_norm() && kRows[kRow].has_loop(is_16_bit_float(static_cast<DType>(kDType))
-                                                          ? static_cast<int>(DType::float32)
-                                                          : kDType);
+    !kOpInfos[kRow].takes_norm() &&
+    kOpInfos[kRow].has_loop(
+        is_16_bit_float(static_cast<DType>(kDType)) ? static_cast<int>(DType::float32) : kDType);
 
 // Calls `body` with a kernel, if the launch's dtype has that size. The complex ones count
 // as 16.
@@ -231,16 +231,16 @@ template <int kSize, class Body>
 void with_vector_kernel(const VectorLaunch& launch, const Body& body) {
   if constexpr (1 < kSize && kSize <= 8) {
     using Word = UnsignedOfSize<kSize>;
-    if (launch.form == Form::logical && size_of(launch.dtype) == kSize)
+    if (launch.form == VectorKind::logical && size_of(launch.dtype) == kSize)
       return body(VectorKernel<Logical, Word, false>());
   }
-  if (launch.form == Form::cast) {
+  if (launch.form == VectorKind::cast) {
     return with_index<kRealDTypeCount>(static_cast<int>(launch.dtype), [&](auto dtype) {
       using T = StoredAt<decltype(dtype)>;
       if constexpr (kSize > 1 && sizeof(T) == kSize) body(CastKernel<T>());
     });
   }
-  if (launch.form != Form::row) return;
+  if (launch.form != VectorKind::row) return;
   with_index<kRowCount>(launch.row, [&](auto row) {
     with_index<kLoopDTypeCount>(static_cast<int>(launch.dtype), [&](auto dtype) {
       constexpr int kRow = decltype(row)::value;
@@ -249,7 +249,7 @@ void with_vector_kernel(const VectorLaunch& launch, const Body& body) {
       if constexpr ((kIsComplex<T> ? 16 : sizeof(T)) == kSize &&
                     kHasVectorKernel<kRow, decltype(dtype)::value>) {
         using Same = std::conditional_t<F::kIgnoresSign && std::is_integral_v<T>, Bits<T>, T>;
-        body(VectorKernel<F, Same, kRows[kRow].has(kReduces)>());
+        body(VectorKernel<F, Same, kOpInfos[kRow].has(kReduces)>());
       }
     });
   });

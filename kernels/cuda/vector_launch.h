@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/cuda/evaluate.h"
-#include "kernels/cuda/locator.h"
+#include "kernels/cuda/offset_calculator.h"
 #include "kernels/cuda/pack.h"
 
 namespace lanewise::detail::gpu {
@@ -25,11 +25,11 @@ struct VectorInput {
   DType dtype;  // No wider than the kernel's, unless its reach is wide.
   int size;
   int load_size;
-  Locator locator;  // Of packs, or of elements if they are gathered.
+  OffsetCalculator calculator;  // Of packs, or of elements if they are gathered.
   const char* tail[kPackBytes - 1];
 };
 
-enum class Form : uint8_t {
+enum class VectorKind : uint8_t {
   row,      // The row's own functor.
   cast,     // A copy to a dtype that is no wider.
   logical,  // A logical op on two tensors of a dtype other than bool.
@@ -40,14 +40,14 @@ enum class Form : uint8_t {
 struct VectorLaunch {
   int row;
   DType dtype;
-  Form form;
+  VectorKind form;
   DType out_dtype;
   unsigned blocks;
   unsigned packs, tail_count;
   unsigned packed_chunks, chunks;
   AnyFunctor functor;
   char* out;
-  Locator out_locator;
+  OffsetCalculator out_calculator;
   VectorInput left, right, third;
 };
 

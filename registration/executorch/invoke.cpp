@@ -8,7 +8,7 @@
 #endif
 
 #include "kernels/core/fail.h"
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
 #include "ops/call.h"
 #include "ops/compare.h"
@@ -81,9 +81,9 @@ void invoke_fused(KernelRuntimeContext& context, Arguments arguments, EValue& ou
   Status status;
   Output output(status);
   FusedRequest request(status);
-  const detail::Backend* backend = detail::chosen_backend(status);
-  if (backend != nullptr && output.read(out) && request.read(arguments)) {
-    const detail::CpuDevice device(*backend, kThreads);
+  const detail::KernelTable* table = detail::chosen_table(status);
+  if (table != nullptr && output.read(out) && request.read(arguments)) {
+    const detail::CpuDevice device(*table, kThreads);
     detail::FusedCall call(request.inputs, request.count, status);
     if (call.read(request.program.data(), request.program.size()) && call.check_data(device) &&
         (call.chain().reduces ||
@@ -111,15 +111,16 @@ void unbox(KernelRuntimeContext& context, const char* event, Arguments stack,
   tracing::event_tracer_log_evalue(context.internal_event_tracer(), out);
 }
 
-bool try_op(Op op, Form form, Arguments arguments, EValue& out, Status& status) {
+bool try_op(Op op, KernelKind form, Arguments arguments, EValue& out, Status& status) {
   Request request(op, status);
   Output output(status);
-  const bool is_ready = output.read(out) &&
-                        (form == Form::cast ? request.read_cast(arguments, output.view().dtype)
-                                            : request.read(arguments)) &&
-                        output.fit(request);
+  const bool is_ready =
+      output.read(out) &&
+      (form == KernelKind::cast ? request.read_cast(arguments, output.view().dtype)
+                                : request.read(arguments)) &&
+      output.fit(request);
   if (!is_ready) {
-    detail::Message::prefix(status, detail::row_of(op).name);
+    detail::Message::prefix(status, detail::info_of(op).name);
   } else if (detail::passes(status, [&] { return run(request, output.view()); })) {
     return true;
   }
@@ -141,11 +142,12 @@ bool has_only_promotable_dtypes(Arguments stack) {
 
 }  // namespace
 
-void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out) {
+void invoke(KernelRuntimeContext& context, Op op, KernelKind form, Arguments arguments,
+            EValue& out) {
   if (Status status; !try_op(op, form, arguments, out, status)) report(context, status);
 }
 
-void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
+void invoke_boxed(KernelRuntimeContext& context, Op op, KernelKind form, const char* event,
                   Arguments stack, const char* drop_in) {
   unbox(context, event, stack, [&](Arguments arguments, EValue& out) {
     Status status;

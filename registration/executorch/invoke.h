@@ -9,15 +9,16 @@ namespace lanewise::et {
 
 using executorch::runtime::KernelRuntimeContext;
 
-enum class Form : uint8_t { plain, cast };
+enum class KernelKind : uint8_t { plain, cast };
 
 // A failure is logged and set in the context, and leaves `out` with its shape and values.
-void invoke(KernelRuntimeContext& context, Op op, Form form, Arguments arguments, EValue& out);
+void invoke(KernelRuntimeContext& context, Op op, KernelKind form, Arguments arguments,
+            EValue& out);
 
 // The same as the runtime calls it: `out` is on the stack twice, as an argument and as the result.
 // `event` names the call in a profile. A drop-in kernel passes its own name, and then a call with
 // dtypes that Lanewise lacks for the op goes on to the kernel that it replaced.
-void invoke_boxed(KernelRuntimeContext& context, Op op, Form form, const char* event,
+void invoke_boxed(KernelRuntimeContext& context, Op op, KernelKind form, const char* event,
                   Arguments stack, const char* drop_in = nullptr);
 void compare_boxed(KernelRuntimeContext& context, Arguments stack);
 void fused_boxed(KernelRuntimeContext& context, Arguments stack);

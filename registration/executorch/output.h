@@ -1,7 +1,7 @@
 // A kernel's `out`.
 #pragma once
 
-#include "kernels/core/plan.h"
+#include "kernels/core/iteration_space.h"
 #include "registration/executorch/request.h"
 
 namespace lanewise::et {
@@ -20,7 +20,7 @@ class Output {
 
   // Gives it the shape of the result.
   bool fit(const Request& request) {
-    const detail::Row& row = request.row();
+    const detail::OpInfo& row = request.row();
     if (row.has(detail::kReduces)) return true;
     detail::Broadcast whole{};
     for (int i = 0; i < row.inputs; ++i) whole.shapes[i] = request.operands[i].shape();

@@ -16,7 +16,7 @@ Scalar to_scalar(const EValue& number) {
 
 // The options that all of an op's overloads have.
 size_t option_count(Op op) {
-  const detail::Row& row = detail::row_of(op);
+  const detail::OpInfo& row = detail::info_of(op);
   if (row.family == detail::Family::closeness) return 3;
   const bool has_factor = row.has(detail::kAlpha) || row.has(detail::kValue);
   return has_factor || op == Op::dist || op == Op::copy ? 1 : 0;

@@ -6,7 +6,7 @@
 
 #include <string_view>
 
-#include "kernels/fusion/chain.h"
+#include "kernels/program.h"
 #include "registration/executorch/tensors.h"
 
 namespace lanewise::et {
@@ -30,7 +30,7 @@ class Request {
   // For compare, whose arguments are those of isclose and then a rule and ULPs.
   [[nodiscard]] bool read_compare(Arguments arguments, Tolerance& tolerance);
 
-  const detail::Row& row() const { return detail::row_of(op); }
+  const detail::OpInfo& row() const { return detail::info_of(op); }
 
   Op op;  // Not the one called for a rounding mode, or for a clamp with one bound.
   Operand operands[detail::kMaxOperands] = {false, false, false};

@@ -2,7 +2,7 @@
 #include <array>
 #include <string_view>
 
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 #include "lanewise_executorch.h"
 #include "registration/executorch/aten_list.h"
 #include "registration/executorch/invoke.h"
@@ -17,9 +17,9 @@ using executorch::runtime::Span;
 
 // One function serves all of an op's overloads, since each argument carries its type. ExecuTorch's
 // Inspector knows a kernel's event by that prefix.
-#define LANEWISE_FUNCTION(name, ...)                                                     \
-  [](KernelRuntimeContext& context, Arguments stack) {                                   \
-    invoke_boxed(context, Op::name, Form::plain, "native_call_lanewise::" #name, stack); \
+#define LANEWISE_FUNCTION(name, ...)                                                           \
+  [](KernelRuntimeContext& context, Arguments stack) {                                         \
+    invoke_boxed(context, Op::name, KernelKind::plain, "native_call_lanewise::" #name, stack); \
   },
 constexpr OpFunction kFunctions[] = {LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTION)};
 
@@ -42,14 +42,14 @@ constexpr bool is_kept(Op op, std::string_view overload) {
   if (overload.find("mode") != std::string_view::npos) {
     ops |= detail::set_of(Op::trunc_divide, Op::floor_divide);
   }
-  return (ops & detail::kept::kOps) != 0;
+  return (ops & detail::selected::kOps) != 0;
 }
 
 // A selective build has no entry for what it leaves out, and so does not hide ExecuTorch's kernel.
 template <class Visit>
 constexpr void visit_all(const Visit& visit) {
   const auto offer = [&](const char* space, Op op, const char* overload, OpFunction function) {
-    if (is_kept(op, overload)) visit(Entry{space, detail::row_of(op).name, overload, function});
+    if (is_kept(op, overload)) visit(Entry{space, detail::info_of(op).name, overload, function});
   };
   for (int index = 0; index < detail::kOpCount; ++index) {
     const auto op = static_cast<Op>(index);
@@ -59,15 +59,17 @@ constexpr void visit_all(const Visit& visit) {
       if (op == Op::div) offer("lanewise", op, detail::kDivWithMode[i].out, kFunctions[index]);
     }
   }
-  if (detail::kept::kHasCompare) visit(Entry{"lanewise", "compare", "out", compare_boxed});
-  if (detail::kept::kHasFused) visit(Entry{"lanewise", "fused", "out", fused_boxed});
+  if (detail::selected::kHasCompare) visit(Entry{"lanewise", "compare", "out", compare_boxed});
+  if (detail::selected::kHasFused) visit(Entry{"lanewise", "fused", "out", fused_boxed});
 #define LANEWISE_OFFER(op, overload, ...) \
-  offer("aten", Op::op, #overload, LANEWISE_DROP_IN(op, Form::plain, "aten::" #op "." #overload));
+  offer("aten", Op::op, #overload,        \
+        LANEWISE_DROP_IN(op, KernelKind::plain, "aten::" #op "." #overload));
   LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
-  if (!detail::holds(detail::kept::kOps, Op::copy)) return;
-  visit(Entry{"aten", "_to_copy", "out", LANEWISE_DROP_IN(copy, Form::cast, "aten::_to_copy.out")});
+  if (!detail::holds(detail::selected::kOps, Op::copy)) return;
+  visit(Entry{"aten", "_to_copy", "out",
+              LANEWISE_DROP_IN(copy, KernelKind::cast, "aten::_to_copy.out")});
   visit(Entry{"dim_order_ops", "_to_dim_order_copy", "out",
-              LANEWISE_DROP_IN(copy, Form::cast, "dim_order_ops::_to_dim_order_copy.out")});
+              LANEWISE_DROP_IN(copy, KernelKind::cast, "dim_order_ops::_to_dim_order_copy.out")});
 }
 
 // Passes on the characters of the entry's full name, and the 0 that ends it.

@@ -35,7 +35,7 @@ struct Boxed {
 };
 
 template <class... Values>
-Tensor& call(KernelRuntimeContext& context, Op op, et::Form form, Tensor& out,
+Tensor& call(KernelRuntimeContext& context, Op op, et::KernelKind form, Tensor& out,
              const Values&... values) {
   Boxed boxed[] = {Boxed(values)...};
   EValue* arguments[sizeof...(Values)];
@@ -62,19 +62,19 @@ Tensor& call(KernelRuntimeContext& context, Op op, et::Form form, Tensor& out,
 #define LANEWISE_DEFINE(op, overload, count, ...)                                                  \
   Tensor& op##_##overload(KernelRuntimeContext& context, LANEWISE_PARAMETERS_##count(__VA_ARGS__), \
                           Tensor& out) {                                                           \
-    return call(context, Op::op, et::Form::plain, out, LANEWISE_ARGUMENTS_##count);                \
+    return call(context, Op::op, et::KernelKind::plain, out, LANEWISE_ARGUMENTS_##count);          \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_DEFINE)
 
 Tensor& to_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,
                     std::optional<aten::MemoryFormat> /*memory_format*/, Tensor& out) {
-  return call(context, Op::copy, et::Form::cast, out, self, non_blocking, EValue());
+  return call(context, Op::copy, et::KernelKind::cast, out, self, non_blocking, EValue());
 }
 
 Tensor& to_dim_order_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,
                               std::optional<aten::ArrayRef<int64_t>> /*dim_order*/, Tensor& out) {
-  return call(context, Op::copy, et::Form::cast, out, self, non_blocking, EValue());
+  return call(context, Op::copy, et::KernelKind::cast, out, self, non_blocking, EValue());
 }
 
 #pragma GCC visibility pop

@@ -84,7 +84,7 @@ class Batch {
   // A batch of 0-dim tensors has a dimension, and would promote differently. So the call is made in
   // the dtype that a sample's call computes in.
   void keep_promotion() {
-    const detail::Row& row = request_.row();
+    const detail::OpInfo& row = request_.row();
     if (row.family == detail::Family::assignment || row.family > detail::Family::comparison ||
         op_ == Op::equal)
       return;

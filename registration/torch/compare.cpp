@@ -38,10 +38,10 @@ at::Tensor on_backend(const at::Tensor& actual, const at::Tensor& expected, doub
   at::Tensor words = new_output(kShape, {}, at::kLong, placement.where());
   auto* report = static_cast<lanewise_report*>(words.mutable_data_ptr());
   const Tolerance tolerance = read_tolerance(rtol, atol, equal_nan, rule, ulps);
-  detail::Survey survey;
-  if (Status status; !detail::plan_survey(views[0], views[1], tolerance, report, survey, status))
+  detail::ComparePlan plan;
+  if (Status status; !detail::plan_compare(views[0], views[1], tolerance, report, plan, status))
     raise(kName, status);
-  raise_if_error(kName, placement.compare(survey, report));
+  raise_if_error(kName, placement.compare(plan, report));
   return words;
 }
 

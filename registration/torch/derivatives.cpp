@@ -190,9 +190,9 @@ Partials partials_of(Op op) {
     default:
       // A step function, or one of integers.
       TORCH_INTERNAL_ASSERT(op == Op::trunc_divide || op == Op::floor_divide ||
-                                detail::gives_bool(detail::row_of(op).family) ||
-                                !detail::row_of(op).takes(DType::float32),
-                            "no derivative for ", detail::row_of(op).name);
+                                detail::gives_bool(detail::info_of(op).family) ||
+                                !detail::info_of(op).takes(DType::float32),
+                            "no derivative for ", detail::info_of(op).name);
       return {};
   }
 }

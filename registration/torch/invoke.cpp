@@ -82,7 +82,7 @@ class Invocation {
     TORCH_CHECK(!(resizes && input.is_same(out)), "lanewise::", op, ": out is also ", name,
                 ", and its shape ", out.sizes(), " doesn't match the result's shape ",
                 at::IntArrayRef(shape_));
-    const detail::Row& row = request_.row();
+    const detail::OpInfo& row = request_.row();
     if (row.has(detail::kReduces) || row.operands.slots[i] == detail::kOut) return;
     TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial,
                 "lanewise::", op, ": out ", out.sizes(), " partly overlaps ", name, " ",

@@ -23,9 +23,9 @@ Magnitudes between(double least, double most, bool has_zero) {
 template <class T>
 Magnitudes of_dense(const T* data, int64_t count) {
   Status status;
-  const detail::Backend* backend = detail::chosen_backend(status);
+  const detail::KernelTable* table = detail::chosen_table(status);
   raise_if_error("a derivative", status);
-  const auto scan = backend->scans->size_bits_range[sizeof(T) / 4];
+  const auto scan = table->scans->size_bits_range[sizeof(T) / 4];
   const auto value_of = [](uint64_t bits) { return static_cast<double>(detail::load<T>(&bits)); };
   Magnitudes all = between(0, 0, false);
   std::mutex mutex;

@@ -11,7 +11,7 @@ struct OptionList {
 };
 
 OptionList options_of(Op op, std::string_view kinds) {
-  const detail::Row& row = detail::row_of(op);
+  const detail::OpInfo& row = detail::info_of(op);
   if (row.has(detail::kAlpha))
     return {kinds == "TT" ? ", *, Scalar alpha=1" : ", Scalar alpha=1", 1};
   if (row.has(detail::kValue)) return {", *, Scalar value=1", 1};
@@ -29,7 +29,7 @@ std::string signature_of(Op op, const char* kinds, const std::string& options, F
     const bool is_optional = std::islower(kinds[i]) != 0;
     text += c10::str(i > 0 ? ", " : "", std::toupper(kinds[i]) == 'T' ? "Tensor" : "Scalar",
                      form == Form::in_place && i == 0 ? "(a!)" : "", is_optional ? "? " : " ",
-                     detail::row_of(op).operands.names[i], is_optional ? "=None" : "");
+                     detail::info_of(op).operands.names[i], is_optional ? "=None" : "");
   }
   text += options;
   if (form == Form::out)
@@ -44,8 +44,9 @@ std::vector<Overload> overloads_of(Op op) {
                                      {Form::out, variant.out},
                                      {Form::in_place, variant.in_place}}) {
       if (name == nullptr) continue;
-      all.push_back({op, form, c10::str(detail::row_of(op).name, form == Form::in_place ? "_" : ""),
-                     name, signature_of(op, variant.kinds, options.text, form), variant.kinds,
+      all.push_back({op, form,
+                     c10::str(detail::info_of(op).name, form == Form::in_place ? "_" : ""), name,
+                     signature_of(op, variant.kinds, options.text, form), variant.kinds,
                      options.count, nullptr});
     }
   };
@@ -75,7 +76,7 @@ OverloadTable& overloads() {
 }
 
 const Overload* find_overload(Op op, Form form, c10::ArrayRef<c10::IValue> arguments) {
-  const size_t count = detail::row_of(op).operands.count();
+  const size_t count = detail::info_of(op).operands.count();
   if (arguments.size() < count) return nullptr;
   for (const Overload& overload : overloads()[static_cast<int>(op)]) {
     bool fits = overload.form == form && arguments.size() <= count + overload.option_count;

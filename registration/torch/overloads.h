@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/math/table.h"
+#include "kernels/op_info.h"
 
 // For what the Python module takes from this library.
 #define LANEWISE_SHARED [[gnu::visibility("default")]]
@@ -18,7 +18,7 @@ enum class Form : uint8_t { functional, out, in_place };
 
 // Its arguments are the op's operands, then its options, and then `out` if it has one.
 struct Overload {
-  const detail::Row& row() const { return detail::row_of(op); }
+  const detail::OpInfo& row() const { return detail::info_of(op); }
   int operand_count() const { return row().operands.count(); }
   size_t argument_count() const {
     return operand_count() + option_count + (form == Form::out ? 1 : 0);

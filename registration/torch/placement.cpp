@@ -2,9 +2,9 @@
 
 #include <torch/csrc/stable/c/shim.h>
 
+#include "kernels/compare_plan.h"
 #include "kernels/cpu/select.h"
-#include "kernels/fusion/chain.h"
-#include "kernels/survey.h"
+#include "kernels/program.h"
 
 namespace lanewise::torch_adapter {
 namespace {
@@ -39,9 +39,9 @@ const Context kTorchPool{run_on_torch_pool};
 
 CpuPaths cpu_paths() {
   Status status;
-  const detail::Backend* chosen = detail::chosen_backend(status);
+  const detail::KernelTable* chosen = detail::chosen_table(status);
   CpuPaths paths{{}, chosen != nullptr ? chosen->name : "", status.message()};
-  while (const auto* next = detail::available_backend(static_cast<int>(paths.available.size()))) {
+  while (const auto* next = detail::available_table(static_cast<int>(paths.available.size()))) {
     paths.available.emplace_back(next->name);
   }
   return paths;
@@ -58,7 +58,7 @@ Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
   }
   if (leader == nullptr) {
     Status status;
-    const detail::Backend* chosen = detail::chosen_backend(status);
+    const detail::KernelTable* chosen = detail::chosen_table(status);
     raise_if_error(op, status);
     device_ = &devices_.emplace<detail::CpuDevice>(*chosen, kTorchPool);
     return;
@@ -87,13 +87,13 @@ Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
 #endif
 }
 
-Status Placement::compare(detail::Survey& survey, lanewise_report* report) const {
+Status Placement::compare(detail::ComparePlan& plan, lanewise_report* report) const {
 #ifdef LANEWISE_WITH_CUDA
-  survey.recipe.on_host[detail::kLeft] = is_on_host(0);
-  survey.recipe.on_host[detail::kRight] = is_on_host(1);
-  if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).compare(survey, report);
+  plan.config.on_host[detail::kLeft] = is_on_host(0);
+  plan.config.on_host[detail::kRight] = is_on_host(1);
+  if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).compare(plan, report);
 #endif
-  std::get<detail::CpuDevice>(devices_).compare(survey, *report);
+  std::get<detail::CpuDevice>(devices_).compare(plan, *report);
   return {};
 }
 

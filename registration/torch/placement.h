@@ -5,7 +5,7 @@
 
 #include <variant>
 
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cuda/device.h"
 #include "ops/call.h"
 #include "registration/torch/request.h"
@@ -40,7 +40,7 @@ class Placement {
   const detail::Device& device() const { return *device_; }
 
   // The device's own.
-  Status compare(detail::Survey& survey, lanewise_report* report) const;
+  Status compare(detail::ComparePlan& plan, lanewise_report* report) const;
   Status fuse(detail::Fusion& fusion) const;
   Status fill(void* to, uint8_t byte, int count) const { return device_->fill(to, byte, count); }
   bool is_host() const { return device_->is_host(); }

@@ -64,7 +64,7 @@ Result<DType> Request::result_dtype() const {
   const detail::Operands all{&stand_ins[0], &stand_ins[1], &stand_ins[2]};
   const Options given = options();
   DType result{};
-  detail::Recipe unused{};
+  detail::KernelConfig unused{};
   Status status;
   if (!detail::check_dtypes(op, all, given.default_float, result, status) ||
       !detail::check_options(op, all, given, result, unused, status))

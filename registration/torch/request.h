@@ -14,7 +14,7 @@ struct Request {
       : Request(called, torch::jit::last(stack, called.argument_count())) {}
 
   const char* name() const { return overload.name.c_str(); }
-  const detail::Row& row() const { return detail::row_of(op); }
+  const detail::OpInfo& row() const { return detail::info_of(op); }
   int count() const { return row().operands.count(); }
   Argument argument(int i) const { return {name(), row().operands.names[i]}; }
 

@@ -4,7 +4,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/ivalue.h>
 
-#include "kernels/math/table.h"
+#include "kernels/op_info.h"
 #include "lanewise.h"
 
 namespace lanewise::torch_adapter {
@@ -55,7 +55,7 @@ Operand stand_in(Argument argument, const c10::IValue& value);
 at::DimVector sizes_of(const detail::Broadcast& broadcast);
 
 // allclose and equal, whose `out` is any tensor of one element.
-inline bool gives_verdict(const detail::Row& row) {
+inline bool gives_verdict(const detail::OpInfo& row) {
   return row.has(detail::kReduces) && !row.takes_norm();
 }
 

@@ -62,7 +62,7 @@ void stop(Program* /*program*/) { active = nullptr; }
 
 Term apply(Op op, std::initializer_list<Term> operands) {
   if (recording::active != nullptr)
-    return recording::active->add_step(detail::row_of(op).name, operands);
+    return recording::active->add_step(detail::info_of(op).name, operands);
   c10::Stack arguments;
   for (const Term& operand : operands) arguments.push_back(operand.value);
   return call(op, std::move(arguments));

@@ -33,7 +33,7 @@ at::Tensor square_root_of(const at::Tensor& x) {
 }
 
 at::Tensor run_op(const detail::Step& step, c10::Stack arguments, at::ScalarType result) {
-  const detail::Row& row = detail::row_of(step.op);
+  const detail::OpInfo& row = detail::info_of(step.op);
   const bool is_float = at::isFloatingType(result);
   const auto has_floats = [](const c10::IValue& x) {
     return x.isTensor() && x.toTensor().is_floating_point();

@@ -8,9 +8,9 @@ endif()
 find_package(Threads REQUIRED)
 
 add_library(core_test_objects OBJECT
-  api_test.cpp c_api_test.cpp compare_test.cpp formula_test.cpp fused_test.cpp layout_test.cpp
+  api_test.cpp c_api_test.cpp compare_test.cpp formula_test.cpp software_fma_test.cpp layout_test.cpp
   math_test.cpp overlap_test.cpp program_test.cpp selection_test.cpp status_test.cpp
-  ternary_test.cpp values_test.cpp ${PROJECT_SOURCE_DIR}/kernels/compact/fused.cpp)
+  ternary_test.cpp values_test.cpp ${PROJECT_SOURCE_DIR}/kernels/compact/software_fma.cpp)
 target_compile_features(core_test_objects PRIVATE cxx_std_17)
 target_link_libraries(core_test_objects PUBLIC GTest::gmock GTest::gtest_main Threads::Threads)
 
@@ -26,8 +26,8 @@ if(TARGET compact_core)
 endif()
 
 get_directory_property(simd_paths DIRECTORY ${PROJECT_SOURCE_DIR} BUILDSYSTEM_TARGETS)
-list(FILTER simd_paths INCLUDE REGEX "^lanewise_core_path_")
-list(REMOVE_ITEM simd_paths lanewise_core_path_baseline)
+list(FILTER simd_paths INCLUDE REGEX "^lanewise_core_isa_")
+list(REMOVE_ITEM simd_paths lanewise_core_isa_baseline)
 if(simd_paths AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     add_test(NAME core_before_avx COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:core_tests>)

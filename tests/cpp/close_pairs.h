@@ -7,13 +7,13 @@
 
 namespace lanewise::test {
 
-inline Report report_on(const Backend& backend, const View& a, const View& b,
+inline Report report_on(const KernelTable& table, const View& a, const View& b,
                         const Tolerance& tolerance, const Context& context = {}) {
   Report report{};
-  detail::Survey survey;
+  detail::ComparePlan plan;
   Status status;
-  EXPECT_TRUE(detail::plan_survey(a, b, tolerance, &report, survey, status)) << status.message();
-  if (status.ok()) detail::CpuDevice(backend, context).compare(survey, report);
+  EXPECT_TRUE(detail::plan_compare(a, b, tolerance, &report, plan, status)) << status.message();
+  if (status.ok()) detail::CpuDevice(table, context).compare(plan, report);
   return report;
 }
 

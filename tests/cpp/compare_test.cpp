@@ -80,9 +80,9 @@ TEST_F(Compare, IsTheJoinOfItsElementsInAnyLayout) {
   for (int round = 0; round < 500; ++round) {
     auto [a, b, shape, tolerance] = random_pair(random_shape(round % 25 == 0 ? 20000 : 2000));
     const Report right = joined_report(a, b, shape, tolerance);
-    for (const Backend* backend : backends()) {
-      ASSERT_TRUE(is_same_report(report_on(*backend, a.view(), b.view(), tolerance), right))
-          << backend->name << " in round " << round;
+    for (const KernelTable* table : kernel_tables()) {
+      ASSERT_TRUE(is_same_report(report_on(*table, a.view(), b.view(), tolerance), right))
+          << table->name << " in round " << round;
     }
   }
 }

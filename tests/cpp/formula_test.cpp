@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "lanewise_formula.h"
-#include "ops/program.h"
+#include "ops/program_reader.h"
 #include "tests/cpp/step_by_step.h"
 
 namespace lanewise::test {

@@ -27,20 +27,20 @@ class Layouts : public RandomLayouts {
       copies.push_back(dense_copy(x, is_source ? most : call.shape));
     }
     Tensor dense(blank.dtype(), call.shape);
-    ASSERT_TRUE(apply_all_on(*backends()[0], call.op, views_of(copies), dense.view()).ok());
+    ASSERT_TRUE(apply_all_on(*kernel_tables()[0], call.op, views_of(copies), dense.view()).ok());
     Tensor expected = blank;
     for (int64_t i = 0; i < dense.count(); ++i)
       std::memcpy(expected.at(i), dense.at(i), size_of(dense.dtype()));
 
-    for (const Backend* path : backends()) {
-      Backend backend = *path;
-      if (below(2) == 0) backend.streaming_bytes = [] { return detail::Index{0}; };
+    for (const KernelTable* path : kernel_tables()) {
+      KernelTable table = *path;
+      if (below(2) == 0) table.streaming_bytes = [] { return detail::Index{0}; };
       Tensor out = blank;
       const Status status =
-          apply_all_on(backend, call.op, views_of(call.in), out.view(), {}, context);
+          apply_all_on(table, call.op, views_of(call.in), out.view(), {}, context);
       ASSERT_TRUE(status.ok()) << status.message();
       ASSERT_TRUE(has_same_memory(out, expected))
-          << backend.name << " " << described(call.op, views_of(call.in));
+          << table.name << " " << described(call.op, views_of(call.in));
     }
   }
 };
@@ -70,11 +70,11 @@ TEST_F(Layouts, LargeStridedCalls) {
 
 TEST_F(Layouts, OutMayBeEitherInput) {
   const Context serial;
-  for (const Backend* backend : backends()) {
+  for (const KernelTable* table : kernel_tables()) {
     for (int round = 0; round < 1000 && !HasFailure(); ++round) {
-      SCOPED_TRACE(testing::Message() << backend->name << " round " << round);
+      SCOPED_TRACE(testing::Message() << table->name << " round " << round);
       const Op op = op_at(random_());
-      check_in_place(detail::CpuDevice(*backend, serial), op, random_shape(3000));
+      check_in_place(detail::CpuDevice(*table, serial), op, random_shape(3000));
     }
   }
 }
@@ -87,13 +87,13 @@ TEST_F(Layouts, ReductionsSeeASingleDifference) {
     const int64_t odd_one = below(2) == 0 ? b.count() - 1 : below(b.count());
     for (const bool differs : {false, true}) {
       if (differs) std::memset(b.at(odd_one), 0, size_of(b.dtype()));
-      for (const Backend* backend : backends()) {
+      for (const KernelTable* table : kernel_tables()) {
         for (const Op op : {Op::equal, Op::allclose}) {
           bool same = differs;
-          ASSERT_TRUE(apply_on(*backend, op, a.view(), b.view(), {&same, DType::boolean}, {},
+          ASSERT_TRUE(apply_on(*table, op, a.view(), b.view(), {&same, DType::boolean}, {},
                                {on_three_threads})
                           .ok());
-          ASSERT_NE(same, differs) << backend->name << " round " << round;
+          ASSERT_NE(same, differs) << table->name << " round " << round;
         }
       }
     }

@@ -52,14 +52,14 @@ void check_accuracy(Op op, DType dtype) {
   std::vector<long double> exact(kCount);
   for (int64_t i = 0; i < kCount; ++i) exact[i] = truth(op, a[i], b[i]);
   const int64_t shape[] = {kCount};
-  for (const Backend* backend : backends()) {
+  for (const KernelTable* table : kernel_tables()) {
     std::vector<T> out(kCount);
-    ASSERT_TRUE(apply_on(*backend, op, View{a.data(), dtype, shape}, View{b.data(), dtype, shape},
+    ASSERT_TRUE(apply_on(*table, op, View{a.data(), dtype, shape}, View{b.data(), dtype, shape},
                          {out.data(), dtype, shape})
                     .ok());
     for (int64_t i = 0; i < kCount; ++i) {
       ASSERT_LE(ulps_from(exact[i], out[i]), 2)
-          << backend->name << std::hexfloat << " " << a[i] << ", " << b[i];
+          << table->name << std::hexfloat << " " << a[i] << ", " << b[i];
     }
   }
 }
@@ -70,7 +70,7 @@ TEST_P(Math, Float32IsWithin2Ulp) { check_accuracy<float>(GetParam(), DType::flo
 TEST_P(Math, Float64IsWithin2Ulp) { check_accuracy<double>(GetParam(), DType::float64); }
 
 INSTANTIATE_TEST_SUITE_P(, Math, testing::Values(Op::pow, Op::atan2, Op::hypot),
-                         [](const auto& op) { return detail::row_of(op.param).name; });
+                         [](const auto& op) { return detail::info_of(op.param).name; });
 
 TEST(Pow, ACommonExponentGivesTheSameBitsAsANumberAndAsATensor) {
   Random random(2);
@@ -80,11 +80,11 @@ TEST(Pow, ACommonExponentGivesTheSameBitsAsANumberAndAsATensor) {
     for (int halves = -8; halves <= 8; ++halves) {
       Tensor exponents(dtype, {531});
       ASSERT_TRUE(apply(Op::copy, x.view(), halves / 2.0, exponents.view()).ok());
-      for (const Backend* backend : backends()) {
+      for (const KernelTable* table : kernel_tables()) {
         Tensor by_number = x;
         Tensor by_tensor = x;
-        ASSERT_TRUE(apply_on(*backend, Op::pow, x.view(), halves / 2.0, by_number.view()).ok());
-        ASSERT_TRUE(apply_on(*backend, Op::pow, x.view(), exponents.view(), by_tensor.view()).ok());
+        ASSERT_TRUE(apply_on(*table, Op::pow, x.view(), halves / 2.0, by_number.view()).ok());
+        ASSERT_TRUE(apply_on(*table, Op::pow, x.view(), exponents.view(), by_tensor.view()).ok());
         EXPECT_TRUE(has_same_memory(by_number, by_tensor)) << name_of(dtype) << " " << halves;
       }
     }
@@ -120,12 +120,12 @@ TEST(Dist, IsWithinItsToleranceAndDoesNotDependOnThePathOrTheThreads) {
     double first = 0;
     ASSERT_TRUE(apply(Op::dist, a.view(), b.view(), {&first, DType::float64}, options).ok());
     EXPECT_NEAR(first, exact, exact * 1e-13) << p;
-    for (const Backend* backend : backends()) {
+    for (const KernelTable* table : kernel_tables()) {
       double again = 0;
-      ASSERT_TRUE(apply_on(*backend, Op::dist, a.view(), b.view(), {&again, DType::float64},
-                           options, {in_reverse})
+      ASSERT_TRUE(apply_on(*table, Op::dist, a.view(), b.view(), {&again, DType::float64}, options,
+                           {in_reverse})
                       .ok());
-      EXPECT_EQ(again, first) << backend->name << " " << p;
+      EXPECT_EQ(again, first) << table->name << " " << p;
     }
   }
 }

@@ -12,11 +12,11 @@ namespace {
 using testing::Each;
 using testing::HasSubstr;
 
-Status fused_on(const Backend& backend, const std::string& text, const std::vector<View>& in,
+Status fused_on(const KernelTable& table, const std::string& text, const std::vector<View>& in,
                 const MutableView& out, const Context& context = {}) {
   Status status;
   detail::FusedCall call(in.data(), static_cast<int>(in.size()), status);
-  const detail::CpuDevice device(backend, context);
+  const detail::CpuDevice device(table, context);
   const bool passed =
       call.read(text.data(), text.size()) && call.check_data(device) && call.run(device, out);
   EXPECT_EQ(passed, status.ok());
@@ -28,13 +28,13 @@ class Programs : public RandomPrograms {
   void check(RandomProgram program, const Context& context = {}) {
     const Tensor blank = random_out(program);
     Tensor expected = program.expected_in(blank);
-    for (const Backend* path : backends()) {
-      Backend backend = *path;
-      if (below(2) == 0) backend.streaming_bytes = [] { return detail::Index{0}; };
+    for (const KernelTable* path : kernel_tables()) {
+      KernelTable table = *path;
+      if (below(2) == 0) table.streaming_bytes = [] { return detail::Index{0}; };
       Tensor out = blank;
-      const Status status = fused_on(backend, program.text, program.views(), out.view(), context);
+      const Status status = fused_on(table, program.text, program.views(), out.view(), context);
       ASSERT_STREQ(status.message(), "") << program.described();
-      ASSERT_TRUE(has_same_memory(out, expected)) << backend.name << " " << program.described();
+      ASSERT_TRUE(has_same_memory(out, expected)) << table.name << " " << program.described();
     }
   }
 
@@ -48,11 +48,11 @@ class Programs : public RandomPrograms {
     Tensor before = random_out(program);
     copy_into(before, *place);
     Tensor expected = program.expected_in(before);
-    for (const Backend* backend : backends()) {
+    for (const KernelTable* table : kernel_tables()) {
       Tensor both = before;
       *place = both.view();
-      EXPECT_STREQ(fused_on(*backend, program.text, in, both.view(), context).message(), "");
-      EXPECT_TRUE(has_same_memory(both, expected)) << backend->name << " " << program.described();
+      EXPECT_STREQ(fused_on(*table, program.text, in, both.view(), context).message(), "");
+      EXPECT_TRUE(has_same_memory(both, expected)) << table->name << " " << program.described();
     }
     return true;
   }
@@ -246,13 +246,13 @@ TEST_F(Programs, FindAComputedZeroDivisorAnywhere) {
     ASSERT_TRUE(apply(Op::copy, one, 1, one).ok());
     bool verdict = false;
     const std::string text = "1 float32; sub x0 1; remainder x0 t0";
-    for (const Backend* backend : backends()) {
+    for (const KernelTable* table : kernel_tables()) {
       const Context context{on_three_threads};
-      ASSERT_THAT(fused_on(*backend, text, {x.view()}, out.view(), context).message(),
+      ASSERT_THAT(fused_on(*table, text, {x.view()}, out.view(), context).message(),
                   HasSubstr("step 1 (remainder): ZeroDivisionError"));
       // Even after the verdict is known.
       ASSERT_EQ(
-          fused_on(*backend, text + "; equal t1 x0", {x.view()}, {&verdict, DType::boolean}).code(),
+          fused_on(*table, text + "; equal t1 x0", {x.view()}, {&verdict, DType::boolean}).code(),
           Code::division_by_zero);
     }
   }
@@ -523,7 +523,7 @@ TEST(ReleasedPrograms, KeepTheirResults) {
   }
   for (const char* name : {"copy", "masked_scatter", "dist"}) words.insert(name);
   for (int op = 0; op < detail::kOpCount; ++op)
-    EXPECT_EQ(words.count(detail::kRows[op].name), 1U) << detail::kRows[op].name;
+    EXPECT_EQ(words.count(detail::kOpInfos[op].name), 1U) << detail::kOpInfos[op].name;
 }
 
 }  // namespace

@@ -67,8 +67,8 @@ class RandomLayouts : public testing::Test {
   RandomCall random_call(const Sizes& most) {
     RandomCall call{};
     do call.op = any_op_at(random_());
-    while (detail::row_of(call.op).has(detail::kReduces));
-    const detail::OperandList& list = detail::row_of(call.op).operands;
+    while (detail::info_of(call.op).has(detail::kReduces));
+    const detail::OperandList& list = detail::info_of(call.op).operands;
     for (bool is_valid = false; !is_valid;) {
       call.in.clear();
       const DType usual = any_dtype_at(random_());
@@ -87,7 +87,7 @@ class RandomLayouts : public testing::Test {
     }
     detail::Broadcast all{};
     for (int i = 0; i < list.count(); ++i) {
-      call.in[i].fill(random_, i == 1 && detail::row_of(call.op).has(detail::kDivides));
+      call.in[i].fill(random_, i == 1 && detail::info_of(call.op).has(detail::kDivides));
       if (i < 2 || call.op != Op::masked_scatter) all.shapes[i] = call.in[i].view().shape;
     }
     // A value to be stored has to fit.

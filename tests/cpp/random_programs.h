@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <set>
 
-#include "kernels/fusion/chain.h"
+#include "kernels/program.h"
 #include "tests/cpp/random_layouts.h"
 #include "tests/cpp/step_by_step.h"
 
@@ -36,7 +36,7 @@ struct RandomProgram {
   DType result{};
   Sizes shape;
   bool reduces = false;
-  Tensor expected{DType::boolean, {}};  // Row-major.
+  Tensor expected{DType::boolean, {}};  // OpInfo-major.
 };
 
 class RandomPrograms : public RandomLayouts {
@@ -184,7 +184,7 @@ class RandomPrograms : public RandomLayouts {
   Op random_op() {
     const Op common[] = {Op::add, Op::sub, Op::mul, Op::div, Op::where, Op::masked_fill};
     Op op = below(3) == 0 ? common[below(std::size(common))] : any_op_at(random_());
-    while (detail::row_of(op).has(detail::kReduces) || op == Op::copy || op == Op::masked_scatter)
+    while (detail::info_of(op).has(detail::kReduces) || op == Op::copy || op == Op::masked_scatter)
       op = any_op_at(random_());
     return op;
   }
@@ -192,7 +192,7 @@ class RandomPrograms : public RandomLayouts {
   bool try_step(int64_t left) {
     if (below(5) == 0) return try_unary(left);
     const Op op = random_op();
-    const detail::OperandList& list = detail::row_of(op).operands;
+    const detail::OperandList& list = detail::info_of(op).operands;
     Picks picks(list.count());
     for (int i = 0; i < list.count(); ++i) picks[i] = pick(i == list.mask);
     if (op == Op::masked_fill) picks[2] = nullptr;
@@ -220,11 +220,11 @@ class RandomPrograms : public RandomLayouts {
       words += x == nullptr ? written(number) : " " + x->name;
     }
     if (op == Op::copysign && has_nan(in[1].view())) return false;
-    const Options options = random_options(detail::row_of(op), words);
-    return add_step(detail::row_of(op).name, words, picks, op_step(op, in, options));
+    const Options options = random_options(detail::info_of(op), words);
+    return add_step(detail::info_of(op).name, words, picks, op_step(op, in, options));
   }
 
-  Options random_options(const detail::Row& row, std::string& words) {
+  Options random_options(const detail::OpInfo& row, std::string& words) {
     Options options;
     options.default_float = default_float_;
     if (below(3) == 0) return options;

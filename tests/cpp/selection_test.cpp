@@ -2,7 +2,7 @@
 // A larger one has at least those. tests/targets builds and runs a few.
 #include <map>
 
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 #include "tests/cpp/support.h"
 
 namespace lanewise::test {
@@ -17,12 +17,12 @@ class Recorder final : public detail::Device {
  public:
   Recorder() : Device(true) {}
 
-  Status run(const detail::Recipe& recipe, const detail::Views& views, detail::Sink sink,
-             detail::Plan& /*plan*/) const override {
-    const detail::Row& row = detail::kRows[recipe.row];
-    if (row.inputs > 1) loops.emplace_back(recipe.row, index_of(recipe.signature()));
-    for (const detail::Slot slot : recipe.tensors()) {
-      const auto [via, loop] = recipe.routes[slot];
+  Status run(const detail::KernelConfig& config, const detail::Views& views, detail::Sink sink,
+             detail::IterationSpace& /*space*/) const override {
+    const detail::OpInfo& row = detail::kOpInfos[config.row];
+    if (row.inputs > 1) loops.emplace_back(config.row, index_of(config.signature()));
+    for (const detail::Slot slot : config.tensors()) {
+      const auto [via, loop] = config.cast_paths[slot];
       const DType stored = views[slot].dtype;
       if (slot == detail::kOut && reduces(sink)) continue;
       if (stored == via && via == loop && row.inputs > 1) continue;
@@ -57,7 +57,7 @@ class Selections : public testing::Test {
   }
 
   void check(Op op, const std::vector<Operand>& in) {
-    const detail::Row& row = detail::row_of(op);
+    const detail::OpInfo& row = detail::info_of(op);
     const Result<DType> result = result_of(op, in);
     if (!result.ok()) return;
     const bool has_tensor =
@@ -107,7 +107,7 @@ TEST_F(Selections, HaveAllThatTheirCallsNeed) {
   Random random(12);
   for (int index = 0; index < detail::kOpCount; ++index) {
     const Op op = any_op_at(index);
-    const detail::OperandList& list = detail::row_of(op).operands;
+    const detail::OperandList& list = detail::info_of(op).operands;
     for (const Operand& a : operands_) {
       for (const Operand& b : operands_) {
         std::vector<Operand> in{a, b};

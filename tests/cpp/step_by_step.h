@@ -30,7 +30,7 @@ inline std::optional<Tensor> op_step(Op op, const std::vector<Operand>& in,
                                          : result_type(op, in[0], in[1], options);
   if (!dtype.ok()) return std::nullopt;
   Sizes shape;
-  for (size_t i = 0; i < in.size() && !detail::row_of(op).has(detail::kReduces); ++i) {
+  for (size_t i = 0; i < in.size() && !detail::info_of(op).has(detail::kReduces); ++i) {
     int64_t sizes[kMaxRank];
     const Shape so_far(shape.data(), static_cast<int>(shape.size()));
     shape = sizes_of(broadcast_shapes(so_far, in[i].shape(), sizes, kMaxRank).value());

@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "kernels/cpu/run.h"
+#include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
 #include "lanewise.h"
 #include "ops/call.h"
@@ -17,15 +17,15 @@
 
 namespace lanewise::test {
 
-using detail::Backend;
+using detail::KernelTable;
 using Sizes = std::vector<int64_t>;
 
 // Its output is fixed by the standard, unlike that of the distributions.
 using Random = std::mt19937_64;
 
-inline std::vector<const Backend*> backends() {
-  std::vector<const Backend*> all;
-  while (const Backend* next = detail::available_backend(static_cast<int>(all.size()))) {
+inline std::vector<const KernelTable*> kernel_tables() {
+  std::vector<const KernelTable*> all;
+  while (const KernelTable* next = detail::available_table(static_cast<int>(all.size()))) {
     all.push_back(next);
   }
   return all;
@@ -43,7 +43,7 @@ inline Op any_op_at(uint64_t index) { return static_cast<Op>(index % detail::kOp
 inline const std::vector<Op> kBinaryOps = [] {
   std::vector<Op> ops;
   for (int index = 0; index < detail::kOpCount; ++index) {
-    const detail::Row& row = detail::kRows[index];
+    const detail::OpInfo& row = detail::kOpInfos[index];
     if (row.inputs == 2 && row.operands.count() == 2 && !row.takes_norm())
       ops.push_back(any_op_at(index));
   }
@@ -54,7 +54,8 @@ inline Op op_at(uint64_t index) { return kBinaryOps[index % kBinaryOps.size()]; 
 
 class Tensor {
  public:
-  // Row-major by default. The buffer ends with the last element, so ASan sees any access past it.
+  // OpInfo-major by default. The buffer ends with the last element, so ASan sees any access past
+  // it.
   Tensor(DType dtype, Sizes sizes, Sizes strides = {}, int misalignment = 0)
       : dtype_(dtype),
         sizes_(std::move(sizes)),
@@ -151,10 +152,10 @@ inline Status apply_all_on(const detail::Device& device, Op op, const std::vecto
   return status;
 }
 
-inline Status apply_all_on(const Backend& backend, Op op, const std::vector<Operand>& in,
+inline Status apply_all_on(const KernelTable& table, Op op, const std::vector<Operand>& in,
                            const MutableView& out, const Options& options = {},
                            const Context& context = {}) {
-  return apply_all_on(detail::CpuDevice(backend, context), op, in, out, options);
+  return apply_all_on(detail::CpuDevice(table, context), op, in, out, options);
 }
 
 inline Result<DType> result_of(Op op, const std::vector<Operand>& in) {
@@ -170,7 +171,7 @@ inline std::vector<Operand> views_of(std::vector<Tensor>& tensors) {
 }
 
 inline std::string described(Op op, const std::vector<Operand>& in) {
-  std::string text = detail::row_of(op).name;
+  std::string text = detail::info_of(op).name;
   for (const Operand& x : in)
     text += std::string(" ") + name_of(x.dtype()) + "/" + std::to_string(x.shape().rank);
   return text;
@@ -182,10 +183,10 @@ inline Status apply_on(const detail::Device& device, Op op, const Operand& self,
   return apply_all_on(device, op, {self, other}, out, options, on_host);
 }
 
-inline Status apply_on(const Backend& backend, Op op, const Operand& self, const Operand& other,
+inline Status apply_on(const KernelTable& table, Op op, const Operand& self, const Operand& other,
                        const MutableView& out, const Options& options = {},
                        const Context& context = {}) {
-  return apply_on(detail::CpuDevice(backend, context), op, self, other, out, options);
+  return apply_on(detail::CpuDevice(table, context), op, self, other, out, options);
 }
 
 }  // namespace lanewise::test

@@ -62,12 +62,12 @@ TEST_P(Ternary, EachDTypeWithEachMixOfRowsAndColumns) {
         detail::store(expected.at(i), narrow<T>(oracle(op, get(0), get(1), get(2))));
       }
     });
-    for (const Backend* path : backends()) {
-      Backend backend = *path;
-      if (random() % 2 == 0) backend.streaming_bytes = [] { return detail::Index{0}; };
+    for (const KernelTable* path : kernel_tables()) {
+      KernelTable table = *path;
+      if (random() % 2 == 0) table.streaming_bytes = [] { return detail::Index{0}; };
       Tensor out(dtype, shape);
-      ASSERT_TRUE(apply_all_on(backend, op, views_of(in), out.view(), options).ok());
-      ASSERT_TRUE(has_same_memory(out, expected)) << backend.name << " variant " << variant;
+      ASSERT_TRUE(apply_all_on(table, op, views_of(in), out.view(), options).ok());
+      ASSERT_TRUE(has_same_memory(out, expected)) << table.name << " variant " << variant;
     }
   }
 }
@@ -75,7 +75,7 @@ TEST_P(Ternary, EachDTypeWithEachMixOfRowsAndColumns) {
 INSTANTIATE_TEST_SUITE_P(, Ternary,
                          testing::Values(Op::where, Op::clamp, Op::lerp, Op::addcmul, Op::addcdiv,
                                          Op::affine),
-                         [](const auto& op) { return detail::row_of(op.param).name; });
+                         [](const auto& op) { return detail::info_of(op.param).name; });
 
 TEST(MaskedScatter, TakesTheSourceInTurnAndReadsNoFurther) {
   Random random(6);
@@ -96,12 +96,12 @@ TEST(MaskedScatter, TakesTheSourceInTurnAndReadsNoFurther) {
     for (int64_t i = 0, taken = 0; i < mask.count(); ++i) {
       if (*mask.at(i) != 0) std::memcpy(expected.at(i), source.at(taken++), size_of(dtype));
     }
-    for (const Backend* backend : backends()) {
+    for (const KernelTable* table : kernel_tables()) {
       Tensor out = self;
-      ASSERT_TRUE(apply_all_on(*backend, Op::masked_scatter,
-                               {out.view(), mask.view(), source.view()}, out.view())
+      ASSERT_TRUE(apply_all_on(*table, Op::masked_scatter, {out.view(), mask.view(), source.view()},
+                               out.view())
                       .ok());
-      ASSERT_TRUE(out.bytes() == expected.bytes()) << backend->name << " round " << round;
+      ASSERT_TRUE(out.bytes() == expected.bytes()) << table->name << " round " << round;
     }
   }
 }

@@ -164,7 +164,7 @@ void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, T
       const long double x = value_of(a.dtype(), a.at(i, shape));
       const long double y = value_of(b.dtype(), b.at(i, shape));
       T result{};
-      if (detail::gives_bool(detail::row_of(op).family)) {
+      if (detail::gives_bool(detail::info_of(op).family)) {
         result = narrow<T>(bool_oracle(op, x, y, fits_double(a.dtype()) && fits_double(b.dtype())));
       } else if constexpr (std::is_floating_point_v<Wide>) {
         const Wide right =
@@ -184,15 +184,15 @@ void expect_right_on_every_path(Op op, Tensor& a, Tensor& b, const Sizes& shape,
   if (!dtype.ok() || (op == Op::pow && detail::is_float(dtype.value()))) return;
   Tensor expected(dtype.value(), shape);
   fill_expected(op, a, b, alpha, shape, expected);
-  for (const Backend* backend : backends()) {
+  for (const KernelTable* table : kernel_tables()) {
     Tensor out(dtype.value(), shape);
     const Status status =
-        apply_on(*backend, op, a.view(), b.view(), out.view(), {alpha, kRtol, kAtol});
+        apply_on(*table, op, a.view(), b.view(), out.view(), {alpha, kRtol, kAtol});
     ASSERT_TRUE(status.ok()) << status.message();
     if (out.bytes() == expected.bytes()) continue;
     for (int64_t i = 0; i < out.count(); ++i) {
       ASSERT_EQ(canonical_bits(out.dtype(), out.at(i)), canonical_bits(out.dtype(), expected.at(i)))
-          << backend->name << ": " << name_of(a.dtype()) << " " << std::hexfloat
+          << table->name << ": " << name_of(a.dtype()) << " " << std::hexfloat
           << value_of(a.dtype(), a.at(i, shape)) << ", " << name_of(b.dtype()) << " "
           << value_of(b.dtype(), b.at(i, shape)) << " at " << i;
     }
@@ -211,7 +211,7 @@ class Values : public testing::TestWithParam<Op> {
   }
 
   static bool divides_integers(DType a, DType b) {
-    return detail::row_of(GetParam()).has(detail::kDivides) && !detail::is_float(a) &&
+    return detail::info_of(GetParam()).has(detail::kDivides) && !detail::is_float(a) &&
            !detail::is_float(b);
   }
 
@@ -224,7 +224,7 @@ TEST_P(Values, EachDTypeWithEachKindOfRow) {
   for (int index = 0; index < detail::kRealDTypeCount; ++index) {
     const DType dtype = dtype_at(index);
     for (const int alpha : {1, kAlpha}) {
-      if (alpha != 1 && !detail::row_of(GetParam()).has(detail::kAlpha)) continue;
+      if (alpha != 1 && !detail::info_of(GetParam()).has(detail::kAlpha)) continue;
       check(dtype, dtype, {kRows, kCols}, {kRows, kCols}, {kRows, kCols}, alpha);
       check(dtype, dtype, {kRows, kCols}, {kRows, 1}, {kRows, kCols}, alpha);
       check(dtype, dtype, {kRows, 1}, {kRows, kCols}, {kRows, kCols}, alpha);
@@ -242,7 +242,7 @@ TEST_P(Values, EveryPairOfDTypes) {
   }
 }
 
-// Edge values send most blocks to the slow path, so the shortcuts need plain values of their own.
+// Edge values send most blocks to the slow path, so the fast paths need plain values of their own.
 TEST_P(Values, OrdinaryValuesWithOneOutlier) {
   constexpr int64_t kCount = 2100;
   for (const DType left : {DType::int64, DType::uint64, DType::float32, DType::float64}) {
@@ -281,14 +281,14 @@ TEST_P(Values, AllPairsOfBytes) {
 std::vector<Op> elementwise_ops() {
   std::vector<Op> ops;
   for (const Op op : kBinaryOps) {
-    if (!detail::row_of(op).has(detail::kReduces) && op != Op::atan2 && op != Op::hypot)
+    if (!detail::info_of(op).has(detail::kReduces) && op != Op::atan2 && op != Op::hypot)
       ops.push_back(op);
   }
   return ops;
 }
 
 INSTANTIATE_TEST_SUITE_P(, Values, testing::ValuesIn(elementwise_ops()),
-                         [](const auto& op) { return detail::row_of(op.param).name; });
+                         [](const auto& op) { return detail::info_of(op.param).name; });
 
 // The oracles above lean on widen and narrow, so those are held to the definition of the formats.
 template <class T>
@@ -308,11 +308,11 @@ void check_16_bit_format(DType dtype, int mantissa_bits, int bias) {
     for (const int rounded : {bits, 0x8000 + bits + bits % 2, bits + 1}) nearest.push_back(rounded);
   }
   const int64_t shape[] = {static_cast<int64_t>(floats.size())};
-  for (const Backend* backend : backends()) {
+  for (const KernelTable* table : kernel_tables()) {
     std::vector<uint16_t> out(floats.size());
     const View in{floats.data(), DType::float32, shape};
-    ASSERT_TRUE(apply_on(*backend, Op::mul, in, 1, {out.data(), dtype, shape}).ok());
-    EXPECT_TRUE(out == nearest) << backend->name;
+    ASSERT_TRUE(apply_on(*table, Op::mul, in, 1, {out.data(), dtype, shape}).ok());
+    EXPECT_TRUE(out == nearest) << table->name;
   }
 }
 
@@ -327,11 +327,11 @@ TEST(Formats, BFloat16RoundsToNearestEven) {
 TEST(Formats, ANanWithEveryPayloadBitSetStaysNanInBFloat16) {
   const auto nan = detail::bit_cast<float>(uint32_t{0x7fffffff});
   Tensor x(DType::bfloat16, {67});
-  for (const Backend* backend : backends()) {
+  for (const KernelTable* table : kernel_tables()) {
     Tensor with_scalar(DType::bfloat16, {67});
     Tensor with_alpha(DType::bfloat16, {67});
-    ASSERT_TRUE(apply_on(*backend, Op::add, x.view(), View{&nan}, with_scalar.view()).ok());
-    ASSERT_TRUE(apply_on(*backend, Op::add, x.view(), x.view(), with_alpha.view(), {nan}).ok());
+    ASSERT_TRUE(apply_on(*table, Op::add, x.view(), View{&nan}, with_scalar.view()).ok());
+    ASSERT_TRUE(apply_on(*table, Op::add, x.view(), x.view(), with_alpha.view(), {nan}).ok());
     for (int i = 0; i < 67; ++i) {
       EXPECT_TRUE(std::isnan(value_of(DType::bfloat16, with_scalar.at(i))));
       EXPECT_TRUE(std::isnan(value_of(DType::bfloat16, with_alpha.at(i))));

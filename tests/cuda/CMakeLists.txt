@@ -5,7 +5,7 @@ add_library(cuda_stepping STATIC
   stepping.cpp
   stepping_fused.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/assemble.cpp
-  ${PROJECT_SOURCE_DIR}/kernels/cuda/locator.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/cuda/offset_calculator.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/queue.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/select.cpp)
 target_link_libraries(cuda_stepping PUBLIC lanewise::core)

@@ -31,7 +31,7 @@ def faults_of(name, code):
         yield "uses local memory"
     if "BPT" in code:
         yield "can trap"
-    if "phased_kernel" in name:
+    if "two_pass_kernel" in name:
         return
     if "fused_kernel" in name:
         accesses = ("LDG.E.128", "STG.E.128", "LDS.128", "STS.128")

@@ -10,10 +10,10 @@ class SteppedCompare : public ClosePairs {
   static testing::AssertionResult agrees(const View& a, const View& b, const Tolerance& tolerance) {
     Report report;
     std::memset(&report, 0xa5, sizeof(report));
-    detail::Survey survey;
+    detail::ComparePlan plan;
     Status status;
-    EXPECT_TRUE(detail::plan_survey(a, b, tolerance, &report, survey, status));
-    EXPECT_TRUE(SteppedDevice().compare(survey, &report).ok());
+    EXPECT_TRUE(detail::plan_compare(a, b, tolerance, &report, plan, status));
+    EXPECT_TRUE(SteppedDevice().compare(plan, &report).ok());
     return is_same_report(report, compare(a, b, tolerance).value());
   }
 };

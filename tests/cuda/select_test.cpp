@@ -50,8 +50,8 @@ class Selection : public testing::Test {
     Tensor out(result_type(op, a.view(), b).value(), shape);
     EXPECT_TRUE(apply_on(device_, op, a.view(), b, out.view()).ok());
     const auto both = [op](const std::string& left, const std::string& right) {
-      return detail::row_of(op).operands.slots[0] == detail::kRight ? right + " " + left
-                                                                    : left + " " + right;
+      return detail::info_of(op).operands.slots[0] == detail::kRight ? right + " " + left
+                                                                     : left + " " + right;
     };
     if (const auto* strided = std::get_if<StridedLaunch>(&device_.last)) {
       return both(strided->in[0].transposed ? "tiled" : "strided",
@@ -73,12 +73,12 @@ TEST_F(Selection, ContiguousRowsAndColumnsAreVectorizedForEveryOpAndDType) {
     const Op op = op_at(index / detail::kRealDTypeCount);
     Tensor a(dtype_at(index), shape);
     const Result<DType> result = result_type(op, a.view(), a.view());
-    if (!result.ok() || detail::row_of(op).has(detail::kReduces)) continue;
+    if (!result.ok() || detail::info_of(op).has(detail::kReduces)) continue;
     // A vector kernel does not narrow whole inputs.
-    const detail::Family family = detail::row_of(op).family;
+    const detail::Family family = detail::info_of(op).family;
     if (family == detail::Family::floating && size_of(result.value()) < size_of(a.dtype()))
       continue;
-    SCOPED_TRACE(std::string(detail::row_of(op).name) + " " + name_of(a.dtype()));
+    SCOPED_TRACE(std::string(detail::info_of(op).name) + " " + name_of(a.dtype()));
     EXPECT_EQ(ways(op, a, a.view(), shape), "packed packed");
     EXPECT_EQ(ways(op, a, Tensor(a.dtype(), {48}).view(), shape), "packed packed");
     EXPECT_EQ(ways(op, a, Tensor(a.dtype(), {64, 1}).view(), shape), "packed repeated");

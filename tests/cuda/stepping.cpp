@@ -40,10 +40,10 @@ void step_block(const StridedLaunch& launch, unsigned block) {
   });
 }
 
-// The loop of phased.cu. Threads that disagreed on a barrier would hang a GPU.
+// The loop of two_pass.cu. Threads that disagreed on a barrier would hang a GPU.
 template <class Phased>
 void step_phases(const Phased& launch, unsigned block) {
-  with_phased_kernel(launch, [&](auto kernel) {
+  with_two_pass_kernel(launch, [&](auto kernel) {
     using Thread = typename decltype(kernel)::Thread;
     typename Thread::Shared shared;
     std::memset(&shared, 0xa5, sizeof(shared));
@@ -61,7 +61,7 @@ void step_phases(const Phased& launch, unsigned block) {
   });
 }
 
-void step_block(const PhasedLaunch& launch, unsigned block) { step_phases(launch, block); }
+void step_block(const TwoPassLaunch& launch, unsigned block) { step_phases(launch, block); }
 void step_block(const CompareLaunch& launch, unsigned block) { step_phases(launch, block); }
 
 }  // namespace lanewise::test

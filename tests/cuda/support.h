@@ -15,10 +15,10 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
  public:
   SteppedDevice() : Device(false) {}
 
-  Status run(const detail::Recipe& recipe, const detail::Views& views, detail::Sink sink,
-             detail::Plan& plan) const override {
+  Status run(const detail::KernelConfig& config, const detail::Views& views, detail::Sink sink,
+             detail::IterationSpace& space) const override {
     if (sink == detail::Sink::all_true) detail::store(const_cast<void*>(views[0].data), true);
-    return Queue::run(recipe, views, plan);
+    return Queue::run(config, views, space);
   }
 
   Status scatter(const detail::Scatter& job) const override { return Queue::scatter(job); }
@@ -71,7 +71,7 @@ inline testing::AssertionResult agrees_with_cpu(const SteppedDevice& device, Op 
                                                 detail::OnHost on_host = {}) {
   Tensor expected = blank;
   Tensor out = blank;
-  const Status wanted = apply_all_on(*backends().back(), op, in, expected.view(), options);
+  const Status wanted = apply_all_on(*kernel_tables().back(), op, in, expected.view(), options);
   const Status status = apply_all_on(device, op, in, out.view(), options, on_host);
   const auto failure = [&] {
     return testing::AssertionFailure() << described(op, in) << " into " << name_of(out.dtype())

@@ -4,14 +4,14 @@
 namespace lanewise::test {
 namespace {
 
+using detail::info_of;
 using detail::kDTypeCount;
-using detail::row_of;
 
 class CudaValues : public testing::TestWithParam<int> {
  protected:
   Tensor filled(DType dtype, const Sizes& shape, int misalignment = 0) {
     Tensor tensor(dtype, shape, {}, misalignment);
-    tensor.fill(random_, row_of(op_).has(detail::kDivides) && !detail::is_float(dtype));
+    tensor.fill(random_, info_of(op_).has(detail::kDivides) && !detail::is_float(dtype));
     return tensor;
   }
 
@@ -20,7 +20,7 @@ class CudaValues : public testing::TestWithParam<int> {
              detail::OnHost on_host = {}) {
     const Result<DType> result = result_type(op_, a, b, options);
     if (!result.ok()) return;
-    const Sizes sizes = row_of(op_).has(detail::kReduces) ? Sizes{} : shape;
+    const Sizes sizes = info_of(op_).has(detail::kReduces) ? Sizes{} : shape;
     for (const Tensor& out : {Tensor(result.value(), sizes), Tensor(result.value(), sizes, {}, 1),
                               Tensor(any_dtype_at(random_()), sizes)}) {
       ASSERT_TRUE(agrees_with_cpu(device_, op_, {a, b}, out, options, on_host));
@@ -47,7 +47,7 @@ TEST_P(CudaValues, ManyValuesOfOneDType) {
     Tensor a = filled(any_dtype_at(dtype), shape);
     Tensor b = filled(any_dtype_at(dtype), shape);
     check(a.view(), b.view(), shape);
-    if (row_of(op_).has(detail::kAlpha)) check(a.view(), b.view(), shape, {3});
+    if (info_of(op_).has(detail::kAlpha)) check(a.view(), b.view(), shape, {3});
   }
 }
 
@@ -97,7 +97,7 @@ TEST_P(CudaValues, Scalars) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, CudaValues, testing::Range(0, static_cast<int>(kBinaryOps.size())),
-                         [](const auto& info) { return row_of(op_at(info.param)).name; });
+                         [](const auto& info) { return info_of(op_at(info.param)).name; });
 
 TEST(CudaCopy, EveryPairOfDTypes) {
   const SteppedDevice device;

@@ -35,7 +35,7 @@ def test_in_ci_a_missing_package_fails(ci, outcome, tmp_path):
 
 
 def test_the_vectorization_check_refuses_an_instruction_set_that_it_does_not_know(tmp_path):
-    (tmp_path / "CMakeFiles" / "lanewise_core_path_sve.dir").mkdir(parents=True)
+    (tmp_path / "CMakeFiles" / "lanewise_core_isa_sve.dir").mkdir(parents=True)
     done = run_python(ROOT / "tests/targets/check_compiled_code.py", "objdump", "nm", tmp_path)
     assert done.returncode == 1
     assert "sve is an instruction set that this check does not know" in done.stdout

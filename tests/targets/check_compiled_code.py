@@ -86,11 +86,11 @@ def check_examiners(path, listing):
 
 
 def main(objdump, nm, build):
-    checks = {"loops.cpp.o": (check_loops, 800), "examiners.cpp.o": (check_examiners, 30)}
+    checks = {"loops.cpp.o": (check_loops, 800), "compare_kernels.cpp.o": (check_examiners, 30)}
     passed = 0
     failures = []
-    for folder in sorted(Path(build).glob("CMakeFiles/lanewise_core_path_*.dir")):
-        path = folder.stem.removeprefix("lanewise_core_path_")
+    for folder in sorted(Path(build).glob("CMakeFiles/lanewise_core_isa_*.dir")):
+        path = folder.stem.removeprefix("lanewise_core_isa_")
         files = {file.name: file for file in folder.rglob("*.o")}
         for file in files.values():
             for line in run(nm, "--extern-only", "--defined-only", "-C", file).splitlines():

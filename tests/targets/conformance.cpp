@@ -5,7 +5,7 @@
 // then also says which of the others were refused by name.
 #include <cstdio>
 
-#include "kernels/math/kept.h"
+#include "kernels/selected.h"
 #include "tests/edge_values.h"
 #include "tests/targets/measured_call.h"
 
@@ -14,8 +14,8 @@ namespace {
 
 using detail::holds;
 using detail::kDTypeCount;
-using detail::Row;
-namespace kept = detail::kept;
+using detail::OpInfo;
+namespace selected = detail::selected;
 
 // SplitMix64, which also serves as the hash.
 struct Mixer {
@@ -59,12 +59,12 @@ constexpr Form kForms[][3] = {
     {kSingle, kNumber, kSingle}, {kSingle, kSingle, kNumber},   {kSingle, kOneRow, kWhole},
 };
 
-constexpr auto kFirstOp = static_cast<Op>(detail::Subset<kept::kOps>::member_at(0));
+constexpr auto kFirstOp = static_cast<Op>(detail::Subset<selected::kOps>::member_at(0));
 
 char memory[4][kRows * kCols * 16];
 
 struct Filling {
-  bool is_plain;  // Small numbers, which leave the shortcuts in no doubt.
+  bool is_plain;  // Small numbers, for which no fast path falls back.
   bool has_zeros;
   bool has_negative_nans;
 };
@@ -87,7 +87,7 @@ void fill(char* data, int64_t count, DType dtype, Filling filling, Mixer random)
 }
 
 Scalar any_number(Mixer& random) {
-  const int kind = random.below(kept::kHasComplex ? 9 : 8);
+  const int kind = random.below(selected::kHasComplex ? 9 : 8);
   if (kind == 8) return Scalar::complex(0.5, random.below(3));
   if (kind == 0) return random.below(2) == 0;
   if (kind == 1) return edge_heavy<uint64_t>(random);
@@ -109,7 +109,7 @@ Options any_options(Mixer& random) {
   return options;
 }
 
-View view_of(const char* data, DType dtype, Form form, const Row& row) {
+View view_of(const char* data, DType dtype, Form form, const OpInfo& row) {
   if (form >= kSingle) return {data, dtype};
   if (row.takes_norm()) return {data, dtype, kShort};
   if (form == kOneRow) return {data, dtype, {kMatrix + 1, 1}};
@@ -119,7 +119,7 @@ View view_of(const char* data, DType dtype, Form form, const Row& row) {
 
 void call_once(Op op, DType first, DType second, const Form (&forms)[3], Mixer random,
                Tally& tally) {
-  const Row& row = detail::row_of(op);
+  const OpInfo& row = detail::info_of(op);
   const int count = row.operands.count();
   const bool is_plain = random.below(3) == 0;
   const bool are_twins = is_plain && detail::gives_bool(row.family);
@@ -152,7 +152,7 @@ void call_once(Op op, DType first, DType second, const Form (&forms)[3], Mixer r
   const Result<DType> result = count == 2 ? result_type(op, in[0], in[1], options)
                                           : result_type_ternary(op, in[0], in[1], in[2], options);
   if (!has_tensor || !result.ok()) return;
-  if (!detail::gives_bool(row.family) && !holds(kept::kDTypes, result.value())) return;
+  if (!detail::gives_bool(row.family) && !holds(selected::kDTypes, result.value())) return;
 
   int64_t sizes[2];
   int64_t elements = 1;
@@ -174,15 +174,15 @@ void run_op(Op op) {
   for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
     const auto first = static_cast<DType>(pair / kDTypeCount);
     const auto second = static_cast<DType>(pair % kDTypeCount);
-    if (!holds(kept::kDTypes, first) || !holds(kept::kDTypes, second)) continue;
+    if (!holds(selected::kDTypes, first) || !holds(selected::kDTypes, second)) continue;
     // The fewer dtypes there are, the more numbers each can meet.
-    const int rounds = kept::kDTypes != kept::kEveryDType ? 40 : first == second ? 4 : 1;
+    const int rounds = selected::kDTypes != selected::kEveryDType ? 40 : first == second ? 4 : 1;
     Mixer seeds{static_cast<uint64_t>(op) << 32 | pair};
     for (int round = 0; round < rounds; ++round) {
       for (const auto& forms : kForms) call_once(op, first, second, forms, {seeds()}, tally);
     }
   }
-  tally.print(detail::row_of(op).name);
+  tally.print(detail::info_of(op).name);
 }
 
 void run_compare() {
@@ -191,13 +191,13 @@ void run_compare() {
   for (int pair = 0; pair < kDTypeCount * kDTypeCount; ++pair) {
     const DType dtypes[] = {static_cast<DType>(pair / kDTypeCount),
                             static_cast<DType>(pair % kDTypeCount)};
-    if (!holds(kept::kDTypes, dtypes[0]) || !holds(kept::kDTypes, dtypes[1])) continue;
+    if (!holds(selected::kDTypes, dtypes[0]) || !holds(selected::kDTypes, dtypes[1])) continue;
     Mixer random{static_cast<uint64_t>(pair)};
     for (const auto& forms : kForms) {
       View views[2];
       const bool are_twins = random.below(3) == 0;
       for (int i = 0; i < 2; ++i) {
-        views[i] = view_of(memory[i], dtypes[i], forms[i], detail::row_of(Op::isclose));
+        views[i] = view_of(memory[i], dtypes[i], forms[i], detail::info_of(Op::isclose));
         fill(memory[i], kRows * kCols, dtypes[i], {are_twins, true, true},
              {are_twins ? 0 : random()});
       }
@@ -225,7 +225,7 @@ int any_of(Mixer& random) {
 
 DType any_real_dtype(Mixer& random) {
   return static_cast<DType>(
-      any_of<kept::kDTypes&(detail::set_of(detail::kRealDTypeCount) - 1)>(random));
+      any_of<selected::kDTypes&(detail::set_of(detail::kRealDTypeCount) - 1)>(random));
 }
 
 // A program that grows by steps which the selection keeps. Each reads the one before.
@@ -237,7 +237,7 @@ class Chain {
     const Filling filling{random_.below(2) == 0, random_.below(4) == 0, true};
     for (int i = 0; i < 3; ++i) {
       const DType dtype = random_.below(3) == 0 ? any_real_dtype(random_) : usual;
-      in_[i] = view_of(memory[i], dtype, forms[i], detail::row_of(Op::add));
+      in_[i] = view_of(memory[i], dtype, forms[i], detail::info_of(Op::add));
       fill(memory[i], kRows * kCols, dtype, filling, {random_()});
     }
     put("1");
@@ -301,11 +301,11 @@ class Chain {
     const DType dtype = put_value(steps_);
     if (choice == 0) put(name_of(any_real_dtype(random_)));
     gives_bool = steps[choice].second == Op::eq;
-    return holds(kept::kOps, steps[choice].second) && holds(kept::kDTypes, dtype);
+    return holds(selected::kOps, steps[choice].second) && holds(selected::kDTypes, dtype);
   }
 
   bool put_op(Op op, int& inputs) {
-    const Row& row = detail::row_of(op);
+    const OpInfo& row = detail::info_of(op);
     put(row.name);
     bool is_kept = true;
     // The sign of a computed NaN depends on the target.
@@ -324,7 +324,8 @@ class Chain {
         put_number();
         continue;
       }
-      is_kept &= holds(kept::kDTypes, dtype) || (i == row.operands.mask && dtype == DType::boolean);
+      is_kept &=
+          holds(selected::kDTypes, dtype) || (i == row.operands.mask && dtype == DType::boolean);
     }
     if ((row.has(detail::kAlpha) || row.has(detail::kValue)) && random_.below(2) == 0) put_number();
     if (row.family == detail::Family::closeness) put("0x1p-2 1 true");
@@ -333,20 +334,20 @@ class Chain {
 
   void try_step() {
     const size_t length = std::strlen(text_);
-    const auto op = static_cast<Op>(any_of<kept::kOps>(random_));
+    const auto op = static_cast<Op>(any_of<selected::kOps>(random_));
     const bool is_unary = !is_step(op) || random_.below(8) == 0;
-    bool gives_bool = detail::gives_bool(detail::row_of(op).family);
+    bool gives_bool = detail::gives_bool(detail::info_of(op).family);
     int inputs = inputs_;
     put(";");
     const bool is_kept = is_unary ? put_unary(gives_bool) : put_op(op, inputs);
     const Result<DType> result = fused_result_type(text_, in_, inputs);
-    if (!is_kept || !result.ok() || !(gives_bool || holds(kept::kDTypes, result.value()))) {
+    if (!is_kept || !result.ok() || !(gives_bool || holds(selected::kDTypes, result.value()))) {
       text_[length] = '\0';
       return;
     }
     inputs_ = inputs;
     dtypes_[++steps_] = result.value();
-    reduces_ = !is_unary && detail::row_of(op).has(detail::kReduces);
+    reduces_ = !is_unary && detail::info_of(op).has(detail::kReduces);
   }
 
   Mixer random_;
@@ -369,7 +370,7 @@ void run_fused() {
 void run_hard_layouts(Op op, DType dtype) {
   Tally tally;
   Mixer random{1};
-  const Row& row = detail::row_of(op);
+  const OpInfo& row = detail::info_of(op);
   for (int round = 0; round < 600; ++round) {
     int64_t sizes[4];
     int64_t strides[2][4];
@@ -423,30 +424,31 @@ void run_high_ranks() {
 void report_refusals() {
   for (int i = 0; i < detail::kOpCount + kDTypeCount; ++i) {
     const Op op = i < detail::kOpCount ? static_cast<Op>(i) : kFirstOp;
-    const auto dtype = static_cast<DType>(
-        i < detail::kOpCount ? detail::Subset<kept::kDTypes>::member_at(0) : i - detail::kOpCount);
-    if (holds(kept::kOps, op) && holds(kept::kDTypes, dtype)) continue;
-    const Row& row = detail::row_of(op);
+    const auto dtype =
+        static_cast<DType>(i < detail::kOpCount ? detail::Subset<selected::kDTypes>::member_at(0)
+                                                : i - detail::kOpCount);
+    if (holds(selected::kOps, op) && holds(selected::kDTypes, dtype)) continue;
+    const OpInfo& row = detail::info_of(op);
     const View view{memory[0], dtype};
     Operand in[] = {view, view, view};
     if (row.operands.mask >= 0) in[row.operands.mask] = true;
-    const char* name = holds(kept::kOps, op) ? name_of(dtype) : row.name;
+    const char* name = holds(selected::kOps, op) ? name_of(dtype) : row.name;
     std::fprintf(stderr, "left out %s\n", name);
     const Status status = measured_call(op, in, row.operands.count(), {memory[3], dtype});
     std::fprintf(stderr, "refused %s\n", status.message());
-    if (!kept::kHasFused || !(holds(kept::kOps, op) || is_step(op))) continue;
+    if (!selected::kHasFused || !(holds(selected::kOps, op) || is_step(op))) continue;
     char program[64];
     std::snprintf(program, sizeof(program), "1 float32; %s x0",
-                  holds(kept::kOps, op) ? "sqrt" : row.name);
+                  holds(selected::kOps, op) ? "sqrt" : row.name);
     std::fprintf(stderr, "left out %s\nrefused %s\n", name,
                  measured_fused(program, &view, 1, {memory[3]}).message());
   }
-  if (!kept::kHasFused) {
+  if (!selected::kHasFused) {
     const View view{memory[0]};
     std::fprintf(stderr, "left out fused\nrefused %s\n",
                  measured_fused("1 float32; sqrt x0", &view, 1, {memory[3]}).message());
   }
-  if (kept::kHasCompare) return;
+  if (selected::kHasCompare) return;
   static lanewise_report report;
   const Status status = measured_compare({memory[0]}, {memory[1]}, {}, report);
   std::fprintf(stderr, "left out compare\nrefused %s\n", status.message());
@@ -459,23 +461,23 @@ int main() {
   using namespace lanewise;
   using namespace lanewise::test;
   const Operand in[] = {1, 1, 1};
-  const Status probe = measured_call(kFirstOp, in, detail::row_of(kFirstOp).operands.count(), {});
+  const Status probe = measured_call(kFirstOp, in, detail::info_of(kFirstOp).operands.count(), {});
   if (std::strstr(probe.message(), "LANEWISE_CPU") != nullptr) {
     std::fprintf(stderr, "%s\n", probe.message());
     return 1;
   }
   for (int op = 0; op < detail::kOpCount; ++op) {
-    if (holds(kept::kOps, op)) run_op(static_cast<Op>(op));
+    if (holds(selected::kOps, op)) run_op(static_cast<Op>(op));
   }
   for (const Op op : {Op::add, Op::remainder, Op::masked_scatter}) {
     const DType dtype = op == Op::add ? DType::float32 : DType::int32;
-    if (holds(kept::kOps, op) && holds(kept::kDTypes, dtype)) run_hard_layouts(op, dtype);
+    if (holds(selected::kOps, op) && holds(selected::kDTypes, dtype)) run_hard_layouts(op, dtype);
   }
-  if (holds(kept::kOps, Op::mul) && holds(kept::kDTypes, DType::uint8)) run_high_ranks();
-  if (kept::kHasCompare) run_compare();
-  if (kept::kHasFused) run_fused();
+  if (holds(selected::kOps, Op::mul) && holds(selected::kDTypes, DType::uint8)) run_high_ranks();
+  if (selected::kHasCompare) run_compare();
+  if (selected::kHasFused) run_fused();
   report_refusals();
   if (!kMeasuresStack) return 0;
   std::fprintf(stderr, "stack %d\n", stack_of_ops.deepest);
-  if (kept::kHasFused) std::fprintf(stderr, "fused stack %d\n", stack_of_fused.deepest);
+  if (selected::kHasFused) std::fprintf(stderr, "fused stack %d\n", stack_of_fused.deepest);
 }

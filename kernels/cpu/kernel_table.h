@@ -1,0 +1,160 @@
+// What one CPU path supplies: tables of small loops, compiled for its instruction set.
+#pragma once
+
+#include <array>
+
+#include "kernels/core/bits.h"
+#include "kernels/cpu/compare_kernels.h"
+#include "kernels/op_info.h"
+
+namespace lanewise::detail {
+
+// Where a tile of one tensor lies.
+struct Place {
+  char* data;
+  Index stride;  // Bytes from one element of a row to the next.
+  Index step;    // Bytes from one row to the next.
+};
+
+struct Rows {
+  Place out, left, right, third;
+  Index cols, rows;
+
+  // Whether the loop may write past the cache. `out` must be aligned to its elements.
+  bool streams;
+};
+
+// How a loop reaches the elements of a row.
+enum class Access : uint8_t {
+  contiguous,
+  // That operand has one value for each row. In a loop over 16-bit floats it is a float32.
+  left_constant,
+  right_constant,
+  // Any strides, for the output too. It is mostly scalar code, and not every signature has it.
+  strided,
+  // A loop of three operands has these, and `contiguous` and `right_constant`.
+  third_constant,
+  last_two_constant,
+};
+
+constexpr bool is_constant_in(Access access, Slot slot) {
+  if (access == Access::last_two_constant) return slot >= kRight;
+  if (slot == kThird) return access == Access::third_constant;
+  return slot != kOut && access == (slot == kLeft ? Access::left_constant : Access::right_constant);
+}
+
+// `out` may be an operand exactly. Its type is OutOf.
+using Loop = void (*)(const Rows&, const Params&);
+using LoopsOfSignature = std::array<Loop, 6>;  // By Access.
+using LoopTable = std::array<std::array<LoopsOfSignature, kSignatureCount>, kRowCount>;
+
+// Converts contiguous elements.
+using Convert = void (*)(char* to, const char* from, Index count);
+using ConvertTable = std::array<std::array<Convert, kDTypeCount>, kDTypeCount>;  // [from][to]
+
+// A two-dimensional copy between any strides, in bytes. The two sides do not overlap.
+struct Block {
+  char* to;
+  const char* from;
+  Index to_col, to_row, from_col, from_row;
+  Index cols, rows;
+};
+using Copy = void (*)(const Block&);
+
+struct CopyKernels {
+  Copy copy[5];  // For elements of 1, 2, 4, 8 and 16 bytes.
+
+  // Makes streamed results visible to other threads.
+  void (*fence)();
+};
+
+// One contiguous row of masked_scatter, which takes at most `available` elements from `source`.
+struct Spread {
+  char* out;
+  const char *mask, *self, *source;
+  Index count, available;
+};
+
+// One move of a relay, which takes a few vectors at a time through several steps of a fused
+// program.
+struct MicroOp {
+  enum Kind : uint8_t {
+    load,
+    add,
+    multiply,
+    subtract,
+    subtract_from,
+    divide,
+    divide_into,
+    by_constant,  // Added to one of the above, if its operand has one value for each row.
+    square = 2 * by_constant,
+    store,
+    stream,  // A store past the cache, where the address allows it.
+  };
+
+  char* data;
+  Index step;   // Bytes from one row to the next.
+  Index moves;  // All ones if the address follows the column, and otherwise 0.
+  int kind;
+};
+
+struct RegisterBlock {
+  static constexpr Index kBlockBytes = 1024;  // The most that it takes at a time.
+
+  const MicroOp* micro_ops;
+  int count;
+  Index cols, rows;
+};
+
+struct NormTotal;
+
+// Of some floats' size_bits. `least` leaves out zeros, unless there is nothing else.
+struct SizeBitsRange {
+  uint64_t least, most;
+  bool has_zero;
+};
+
+// Loops over a contiguous row that are no op of the table.
+struct Scans {
+  bool (*all_true)(const char* bools, Index count);
+  Index (*count_true)(const char* bools, Index count);
+
+  // For float32 and float64: joins the terms of a p-norm to the total so far.
+  NormTotal (*join_terms[2])(NormTotal total, const char* distances, Index count, double p);
+
+  // For floats of 2, 4 and 8 bytes.
+  SizeBitsRange (*size_bits_range[3])(const char* floats, Index count);
+
+  // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
+  Index (*spread[4])(const Spread&);
+
+  // For fused programs: relays and square roots of float32 and float64, and a look at integers of
+  // 1, 2, 4 and 8 bytes.
+  void (*register_blocks[2])(const RegisterBlock&);
+  Convert square_roots[2];
+  bool (*has_zero[4])(const char* integers, Index count);
+};
+
+struct KernelTable {
+  const char* name;
+  const LoopTable* loops;
+  const ConvertTable* converters;
+  const CopyKernels* copy_kernels;
+  const Scans* scans;
+  const CompareKernelTable* compare_kernels;
+
+  // A call that moves more would push its own output out of the last cache, so it streams.
+  Index (*streaming_bytes)();
+};
+
+}  // namespace lanewise::detail
+
+// Each path defines these in a namespace of its own.
+#define LANEWISE_DECLARE_ISA(path)                 \
+  namespace lanewise::detail::path {               \
+  extern const LoopTable kLoops;                   \
+  extern const ConvertTable kConverters;           \
+  extern const CopyKernels kCopyKernels;           \
+  extern const Scans kScans;                       \
+  extern const CompareKernelTable kCompareKernels; \
+  }

@@ -1,0 +1,252 @@
+// The ways in which a functor runs along one row. Most rows are a plain loop that the compiler
+// vectorizes; the others exist where it does that badly. All give the functor's own bits.
+#pragma once
+
+#include "kernels/cpu/loops/operands.h"
+#include "kernels/cpu/loops/overflow_rows.h"
+#include "kernels/cpu/loops/power_rows.h"
+#include "kernels/cpu/loops/special_rows.h"
+
+namespace lanewise::detail::LANEWISE_ISA {
+
+// A functor's own answer, in the form of a fast path's.
+template <class F, class Lane>
+struct Certain {
+  template <class A, class B>
+  LANEWISE_INLINE FastResult<Bits<Lane>, Lane> fast_path(A a, B b) const {
+    return {mask_if<Lane>(f(a, b)), 0};
+  }
+
+  const F& f;
+};
+
+template <class Out, class F, class... In>
+LANEWISE_INLINE void plain_row(const F& f, char* out, Index begin, Index end, In... in) {
+  LANEWISE_INDEPENDENT
+  for (Index i = begin; i < end; ++i) write<Out>(out, i, f(in[i]...));
+}
+
+template <class F, class... In>
+LANEWISE_INLINE void half_vector(const F& f, char* out, const In&... in) {
+  Floats results;
+  LANEWISE_ONE_VECTOR
+  for (Index j = 0; j < kHalfLanes; ++j) results.values[j] = f(in[j]...);
+  store_halves(out, results.values);
+}
+
+// The functions that return an Index do whole vectors, and say how far they got.
+
+template <class F, class... In>
+LANEWISE_INLINE Index half_vectors(const F& f, char* out, Index count, In... in) {
+  const Index whole = count & -kHalfLanes;
+#pragma GCC unroll 2
+  for (Index i = 0; i < whole; i += kHalfLanes) half_vector(f, out + 2 * i, in.vector(i)...);
+  return whole;
+}
+
+// Rounding needs no test for NaN here. A CPU passes on an operand's NaN or makes the default one,
+// and none of those has low bits that could carry into the exponent.
+template <class F, class... In>
+LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Index count, In... in) {
+  const Index pairs = count / 2;
+  LANEWISE_INDEPENDENT
+  for (Index i = 0; i < pairs; ++i) {
+    const uint32_t even = round_off<16>(bits_of(f(in.even(i)...)));
+    const uint32_t odd = round_off<16>(bits_of(f(in.odd(i)...)));
+    write<uint32_t>(out, i, even | odd << 16);
+  }
+  return 2 * pairs;
+}
+
+constexpr Index kPackedBools = 32;
+
+// Writes at least kPackedBools bools from a fast path's masks, and returns whether any fell back.
+// The last block overlaps the one before, which is safe since bools never replace wider operands.
+template <class Lane, class F, class Left, class Right>
+LANEWISE_INLINE bool packed_row(const F& f, char* out, Left a, Right b, Index count) {
+  using V = Vector<Bits<Lane>, kVectorBytes>;
+  constexpr Index kLanes = sizeof(V) / sizeof(Lane);
+  V fallbacks{};
+  for (Index next = 0; next < count; next += kPackedBools) {
+    const Index i = smaller(next, count - kPackedBools);
+    V masks[kPackedBools / kLanes];
+#pragma GCC unroll 8
+    for (Index v = 0; v < kPackedBools / kLanes; ++v) {
+      const auto x = a.vector(i + v * kLanes);
+      const auto y = b.vector(i + v * kLanes);
+      Bits<Lane> values[kLanes];
+      Bits<Lane> fallback[kLanes];
+      LANEWISE_ONE_VECTOR
+      for (Index j = 0; j < kLanes; ++j) {
+        const auto fast = f.fast_path(x[j], y[j]);
+        values[j] = fast.value;
+        fallback[j] = fast.fallback;
+      }
+      masks[v] = load<V>(values);
+      fallbacks |= load<V>(fallback);
+    }
+    store_bools(out + i, masks);
+  }
+  const auto words = bit_cast<Vector<uint64_t, kVectorBytes>>(fallbacks);
+  uint64_t any = 0;
+  for (int word = 0; word < kVectorBytes / 8; ++word) any |= words[word];
+  return any != 0;
+}
+
+// Writes a fast path's results, and returns whether any fell back.
+template <class Out, class Lane, class F, class Left, class Right>
+LANEWISE_INLINE bool fast_row(const F& f, char* out, Left a, Right b, Index count) {
+  if constexpr (std::is_same_v<Out, Bool> && kPacksMasks) {
+    return count < kPackedBools || packed_row<Lane>(f, out, a, b, count);
+  } else {
+    Bits<Lane> fallback = 0;
+    LANEWISE_INDEPENDENT
+    for (Index i = 0; i < count; ++i) {
+      const auto fast = f.fast_path(a[i], b[i]);
+      if constexpr (std::is_same_v<Out, Bool>) {
+        write<uint8_t>(out, i, fast.value & 1);
+      } else {
+        write<Out>(out, i, fast.value);
+      }
+      fallback |= fast.fallback;
+    }
+    return fallback != 0;
+  }
+}
+
+constexpr Index kFastPathBlock = 512;
+
+// The functor's long division, with each digit done for a whole block.
+template <class T, class F, class Left, class Right>
+LANEWISE_INLINE void long_division_block(const F& f, char* out, Left a, Right b, Index count) {
+  alignas(kCacheLine) T rests[kFastPathBlock];
+  for (Index i = 0; i < count; ++i) rests[i] = a[i];
+  for (Bits<T> fallback = 1; fallback != 0;) {
+    fallback = 0;
+    for (Index i = 0; i < count; ++i) {
+      const FastResult<T, T> step = fmod_step(rests[i], b[i]);
+      rests[i] = step.value;
+      fallback |= step.fallback;
+    }
+  }
+  LANEWISE_INDEPENDENT
+  for (Index i = 0; i < count; ++i) write<T>(out, i, f.from_fmod(a[i], b[i], rests[i]));
+}
+
+// Runs the functor's fast path block by block, and the functor itself where that falls back. The
+// more blocks fail in a row, the more go without a try.
+template <class Out, class Lane, class F, class Left, class Right>
+LANEWISE_INLINE void row_with_fast_path(const F& f, char* out, Left a, Right b, Index count) {
+  alignas(kCacheLine) char held[kFastPathBlock * sizeof(Out)];
+  const bool in_place = a.is_at(out) || b.is_at(out);  // Then a wrong result must not be stored.
+  Index failures = 0;
+  for (Index i = 0, next_try = 0; i < count; i += kFastPathBlock) {
+    const Index size = smaller(kFastPathBlock, count - i);
+    char* block = out + i * kSizeOf<Out>;
+    if (i >= next_try) {
+      if (!fast_row<Out, Lane>(f, in_place ? held : block, a.from(i), b.from(i), size)) {
+        if (in_place) __builtin_memcpy(block, held, size * sizeof(Out));
+        failures = 0;
+        continue;
+      }
+      next_try = i + ++failures * kFastPathBlock;
+    }
+    if constexpr (kIsFloat<Out>) {
+      long_division_block<Out>(f, block, a.from(i), b.from(i), size);
+    } else {
+      plain_row<Out>(f, block, 0, size, a.from(i), b.from(i));
+    }
+  }
+}
+
+// Converts blocks of float16 values and compares them as floats.
+template <class F, class Left, class Right>
+LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, Index count) {
+  Index i = 0;
+  for (; i + kHalfLanes <= count; i += kHalfLanes) {
+    const auto x = a.vector(i);
+    const auto y = b.vector(i);
+    uint32_t masks[larger<Index>(kHalfLanes, 1)];
+    LANEWISE_ONE_VECTOR
+    for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(x[j], y[j]));
+    using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
+    store(out + i,
+          __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
+  }
+  return i;
+}
+
+// A row of results of type T that needs nothing but its conversions.
+template <class T, class F, class... In>
+LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
+  Index done = 0;
+  if constexpr (std::is_same_v<T, Half> && kHalfLanes > 0) {
+    done = half_vectors(f, out, count, in...);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    done = bfloat16_pairs(f, out, count, in...);
+  }
+  plain_row<T>(f, out, done, count, in...);
+}
+
+// Out of line, since it is long and seldom needed. It takes whole blocks, so that a row with many
+// infinities stays in vectors.
+template <class T, class F, class... In>
+[[gnu::noinline]] static Index scaled_block(F f, char* out, Index count, In... in) {
+  count = smaller(count, kFastPathBlock);
+  common_row<T>(f, out, count, in...);
+  return count;
+}
+
+template <class T, class F, class... In>
+LANEWISE_INLINE void row_without_overflow(const F& f, char* out, Index count, In... in) {
+  for (Index i = 0; i < count;) {
+    i += unscaled_row<T>(f, out + i * kSizeOf<T>, count - i, in.from(i)...);
+    if (i < count) i += scaled_block<T>(f, out + i * kSizeOf<T>, count - i, in.from(i)...);
+  }
+}
+
+template <class A, class B, class F, class Left, class Right, class Third>
+LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b, Third c) {
+  if constexpr (F::template kHasScaledForm<Wide<B>>) {
+    row_without_overflow<B>(f, out, count, a, b, c);
+  } else {
+    common_row<B>(f, out, count, a, b, c);
+  }
+}
+
+template <class A, class B, class F, class Left, class Right>
+LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b) {
+  using Out = OutOf<F, A, B>;
+  using Lane = Wide<A>;
+  if constexpr (F::template kHasFastPath<Wide<A>, Wide<B>>) {
+    row_with_fast_path<Out, Lane>(f, out, a, b, count);
+  } else if constexpr (F::template kHasScaledForm<Lane>) {
+    row_without_overflow<Out>(f, out, count, a, b);
+  } else if constexpr (kDividesIntegers<F> && std::is_same_v<Right, Along<int32_t>>) {
+    int32_division_row(f, out, a, b, count);
+  } else if constexpr (std::is_same_v<Right, Fixed<Divisor<B>>>) {
+    plain_row<Out>(f, out, divisor_vectors(f, out, a, b.value, count), count, a, b);
+  } else if constexpr ((std::is_same_v<F, ShiftLeft> || std::is_same_v<F, ShiftRight>) &&
+                       sizeof(A) < 4) {
+    plain_row<Out>(f, out, narrow_shifts<std::is_same_v<F, ShiftLeft>, A>(out, a, b, count), count,
+                   a, b);
+  } else if constexpr (std::is_same_v<F, Arctangent>) {
+    arctangent_row<A>(out, a, b, count);
+  } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {
+    integer_power_row<A>(out, a, b, count);
+  } else if constexpr (std::is_same_v<F, Power>) {
+    float_power_row<A>(out, a, b, count);
+  } else if constexpr (kGivesBool<F> && !kIsComplex<A>) {
+    Index done = 0;
+    if constexpr (kPacksMasks && sizeof(Lane) >= 4) {
+      if (!fast_row<Out, Lane>(Certain<F, Lane>{f}, out, a, b, count)) return;
+    } else if constexpr (std::is_same_v<A, Half> && kHalfLanes > 0) {
+      done = half_comparisons(f, out, a, b, count);
+    }
+    plain_row<Out>(f, out, done, count, a, b);
+  } else {
+    common_row<Out>(f, out, count, a, b);
+  }
+}
+
+}  // namespace lanewise::detail::LANEWISE_ISA
