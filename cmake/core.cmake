@@ -13,17 +13,22 @@ function(lanewise_add_core target)
     kernels/core/status.cpp
     ops/call.cpp
     ops/compare.cpp
-    ops/fused.cpp
+    ops/fast_path.cpp
     ops/lanewise.cpp
+    ops/masked_scatter.cpp
+    ops/op_call.cpp
+    ops/plan.cpp
+    ops/program_call.cpp
     ops/program_reader.cpp
     ops/promotion.cpp
     ops/rules.cpp
+    ops/views.cpp
     registration/c/lanewise_c.cpp)
   if(arg_COMPACT)
     set(device arm_double.cpp compare.cpp device.cpp loops.cpp program.cpp software_fma.cpp)
     list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    set(device chain.cpp compare.cpp device.cpp scatter.cpp schedule.cpp script.cpp select.cpp)
+    set(device compare.cpp device.cpp executor.cpp scatter.cpp schedule.cpp select.cpp tiling.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
   list(APPEND sources ${device})

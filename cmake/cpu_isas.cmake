@@ -3,12 +3,13 @@
 
 function(lanewise_add_cpu_isa core definitions name)
   set(target ${core}_isa_${name})
-  set(sources loops.cpp converters.cpp compare_kernels.cpp copy_kernels.cpp scans.cpp)
+  set(sources loops_8.cpp loops_4.cpp loops_2.cpp loops_1.cpp loops_mixed.cpp
+              converters.cpp compare_kernels.cpp copy_kernels.cpp scans.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/loops/)
   add_library(${target} OBJECT ${sources})
   target_compile_features(${target} PRIVATE cxx_std_17)
   target_compile_definitions(${target} PRIVATE
-    LANEWISE_ISA=${name} LANEWISE_ISA_${name} ${definitions})
+    LANEWISE_ISA=${name} LANEWISE_ISA_HEADER="kernels/cpu/isa/${name}.h" ${definitions})
   # The loops vectorize only with the first three, whatever the build type. Sanitized loops do not
   # vectorize at all, and -O3 would only make them slow to compile. A short loop that straddles a
   # cache line can take twice as long.

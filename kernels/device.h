@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/core/iteration_space.h"
-#include "kernels/kernel_config.h"
+#include "kernels/program.h"
 
 namespace lanewise::detail {
 
@@ -25,7 +25,6 @@ struct Scatter {
   IterationSpace source_space;  // In row-major order, with the source in the slot kLeft.
 };
 
-struct Fusion;
 struct ComparePlan;
 
 class Device {
@@ -33,9 +32,12 @@ class Device {
   // Whether the host can read the tensors, and `run` has finished when it returns.
   bool is_host() const { return is_host_; }
 
-  // The iteration space has at least one element, and may be rearranged. On a device other than the
-  // host, the output of Sink::all_true is written before the inputs are read.
-  virtual Status run(const KernelConfig& config, const Views& views, Sink sink,
+  // Runs one op. The space has at least one element, and may be rearranged. On a device other than
+  // the host, the output of Sink::all_true is written before the inputs are read.
+  //
+  // Each device also has this for FusedViews, and `compare`. Those are not virtual, so that a
+  // program that never calls them does not carry them.
+  virtual Status run(const ParsedProgram& program, const Views& views, Sink sink,
                      IterationSpace& space) const = 0;
 
   // The host refuses a source that is too short, before it writes. Elsewhere the elements that it

@@ -1,4 +1,4 @@
-// What a backend needs to know about a checked call, besides its iteration space.
+// Which loop runs an op, and the casts around it.
 #pragma once
 
 #include "kernels/core/iteration_space.h"
@@ -13,17 +13,20 @@ struct CastPath {
   // loop as a constant operand, or it would be rounded.
   bool is_wide_constant() const { return via == DType::float32 && is_16_bit_float(loop); }
 
+  bool operator==(CastPath other) const { return via == other.via && loop == other.loop; }
+
   DType via;
   DType loop;
 };
 
 struct KernelConfig {
-  Slots inputs() const { return {kLeft, kOpInfos[row].inputs}; }
-  Slots tensors() const { return {kOut, kOpInfos[row].inputs}; }
+  bool casts() const { return row == static_cast<int>(Op::copy); }
+  Slots inputs() const { return {kLeft, kOpInfos[row].arity}; }
+  Slots tensors() const { return {kOut, kOpInfos[row].arity}; }
 
-  Signature signature() const {
-    const int inputs = kOpInfos[row].inputs;
-    return {cast_paths[inputs == 3 ? kRight : kLeft].loop, cast_paths[inputs].loop};
+  Signature signature() const { return signature(kOpInfos[row].arity); }
+  Signature signature(int arity) const {
+    return {cast_paths[arity == 3 ? kRight : kLeft].loop, cast_paths[arity].loop};
   }
 
   int row;  // In kOpInfos.

@@ -1,4 +1,4 @@
-// The op table as data, and which loops a backend has to supply for it.
+// The op table as data, and which loops a device has to supply for it.
 #pragma once
 
 #include <tuple>
@@ -14,10 +14,19 @@
 #include "kernels/functors/polar.h"
 #include "kernels/functors/power.h"
 #include "kernels/functors/ternary.h"
+#include "kernels/functors/unary.h"
 #include "kernels/operands.h"
+#include "kernels/options.h"
 #include "kernels/signature.h"
 
 namespace lanewise::detail {
+
+enum class Kind : uint8_t {
+  map,      // Each is an element of the output.
+  all,      // The output is one bool: whether all are true.
+  norm,     // The output is one float: their p-norm.
+  scatter,  // There are none: it runs as a Scatter.
+};
 
 enum class Family : uint8_t {
   arithmetic,  // The result has the promoted dtype.
@@ -41,15 +50,15 @@ enum Domain : uint8_t {
   kAll = kReals | kComplex | kFloat8,
 };
 
-enum Flag : uint8_t {
+enum Flag : uint16_t {
   kPlain = 0,
-  kAlpha = 1 << 0,      // Scales the functor's right operand.
-  kValue = 1 << 1,      // The same, by the option `value`, and the functor does it.
-  kSubtracts = 1 << 2,  // Refuses a bool operand, and negates alpha.
-  kDivides = 1 << 3,    // Refuses an integer divisor of 0.
-  kReduces = 1 << 4,    // The result is one element: whether all are true, or else their norm.
-  kSameShape = 1 << 5,  // Is false for different shapes instead of broadcasting.
-  kScatters = 1 << 6,   // Runs as a Scatter, and not through its functor.
+  kSubtracts = 1 << 0,  // Refuses a bool operand, and negates alpha.
+  kDivides = 1 << 1,    // Refuses an integer divisor of 0.
+  kSameShape = 1 << 2,  // Is false for different shapes instead of broadcasting.
+
+  // What CUDA's autocast does with ATen's op.
+  kAutocastsToFloat32 = 1 << 3,
+  kAutocastsToWidest = 1 << 4,
 };
 
 constexpr bool gives_bool(Family family) { return family >= Family::comparison; }
@@ -72,18 +81,28 @@ struct OpInfo {
     return (domain >> static_cast<int>(category(dtype)) & 1) != 0;
   }
   constexpr bool has_loop(int signature) const { return (loops >> signature & 1) != 0; }
-  constexpr bool takes_norm() const { return has(kReduces) && !gives_bool(family); }
+  constexpr bool takes(Option option) const { return options.count > 0 && options.first == option; }
+  constexpr bool takes_norm() const { return kind == Kind::norm; }
+  constexpr bool reduces() const { return kind == Kind::all || kind == Kind::norm; }
+
+  // The leading operands, which make up the shape of the result.
+  constexpr int broadcast_count() const { return kind == Kind::scatter ? 2 : operands.count(); }
 
   // Whether its loops only move elements, and so need no more of a dtype than its size.
   constexpr bool selects() const { return operands.mask >= 0; }
 
   const char* name;
+  Op op;
+  Kind kind;
+  uint8_t arity;
   Family family;
   uint8_t domain;
-  uint8_t flags;
   bool mixes;
-  int inputs;  // How many slots its loops read.
+  bool is_costly;
+  uint16_t flags;
   OperandList operands;
+  OptionList options;
+  uint8_t version;
   uint32_t loops;
 };
 
@@ -92,7 +111,7 @@ template <class F, int kSignature>
 constexpr bool has_loop(const OpInfo& row) {
   constexpr Signature kTypes = signature_at(kSignature);
   constexpr DType kDType = kTypes.left;
-  if (row.has(kScatters) || !row.takes(kDType)) return false;
+  if (row.kind == Kind::scatter || !row.takes(kDType)) return false;
   if (std::is_same_v<F, ClampMixed>) return kSignature == static_cast<int>(DType::uint64);
   if (kTypes.left != kTypes.right) {
     const bool has_float = is_float(kTypes.left) || is_float(kTypes.right);
@@ -110,23 +129,20 @@ constexpr OpInfo with_loops(OpInfo row, std::integer_sequence<int, kSignatures..
   return row;
 }
 
-template <class F>
-constexpr OpInfo make_row(const char* name, Family family, uint8_t domain, uint8_t flags,
-                          OperandList list) {
-  int inputs = 0;
-  for (int i = 0; i < list.count(); ++i) inputs += list.slots[i] != kOut ? 1 : 0;
-  return with_loops<F>({name, family, domain, flags, F::kMixes, inputs, list, 0},
-                       std::make_integer_sequence<int, kSignatureCount>());
-}
-
 // After the ops come the rows that stand in for one.
-#define LANEWISE_FOR_EACH_ROW(X)                                 \
-  LANEWISE_FOR_EACH_OP(X)                                        \
-  X(add, AddScaled, arithmetic, kReals | kComplex, kAlpha, pair) \
-  X(clamp, ClampMixed, arithmetic, kIntegers, kPlain, clamp)
+// clang-format off
+#define LANEWISE_FOR_EACH_ROW(X) \
+  LANEWISE_FOR_EACH_OP(X) \
+  X(add, AddScaled, map, 2, arithmetic, kReals | kComplex, kPlain, pair, alpha, none, 0, "") \
+  X(clamp, ClampMixed, map, 3, arithmetic, kIntegers, kPlain, clamp, none, none, 0, "")
+// clang-format on
 
-#define LANEWISE_ROW(name, Functor, family, domain, flags, list) \
-  make_row<Functor>(#name, Family::family, domain, flags, operands::list),
+#define LANEWISE_ROW(name, Functor, kind, arity, family, domain, flags, list, options, overloads, \
+                     version, ...)                                                                \
+  with_loops<Functor>(                                                                            \
+      {#name, Op::name, Kind::kind, arity, Family::family, domain, Functor::kMixes,               \
+       Functor::kIsCostly, flags, operands::list, option_lists::options, version, 0},             \
+      std::make_integer_sequence<int, kSignatureCount>()),
 inline constexpr OpInfo kOpInfos[] = {LANEWISE_FOR_EACH_ROW(LANEWISE_ROW)};
 #undef LANEWISE_ROW
 

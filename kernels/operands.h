@@ -1,4 +1,4 @@
-// The op table's last column: an op's operands, in the order in which its caller passes them.
+// An op's operands, in the order in which its caller passes them.
 #pragma once
 
 #include "kernels/core/iteration_space.h"
@@ -8,7 +8,7 @@ namespace lanewise::detail {
 constexpr int kMaxOperands = 3;
 
 struct OperandList {
-  constexpr int count() const { return names[2] == nullptr ? 2 : 3; }
+  constexpr int count() const { return names[1] == nullptr ? 1 : names[2] == nullptr ? 2 : 3; }
 
   const char* names[kMaxOperands];
   Slot slots[kMaxOperands] = {kLeft, kRight, kThird};  // kOut for one that no loop reads.
@@ -16,6 +16,7 @@ struct OperandList {
 };
 
 namespace operands {
+inline constexpr OperandList single{{"self"}};
 inline constexpr OperandList pair{{"self", "other"}};
 inline constexpr OperandList swapped{{"self", "other"}, {kRight, kLeft}};
 inline constexpr OperandList power{{"self", "exponent"}};

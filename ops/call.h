@@ -1,78 +1,109 @@
-// One call of an op, in the steps between which an adapter allocates or resizes the output.
-// Messages leave out the op's name, which the caller knows best.
+// The front end: the steps of a call, and all the checks that follow from them. OpCall fills it in
+// from one op, and ProgramCall from a text.
+//
+// Messages leave out the op's name, which the caller knows best. A check that fails returns false,
+// and leaves its error in the Status.
 #pragma once
 
 #include "kernels/device.h"
 #include "ops/rules.h"
+#include "ops/views.h"
 
 namespace lanewise::detail {
 
-// Checks that the shape has its sizes, and that none is negative.
-[[nodiscard]] bool check_shape(const char* argument, const Shape& shape, Status& status);
+// "inputs[0]" and so on.
+const char* name_of_input(int index);
 
-// The same, and that the tensor has data, all of which can be addressed.
-[[nodiscard]] bool check_memory(const char* argument, const View& view, Status& status);
+// Puts "step 3 (name): " in front of an error, and returns false.
+bool name_step(int index, const char* name, Status& status);
 
-// Checks the op, runs its steps, and puts its name in front of their error.
-template <class Steps>
-Status named(Op op, const Operands& operands, const Steps& steps) {
-  Status status;
-  if (!check_op(op, operands, status) || !steps(status)) name_error(op, status);
-  return status;
-}
+// Checks the options of a step whose dtypes have passed, and chooses its loop and casts. The step
+// has its sources, and says which are on the host. A square becomes a product, and then the
+// operands change too.
+[[nodiscard]] bool configure(Step& step, Operands& operands, const Options& options, DType result,
+                             Status& status);
 
-// Which operands are 0-dim tensors in the host's memory, although the call runs elsewhere.
-using OnHost = std::array<bool, kMaxOperands>;
-
-// A step that fails returns false, and leaves its error in the Status.
+// The views that its functions take are the output's and then the inputs'. An op has them by slot.
+template <int kTensors>
 class Call {
  public:
-  // Keeps references to the operands, the device and the status. Between the steps an operand's
-  // data may move, but its dtype, shape and values must stay.
-  Call(Op op, const Operands& operands, const Device& device, Status& status, OnHost on_host = {});
+  static constexpr bool kIsOp = kTensors == kSlotCount;
 
-  // First step: finds every fault that does not concern the output, and on the host that includes a
-  // zero divisor.
-  [[nodiscard]] bool check_inputs(const Options& options);
+  using Views = ViewsOf<kTensors>;
+  using Space = IterationSpaceOf<kTensors>;
 
-  DType result_dtype() const { return result_; }
+  ParsedProgram program() const {
+    return {steps_, numbers_.data(), count_, input_count_, number_count_};
+  }
+  DType result_dtype() const { return last().dtype(); }
+  bool reduces() const { return SelectedOp(last().op).reduces(); }
 
-  // The operands that are broadcast. The result has their shape, unless the op reduces.
-  const Broadcast& broadcast() const { return whole_; }
+  // These read no data, and a plan makes them once.
+  [[nodiscard]] bool check_input_strides(const Views& views, Status& status) const;
+  [[nodiscard]] bool check_out(const MutableView& out, Status& status) const;
+  [[nodiscard]] bool make_space(const MutableView& out, Views& views, Space& space,
+                                Status& status) const;
 
-  // Last step. A new output overlaps nothing and has the right dtype and shape.
-  [[nodiscard]] bool run_into_new(const MutableView& out) { return launch(out, true); }
-  [[nodiscard]] bool run(const MutableView& out);
+  // These are left for each run. On the host, the second finds a zero in an integer divisor. It
+  // passes over an input without data.
+  [[nodiscard]] bool check_input_pointers(const Views& views, Status& status) const;
+  [[nodiscard]] bool check_values(const Views& views, const Device& device, Status& status) const;
 
-  // The operand for which the last run() failed, because it partly overlaps the output; or −1.
-  int overlapping_operand() const { return overlapping_; }
+  // Sets `overlapping` to the slot of an input that partly overlaps the output.
+  [[nodiscard]] bool check_overlap(const Views& views, const Space& space, bool is_on_host,
+                                   int8_t& overlapping, Status& status) const;
+
+  Sink sink(const Views& views, bool is_new) const;
+
+  // For a space without elements.
+  template <class SomeDevice>
+  [[nodiscard]] bool give_empty_result(const View& out, const SomeDevice& device,
+                                       Status& status) const {
+    const uint8_t byte = !shapes_differ_ && SelectedOp(last().op).is(Kind::all) ? 1 : 0;
+    return !reduces() || passes(status, [&] {
+      return device.fill(const_cast<void*>(out.data), byte, size_of(out.dtype));
+    });
+  }
+
+ protected:
+  const Step& last() const { return steps_[kIsOp ? 0 : count_ - 1]; }
+  const char* name_of_slot(int slot) const;
+
+  bool check_data(const Views& views, const Device& device, Status& status) const {
+    return check_input_pointers(views, status) && check_input_strides(views, status) &&
+           check_values(views, device, status);
+  }
+
+  // All that follows the checks of the inputs. A new output overlaps nothing, and has the right
+  // dtype and shape.
+  template <class SomeDevice>
+  LANEWISE_ALWAYS_INLINE bool launch(const MutableView& out, bool is_new, Views& views,
+                                     const SomeDevice& device, Status& status) {
+    overlapping_ = 0;
+    Space space;
+    if (!(is_new || (check_out(out, status) && check_pointer("out", out, status))) ||
+        !make_space(out, views, space, status))
+      return false;
+    if (space.count == 0) return give_empty_result(views[kOut], device, status);
+    return (is_new || check_overlap(views, space, device.is_host(), overlapping_, status)) &&
+           passes(status, [&] { return device.run(program(), views, sink(views, is_new), space); });
+  }
+
+  Step steps_[kIsOp ? 1 : kMaxSteps];
+  Broadcast whole_{};  // Of the inputs. It refers to their shapes, which a run does not need.
+  std::array<uint64_t, kIsOp ? 0 : kMaxNumbers> numbers_;
+  uint8_t count_ = 0;
+  uint8_t input_count_ = 0;
+  uint8_t number_count_ = 0;
+  bool shapes_differ_ = false;  // Then equal is false, and nothing is broadcast.
+  bool is_empty_ = false;
+  int8_t overlapping_ = 0;
 
  private:
-  bool is_on_host() const;
-  bool shapes_differ() const;
-  bool check_shapes() const;
-  bool check_divisor() const;
-  bool is_broadcast_shape(const Shape& shape) const;
-  bool check_out_shape(const Shape& shape) const;
-  bool check_overlap(const IterationSpace& space, const Views& views);
-  bool refuse_overlap(int operand, const Shape& out);
-  void fill_views(const View& out, Views& views) const;
-
-  bool launch(const MutableView& out, bool is_new);
-  bool run_plan(const MutableView& out, bool is_new);
-  bool check_scatter_overlap(const MutableView& out);
-  bool scatter(const MutableView& out);
-
-  Op op_;
-  DType result_ = DType::boolean;
-  OnHost on_host_;
-  int overlapping_ = -1;
-  const OpInfo& row_;
-  const Device& device_;
-  Status& status_;
-  Operands operands_;
-  Broadcast whole_;
-  KernelConfig config_{};
+  bool refuse_out_shape(const Shape& shape, Status& status) const;
 };
+
+extern template class Call<kSlotCount>;
+extern template class Call<kFusedSlots>;
 
 }  // namespace lanewise::detail

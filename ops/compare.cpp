@@ -3,7 +3,8 @@
 #include "kernels/core/overlap.h"
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
-#include "ops/call.h"
+#include "ops/rules.h"
+#include "ops/views.h"
 
 namespace lanewise {
 namespace detail {
@@ -65,7 +66,8 @@ bool plan_compare(const View& actual, const View& expected, const Tolerance& tol
   if (!check_comparable(actual.dtype, expected.dtype, tolerance, status) ||
       !check_memory(kCompareNames[0], actual, status) ||
       !check_memory(kCompareNames[1], expected, status) || !whole.check(kCompareNames, status) ||
-      !make_space(plan.views, kIsCompact ? Visit::row_major : Visit::numbered, plan.space, status))
+      !make_space(plan.views, whole, kIsCompact ? Visit::row_major : Visit::numbered, plan.space,
+                  status))
     return false;
 
   Subject& subject = plan.subject;

@@ -10,4 +10,7 @@ Status apply_to(Op op, const Operands& operands, const MutableView& out, const O
 
 Status result_type_of(Op op, const Operands& operands, const Options& options, DType& result);
 
+Status prepare_op(Op op, const Operands& operands, const MutableView* outputs, int output_count,
+                  const Memory& storage, const Options& options, const Plan*& result);
+
 }  // namespace lanewise::detail

@@ -2,20 +2,36 @@
 
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
-#include "ops/call.h"
 #include "ops/entry.h"
+#include "ops/fast_path.h"
+#include "ops/op_call.h"
+#include "ops/program_call.h"
 
 namespace lanewise {
 
+namespace detail {
+namespace {
+
+[[gnu::noinline]] bool apply_in_general(Op op, const Operands& operands, const MutableView& out,
+                                        const Options& options, const CpuDevice& device,
+                                        Status& status) {
+  if (!check_op(op, operands, status)) return false;
+  OpCall call(op, operands, device, status);
+  return call.check_inputs(options) && call.run(out);
+}
+
+}  // namespace
+}  // namespace detail
+
 Status detail::apply_to(Op op, const Operands& operands, const MutableView& out,
                         const Options& options, const Context& context) {
-  return named(op, operands, [&](Status& status) {
-    const KernelTable* table = chosen_table(status);
-    if (table == nullptr) return false;
-    const CpuDevice device(*table, context);
-    Call call(op, operands, device, status);
-    return call.check_inputs(options) && call.run(out);
-  });
+  Status status;
+  const KernelTable* table = chosen_table(status);
+  if (table == nullptr ||
+      !(try_fast_path(op, operands, out, options, *table) ||
+        apply_in_general(op, operands, out, options, {*table, context}, status)))
+    name_error(op, status);
+  return status;
 }
 
 Status detail::result_type_of(Op op, const Operands& operands, const Options& options,
@@ -23,6 +39,11 @@ Status detail::result_type_of(Op op, const Operands& operands, const Options& op
   return named(op, operands, [&](Status& status) {
     return check_dtypes(op, operands, options.default_float, result, status);
   });
+}
+
+Status apply_unary(Op op, const Operand& self, const MutableView& out, const Options& options,
+                   const Context& context) {
+  return detail::apply_to(op, {&self}, out, options, context);
 }
 
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
@@ -33,6 +54,12 @@ Status apply(Op op, const Operand& self, const Operand& other, const MutableView
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, const Options& options, const Context& context) {
   return detail::apply_to(op, {&first, &second, &third}, out, options, context);
+}
+
+Result<DType> result_type_unary(Op op, const Operand& self, const Options& options) {
+  DType result{};
+  LANEWISE_RETURN_IF_ERROR(detail::result_type_of(op, {&self}, options, result));
+  return result;
 }
 
 Result<DType> result_type(Op op, const Operand& self, const Operand& other,
@@ -47,6 +74,28 @@ Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& se
   DType result{};
   LANEWISE_RETURN_IF_ERROR(detail::result_type_of(op, {&first, &second, &third}, options, result));
   return result;
+}
+
+Status fused(const char* program, const View* inputs, int count, const MutableView& out,
+             const Context& context) {
+  using namespace detail;
+  Status status;
+  ProgramCall call(inputs, count, status);
+  const KernelTable* table = chosen_table(status);
+  if (table != nullptr && call.read(program, length_of_program(program)) && selected::kHasFused) {
+    const CpuDevice device(*table, context);
+    if (call.check_data(device) && call.run(device, out)) return status;
+  }
+  Message::prefix(status, "fused");
+  return status;
+}
+
+Result<DType> fused_result_type(const char* program, const View* inputs, int count) {
+  Status status;
+  detail::ProgramCall call(inputs, count, status);
+  if (call.read(program, detail::length_of_program(program))) return call.result_dtype();
+  detail::Message::prefix(status, "fused");
+  return status;
 }
 
 Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity) {

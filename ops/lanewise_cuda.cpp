@@ -1,9 +1,9 @@
 #include "lanewise_cuda.h"
 
 #include "kernels/cuda/device.h"
-#include "ops/call.h"
 #include "ops/compare.h"
-#include "ops/fused.h"
+#include "ops/op_call.h"
+#include "ops/program_call.h"
 
 namespace lanewise::cuda {
 namespace {
@@ -21,7 +21,7 @@ Status apply_to(Op op, const detail::Operands& operands, const MutableView& out,
                 const Options& options) {
   return detail::named(op, operands, [&](Status& status) {
     const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
-    detail::Call call(op, operands, device, status);
+    detail::OpCall call(op, operands, device, status);
     if (!call.check_inputs(options)) return false;
     const detail::OperandList& list = detail::info_of(op).operands;
     for (int i = op == Op::copy ? 1 : 0; i < list.count(); ++i) {
@@ -32,6 +32,11 @@ Status apply_to(Op op, const detail::Operands& operands, const MutableView& out,
 }
 
 }  // namespace
+
+Status apply_unary(Op op, const Operand& self, const MutableView& out, Stream stream,
+                   const Options& options) {
+  return apply_to(op, {&self}, out, stream, options);
+}
 
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              Stream stream, const Options& options) {
@@ -47,7 +52,7 @@ Status fused(const char* program, const View* inputs, int count, const MutableVi
              Stream stream) {
   const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
   Status status;
-  detail::FusedCall call(inputs, count, status);
+  detail::ProgramCall call(inputs, count, status);
   bool is_usable =
       call.read(program, detail::length_of_program(program)) && call.check_data(device);
   for (int i = 0; is_usable && i < count; ++i)

@@ -1,6 +1,6 @@
 #include "ops/program_reader.h"
 
-#include "kernels/selected.h"
+#include "ops/rules.h"
 
 namespace lanewise::detail {
 namespace {
@@ -9,19 +9,27 @@ namespace {
 constexpr const char* kOpNames[] = {LANEWISE_FOR_EACH_OP(LANEWISE_NAME)};
 #undef LANEWISE_NAME
 
-// By Unary, from neg on.
-constexpr const char* kUnaryNames[] = {"neg",    "abs",         "sqrt",        "reciprocal",
-                                       "square", "logical_not", "bitwise_not", "cast"};
+// Apart from the rows, since the ops that a build leaves out have none.
+constexpr auto kVersions = [] {
+  std::array<uint8_t, kOpCount> versions{};
+  for (int i = 0; i < kOpCount; ++i) versions[i] = kOpInfos[i].version;
+  return versions;
+}();
 
-constexpr bool is_step(Op op) {
-  return op != Op::copy && op != Op::masked_scatter && op != Op::dist;
-}
+// A step of one tensor that stands for an op of two operands. The other is a number, or for cast a
+// tensor of the wanted dtype.
+struct Shorthand {
+  const char* name;
+  Op op;
+  int8_t number;
+  int8_t place;  // Of the other.
+};
 
-Source source_of(const Scalar& number) {
-  const bool is_bool = number.dtype() == DType::boolean;
-  return {is_bool ? load<uint8_t>(number.data()) : load<uint64_t>(number.data()), Source::number, 0,
-          number.dtype()};
-}
+constexpr Shorthand kShorthands[] = {{"square", Op::pow, 2, 1},
+                                     {"reciprocal", Op::div, 1, 0},
+                                     {"logical_not", Op::eq, 0, 1},
+                                     {"bitwise_not", Op::bitwise_xor, -1, 1},
+                                     {"cast", Op::copy, 0, 0}};
 
 // Takes the characters of a word from the front.
 class Scanner {
@@ -79,39 +87,33 @@ bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; 
 
 }  // namespace
 
-const char* name_of_step(Op op) { return kOpNames[static_cast<int>(op)]; }
-
-Scalar number_in(const Source& source) {
-  if (source.dtype == DType::boolean) return source.bits != 0;
-  if (source.dtype == DType::float64) return bit_cast<double>(source.bits);
-  return source.dtype == DType::int64 ? Scalar(static_cast<int64_t>(source.bits))
-                                      : Scalar(source.bits);
+Scalar number_of(uint64_t bits, DType dtype) {
+  if (dtype == DType::boolean) return bits != 0;
+  if (dtype == DType::float64) return bit_cast<double>(bits);
+  return dtype == DType::int64 ? Scalar(static_cast<int64_t>(bits)) : Scalar(bits);
 }
 
-void lower(Step& step, DType dtype) {
-  const auto become = [&step](Op op, const Scalar& other) {
-    step.unary = Unary::none;
-    step.op = op;
-    step.count = 2;
-    step.operands[1] = source_of(other);
-  };
-  switch (step.unary) {
-    case Unary::neg:
-      return become(Op::mul, -1);
-    case Unary::abs:
-      return is_float(dtype) ? become(Op::copysign, 1) : become(Op::absdiff, 0);
-    case Unary::square:
-      return become(Op::pow, 2);
-    case Unary::reciprocal:
-      become(Op::div, 1);
-      return std::swap(step.operands[0], step.operands[1]);
-    case Unary::logical_not:
-      return become(Op::eq, 0);
-    case Unary::bitwise_not:
-      return become(Op::bitwise_xor, dtype == DType::boolean ? Scalar(true) : Scalar(-1));
-    default:
-      return;
+bool expand(StepText& step, Status& status) {
+  if (step.shorthand < 0) return true;
+  const Shorthand& shorthand = kShorthands[step.shorthand];
+  const Source tensor = step.operands[0];
+  Source other{Source::number, 0, DType::int64};
+  step.numbers[shorthand.place] = static_cast<uint64_t>(int64_t{shorthand.number});
+  if (step.op == Op::copy) {
+    other = {tensor.kind, tensor.index, step.operands[1].dtype};
+    if (!check_dtype("self", tensor.dtype, status) ||
+        !check_dtype("the result", other.dtype, status))
+      return false;
+  } else if (step.op == Op::bitwise_xor && tensor.dtype == DType::boolean) {
+    other.dtype = DType::boolean;
+    step.numbers[shorthand.place] = 1;
   }
+  step.count = 2;
+  step.operands[shorthand.place] = other;
+  step.operands[1 - shorthand.place] = tensor;
+  return selected::Steps::has(step.op) ||
+         fail(status, Code::left_out, "it needs %, which LANEWISE_OPS leaves out",
+              name_of(step.op));
 }
 
 inline bool ProgramReader::Word::is(const char* name) const {
@@ -152,10 +154,12 @@ bool ProgramReader::read_header() {
   Scanner scanner(word.text, word.length);
   uint64_t version = 0;
   if (scanner.take_digits(10, version) == 0 || !scanner.is_done()) return refuse("a version", word);
-  if (version != 1) {
+  if (version < 1 || version > kLatestVersion) {
     return fail(status_, Code::invalid_argument,
-                "program has version %, but this release reads only version 1", Scalar(version));
+                "program has version %, but this release reads only versions 1 to %",
+                Scalar(version), kLatestVersion);
   }
+  version_ = static_cast<int>(version);
   return read_dtype("the default float dtype", DType::float16, default_float_) && read_end() &&
          (has_step_ || fail(status_, Code::invalid_argument, "program has no step"));
 }
@@ -169,91 +173,96 @@ bool ProgramReader::read_dtype(const char* wanted, DType first, DType& dtype) {
   return refuse(wanted, word);
 }
 
-bool ProgramReader::read_name(Step& step) {
+bool ProgramReader::read_name(StepText& step) {
   const Word word = next_word();
   for (int i = 0; i < kOpCount; ++i) {
-    if (!word.is(kOpNames[i]) || !is_step(static_cast<Op>(i))) continue;
-    step = {kOpNames[i], Unary::none, static_cast<Op>(i), 0, {}, {}, {}};
-    if (holds(selected::kOps, i)) step.count = selected::operand_count(selected::row_at(i));
-    return step.count > 0 ||
-           fail(status_, Code::left_out, "program has %, which LANEWISE_OPS leaves out", step.name);
+    if (!word.is(kOpNames[i]) || kVersions[i] == 0) continue;
+    if (kVersions[i] > version_) {
+      return fail(status_, Code::invalid_argument, "program has version %, but % needs version %",
+                  version_, kOpNames[i], int{kVersions[i]});
+    }
+    if (!selected::Steps::has(i))
+      return fail(status_, Code::left_out, "program has %, which LANEWISE_OPS leaves out",
+                  kOpNames[i]);
+    step = {kOpNames[i], static_cast<Op>(i), SelectedOp(i).operand_count(), -1, {}, {}, {}};
+    return true;
   }
-  for (size_t i = 0; i < std::size(kUnaryNames); ++i) {
-    if (!word.is(kUnaryNames[i])) continue;
-    step = {kUnaryNames[i], static_cast<Unary>(i + 1), Op::copy, 1, {}, {}, {}};
+  for (const Shorthand& shorthand : kShorthands) {
+    if (!word.is(shorthand.name)) continue;
+    step = {
+        shorthand.name, shorthand.op, 1, static_cast<int>(&shorthand - kShorthands), {}, {}, {}};
     return true;
   }
   return refuse("the name of a step", word);
 }
 
-bool ProgramReader::read_number(Word word, Source& source) {
+bool ProgramReader::read_number(Word word, DType& dtype, uint64_t& bits) {
   Scanner scanner(word.text, word.length);
   const bool is_negative = scanner.take('-');
   const uint64_t sign = is_negative ? uint64_t{1} << 63 : 0;
-  uint64_t bits = 0;
-  if (Scanner whole = scanner; whole.take_digits(10, bits) > 0 && whole.is_done()) {
-    source = source_of(is_negative ? Scalar(static_cast<int64_t>(-bits)) : Scalar(bits));
-    return !is_negative || bits <= sign || refuse("an integer of 64 bits", word);
+  uint64_t size = 0;
+  if (Scanner whole = scanner; whole.take_digits(10, size) > 0 && whole.is_done()) {
+    dtype = !is_negative && size >> 63 != 0 ? DType::uint64 : DType::int64;
+    bits = is_negative ? -size : size;
+    return !is_negative || size <= sign || refuse("an integer of 64 bits", word);
   }
   if (word.is("true") || word.is("false")) {
-    source = source_of(word.is("true"));
+    dtype = DType::boolean;
+    bits = word.is("true") ? 1 : 0;
     return true;
   }
   if (word.is("inf") || word.is("-inf") || word.is("nan")) {
-    bits = bits_of(kInfinity) | (word.is("nan") ? uint64_t{1} << 51 : 0);
-  } else if (!scanner.take('0') || !scanner.take('x') || !scanner.take_hexadecimal(bits) ||
+    size = bits_of(kInfinity) | (word.is("nan") ? uint64_t{1} << 51 : 0);
+  } else if (!scanner.take('0') || !scanner.take('x') || !scanner.take_hexadecimal(size) ||
              !scanner.is_done()) {
     return refuse("an operand or a number", word);
   }
-  source = {bits | sign, Source::number, 0, DType::float64};
+  dtype = DType::float64;
+  bits = size | sign;
   return true;
 }
 
-bool ProgramReader::read_operand(Source& source) {
+bool ProgramReader::read_operand(Source& source, uint64_t& bits) {
   const Word word = next_word();
   Scanner scanner(word.text, word.length);
   const bool is_input = scanner.take('x');
-  if (!is_input && (word.is("true") || !scanner.take('t'))) return read_number(word, source);
+  source.kind = Source::number;
+  if (!is_input && (word.is("true") || !scanner.take('t')))
+    return read_number(word, source.dtype, bits);
   uint64_t index = 0;
   if (scanner.take_digits(10, index) == 0 || !scanner.is_done() ||
       index >= static_cast<uint64_t>(is_input ? input_count_ : step_count_))
     return refuse(is_input ? "an input that was given" : "an earlier result", word);
-  source = {0, is_input ? Source::input : Source::result, static_cast<uint8_t>(index), {}};
+  source = {is_input ? Source::input : Source::result, static_cast<uint8_t>(index), {}};
   return true;
 }
 
-bool ProgramReader::read_options(Step& step) {
-  Options& options = step.options;
-  options.default_float = default_float_;
-  if (step.unary == Unary::cast) return read_dtype("a real dtype", DType::boolean, step.to);
-  if (step.unary != Unary::none) return true;
-  const OpInfo& row = selected::info_of(step.op);
-  const bool has_tolerances = row.family == Family::closeness;
-  if (!has_tolerances && !row.has(kAlpha) && !row.has(kValue)) return true;
-  Source given[3];
-  for (int i = 0; i < (has_tolerances ? 3 : 1); ++i) {
+// A step has all its options, or none.
+bool ProgramReader::read_options(StepText& step) {
+  step.options.default_float = default_float_;
+  if (step.op == Op::copy)
+    return read_dtype("a real dtype", DType::boolean, step.operands[1].dtype);
+  if (step.shorthand >= 0) return true;
+  const OptionList list = SelectedOp(step.op)->options;
+  for (int i = 0; i < list.count; ++i) {
     const Word word = next_word();
-    if (i == 0 && word.length == 0) return true;
-    if (!read_number(word, given[i])) return false;
+    if (i == 0 && word.length == 0) break;
+    DType dtype{};
+    uint64_t bits = 0;
+    if (!read_number(word, dtype, bits)) return false;
+    set_option(list[i], number_of(bits, dtype), step.options);
   }
-  if (!has_tolerances) {
-    options.alpha = options.value = number_in(given[0]);
-    return true;
-  }
-  options.rtol = number_in(given[0]).to<double>();
-  options.atol = number_in(given[1]).to<double>();
-  options.equal_nan = number_in(given[2]).to<bool>();
   return true;
 }
 
-bool ProgramReader::read_step(Step& step) {
+bool ProgramReader::read_step(StepText& step) {
   if (step_count_ == kMaxSteps)
     return fail(status_, Code::limit_exceeded, "program has more than the limit of % steps",
                 kMaxSteps);
   if (!read_name(step)) return false;
   bool has_tensor = false;
   for (int i = 0; i < step.count; ++i) {
-    if (!read_operand(step.operands[i])) return false;
+    if (!read_operand(step.operands[i], step.numbers[i])) return false;
     has_tensor |= step.operands[i].kind != Source::number;
   }
   if (!has_tensor) {

@@ -8,34 +8,28 @@ namespace lanewise::detail {
 
 constexpr size_t kMaxProgramBytes = 4096;
 
-// The steps that are no op of the table.
-enum class Unary : uint8_t {
-  none,
-  neg,
-  abs,
-  sqrt,
-  reciprocal,
-  square,
-  logical_not,
-  bitwise_not,
-  cast
-};
+constexpr int kLatestVersion = [] {
+  int latest = 0;
+  for (const OpInfo& row : kOpInfos) latest = larger<int>(latest, row.version);
+  return latest;
+}();
 
-struct Step {
+// A step as the text has it. Its operands are in the op's order.
+struct StepText {
   const char* name;
-  Unary unary;
-  Op op;  // Where it is not unary.
+  Op op;
   int count;
-  Source operands[kMaxOperands];  // In the op's order. A tensor's dtype is not yet known.
+  int shorthand;                  // The place of a name that is no op's, or −1.
+  Source operands[kMaxOperands];  // A tensor's dtype is not yet known, nor a number's index.
+  uint64_t numbers[kMaxOperands];
   Options options;
-  DType to;  // Of a cast.
 };
 
-const char* name_of_step(Op op);
-Scalar number_in(const Source& source);
+Scalar number_of(uint64_t bits, DType dtype);
 
-// Turns a unary step into the op that gives its result for this dtype. sqrt and cast have none.
-void lower(Step& step, DType dtype);
+// Gives a shorthand the operands of its op, once its tensor has a dtype. It fails if the build
+// lacks that op.
+[[nodiscard]] bool expand(StepText& step, Status& status);
 
 // After a step has failed, the reader may not be used again.
 class ProgramReader {
@@ -47,7 +41,7 @@ class ProgramReader {
   bool has_step() const { return has_step_; }
 
   // Its operands are inputs that exist, earlier steps or numbers, and not numbers alone.
-  [[nodiscard]] bool read_step(Step& step);
+  [[nodiscard]] bool read_step(StepText& step);
 
  private:
   struct Word {
@@ -60,17 +54,18 @@ class ProgramReader {
   Word next_word();
   bool refuse(const char* wanted, Word found);
   bool read_end();
-  bool read_name(Step& step);
+  bool read_name(StepText& step);
   bool read_dtype(const char* wanted, DType first, DType& dtype);
-  bool read_operand(Source& source);
-  bool read_number(Word word, Source& source);
-  bool read_options(Step& step);
+  bool read_operand(Source& source, uint64_t& bits);
+  bool read_number(Word word, DType& dtype, uint64_t& bits);
+  bool read_options(StepText& step);
 
   const char* begin_;
   const char* at_;
   size_t length_;
   int input_count_;
   Status& status_;
+  int version_ = 0;
   int step_count_ = 0;
   bool has_step_ = false;
   DType default_float_ = DType::float32;

@@ -45,14 +45,6 @@ DType read_as(const Operand& x) {
   return selected::is_float8(x.dtype()) ? DType::float32 : x.dtype();
 }
 
-bool fits(Scalar value, DType dtype) {
-  if (value.dtype() == DType::uint64) return dtype == DType::uint64;
-  const auto number = value.to<int64_t>();
-  const int bits = 8 * size_of(dtype);
-  if (is_signed(dtype)) return number >> (bits - 1) == (number < 0 ? -1 : 0);
-  return number >= 0 && (bits == 64 || number >> bits == 0);
-}
-
 // A dtype that holds the operand's values. For a single value that may be read, it is as close to
 // `beside` as the value allows, so that a tensor of that dtype is widened no more than it must be.
 DType holder(const Operand& x, bool may_read, DType beside) {
@@ -95,9 +87,9 @@ Signature exact_signature(DType a, DType b) {
   return exact_signature(float_holder(a), float_holder(b));
 }
 
-Signature with_loop(const OpInfo& row, Signature signature) {
+Signature with_loop(SelectedOp op, Signature signature) {
   const bool may_lack_it = selected::kHasIntegral || selected::kHas16BitFloat;
-  if (!may_lack_it || row.has_loop(index_of(signature))) return signature;
+  if (!may_lack_it || op->has_loop(index_of(signature))) return signature;
   return {float_holder(signature.left), float_holder(signature.right)};
 }
 
@@ -108,16 +100,16 @@ DType via_of(const Operand& x, DType result) {
 }
 
 void cast_pair(const Slotted& in, DType result, KernelConfig& config) {
-  const OpInfo& row = selected::row_at(config.row);
+  const SelectedOp op(config.row);
   Signature via{via_of(*in[kLeft], result), via_of(*in[kRight], result)};
   Signature loop = via.left == via.right ? via : Signature{result, result};
-  if (selected::is_integral(result) && result != DType::boolean && row.mixes) {
+  if (selected::is_integral(result) && result != DType::boolean && op->mixes) {
     loop = exact_signature(holder(*in[kLeft], config.on_host[kLeft], result),
                            holder(*in[kRight], config.on_host[kRight], result));
     if (join(loop.left, result) == result && loop.left == loop.right) loop = {result, result};
     via = loop;
   }
-  loop = with_loop(row, loop);
+  loop = with_loop(op, loop);
   config.cast_paths[kLeft] = {via.left, loop.left};
   config.cast_paths[kRight] = {via.right, loop.right};
   config.cast_paths[kOut] = {result, loop.left};
@@ -125,9 +117,8 @@ void cast_pair(const Slotted& in, DType result, KernelConfig& config) {
 
 void cast_triple(const Slotted& in, DType result, KernelConfig& config) {
   std::optional<DType> loop = via_of(*in[kLeft], result);  // No loop has a constant left operand.
-  const bool needs_true_values =
-      selected::is_integral(result) && selected::row_at(config.row).mixes;
-  for (const Slot slot : selected::inputs_of(config)) {
+  const bool needs_true_values = selected::is_integral(result) && SelectedOp(config.row)->mixes;
+  for (const Slot slot : {kLeft, kRight, kThird}) {
     if (!needs_true_values) break;
     const DType held = holder(*in[slot], config.on_host[slot], result);
     config.params.is_signed[slot - kLeft] = is_signed(held);
@@ -135,49 +126,36 @@ void cast_triple(const Slotted& in, DType result, KernelConfig& config) {
   }
   if (!loop) config.row = kClampMixedRow;
   const DType dtype = loop.value_or(DType::uint64);
-  for (const Slot slot : selected::inputs_of(config)) {
+  for (const Slot slot : {kLeft, kRight, kThird}) {
     config.cast_paths[slot] = {needs_true_values ? dtype : via_of(*in[slot], result), dtype};
   }
   config.cast_paths[kOut] = {result, dtype};
 }
 
-// Its right operand is a 0 on the host.
-void cast_copy(DType source, KernelConfig& config) {
-  const DType result = config.cast_paths[kOut].loop;
-  config.on_host[kRight] = true;
-  if (source == result && selected::is_16_bit_float(result)) {
-    // Moving them as integers keeps even the payload of a NaN.
-    for (CastPath& each : config.cast_paths) each = {DType::uint16, DType::uint16};
-  } else if (selected::is_complex(source) && result == DType::boolean) {
-    config.row = static_cast<int>(Op::ne);
-    config.cast_paths[kLeft] = config.cast_paths[kRight] = {source, source};
-  }
-}
-
 void cast_comparison(const Slotted& in, KernelConfig& config) {
-  const OpInfo& row = selected::row_at(config.row);
+  const SelectedOp op(config.row);
   // The dtype to which a number, or in a comparison a 0-dim float, is rounded beside a float
   // tensor.
-  const auto rounding = [&row](const Operand& x, const Operand& tensor) -> std::optional<DType> {
+  const auto rounding = [op](const Operand& x, const Operand& tensor) -> std::optional<DType> {
     const DType own = read_as(tensor);
     if (is_integral(own) || standing(x) >= standing(tensor)) return std::nullopt;
-    if (!x.is_scalar() && (is_integral(x.dtype()) || row.family != Family::comparison))
+    if (!x.is_scalar() && (is_integral(x.dtype()) || op->family != Family::comparison))
       return std::nullopt;
     if (selected::is_float8(x.dtype())) return std::nullopt;
     return selected::is_complex(x.dtype()) ? complex_of(selected::part_of(own)) : own;
   };
   const auto holder_of = [&](Slot slot, DType beside) {
     // The distance of a 64-bit integer from a float is exact, and that of a narrower one rounded.
-    const bool keeps_width = selected::is(row, Family::closeness) && !is_integral(beside) &&
-                             is_integral(in[slot]->dtype());
+    const bool keeps_width =
+        op.is(Family::closeness) && !is_integral(beside) && is_integral(in[slot]->dtype());
     return holder(*in[slot], config.on_host[slot] && !keeps_width && !selected::is_complex(beside),
                   beside);
   };
   const std::optional<DType> left = rounding(*in[kLeft], *in[kRight]);
   const std::optional<DType> right = rounding(*in[kRight], *in[kLeft]);
   const Signature loop =
-      with_loop(row, exact_signature(left ? *left : holder_of(kLeft, in[kRight]->dtype()),
-                                     right ? *right : holder_of(kRight, in[kLeft]->dtype())));
+      with_loop(op, exact_signature(left ? *left : holder_of(kLeft, in[kRight]->dtype()),
+                                    right ? *right : holder_of(kRight, in[kLeft]->dtype())));
   const auto via = [&in](Slot slot, DType to) {
     return selected::is_float8(in[slot]->dtype()) ? DType::float32 : to;
   };
@@ -198,6 +176,14 @@ Scalar real_at(const void* data, DType dtype, std::integer_sequence<int, kAll...
 
 }  // namespace
 
+bool fits(Scalar value, DType dtype) {
+  if (value.dtype() == DType::uint64) return dtype == DType::uint64;
+  const auto number = value.to<int64_t>();
+  const int bits = 8 * size_of(dtype);
+  if (is_signed(dtype)) return number >> (bits - 1) == (number < 0 ? -1 : 0);
+  return number >= 0 && (bits == 64 || number >> bits == 0);
+}
+
 Scalar value_of(const Operand& operand) {
   const auto* data = static_cast<const char*>(operand.view().data);
   if (operand.dtype() == DType::boolean) return load<uint8_t>(data) != 0;
@@ -208,10 +194,10 @@ Scalar value_of(const Operand& operand) {
   return Scalar::complex(real.to<double>(), real_at(data + size_of(part), part, kAll).to<double>());
 }
 
-bool promote(const OperandList& list, const Operands& operands, DType default_float,
-             DType& promoted, Status& status) {
-  const int count = selected::kHasThreeOperands ? list.count() : 2;
-  const int mask = selected::kHasMask ? list.mask : -1;
+bool promote(SelectedOp op, const Operands& operands, DType default_float, DType& promoted,
+             Status& status) {
+  const int count = op.operand_count();
+  const int mask = op.mask();
   promoted = selected::kHasOneCastPath ? DType::float32 : read_as(*operands[0]);
   bool are_alike = mask < 0;
   for (int i = 0; are_alike && i < count; ++i) {
@@ -237,7 +223,7 @@ bool promote(const OperandList& list, const Operands& operands, DType default_fl
       if (!joined) {
         return fail(status, Code::unsupported_dtype,
                     "no dtype holds both % (%) and % (%); convert one of them first",
-                    list.names[first], operands[first]->dtype(), list.names[i], x.dtype());
+                    op.name_of(first), operands[first]->dtype(), op.name_of(i), x.dtype());
       }
     }
     if (!joined) continue;
@@ -245,7 +231,7 @@ bool promote(const OperandList& list, const Operands& operands, DType default_fl
       if (selected::is_16_bit_float(*result)) {
         return fail(status, Code::unsupported_dtype,
                     "% is complex beside %, which gives complex32, and that is not supported",
-                    list.names[first], *result);
+                    op.name_of(first), *result);
       }
       joined = complex_of(*result);
     }
@@ -255,24 +241,24 @@ bool promote(const OperandList& list, const Operands& operands, DType default_fl
   return true;
 }
 
-void choose_casts(Op op, const Operands& operands, DType result, KernelConfig& config) {
-  const OpInfo& row = selected::info_of(op);
+void choose_casts(SelectedOp op, const Operands& operands, DType result, KernelConfig& config) {
   if (selected::kHasOneCastPath) {
     for (CastPath& each : config.cast_paths) each = {DType::float32, DType::float32};
     config.cast_paths[kOut] = {result, result};
     return;
   }
   Slotted in{};
-  for (int i = 0; i < selected::operand_count(row); ++i) in[row.operands.slots[i]] = operands[i];
-  if (selected::is(row, Family::logical) || selected::is(row, Family::assignment) ||
-      selected::selects(row)) {
+  for (int i = 0; i < op.operand_count(); ++i) in[op.slot_of(i)] = operands[i];
+  if (op.is(Family::logical) || op.is(Family::assignment) || op.selects()) {
     for (CastPath& each : config.cast_paths) each = {result, result};
-    if (selected::selects(row)) config.cast_paths[kLeft] = {DType::boolean, DType::boolean};
-    if (selected::input_count(row) == 1) cast_copy(in[kLeft]->dtype(), config);
-  } else if (gives_bool(row.family)) {
+    if (op.selects()) config.cast_paths[kLeft] = {DType::boolean, DType::boolean};
+  } else if (gives_bool(op->family)) {
     cast_comparison(in, config);
-  } else if (selected::input_count(row) == 3) {
+  } else if (op.arity() == 3) {
     cast_triple(in, result, config);
+  } else if (op.arity() == 1) {
+    config.cast_paths[kOut] =
+        config.cast_paths[kLeft] = {result, with_loop(op, {result, result}).left};
   } else {
     cast_pair(in, result, config);
   }

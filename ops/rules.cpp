@@ -8,15 +8,6 @@
 namespace lanewise::detail {
 namespace {
 
-// Apart from the rows, since the ops that a build leaves out have none.
-const char* name_of(Op op) {
-#define LANEWISE_NAME(name, ...) #name "\0"
-  const char* name = LANEWISE_FOR_EACH_OP(LANEWISE_NAME);
-#undef LANEWISE_NAME
-  for (int before = static_cast<int>(op); before > 0; ++name) before -= *name == '\0' ? 1 : 0;
-  return name;
-}
-
 bool check_known(const char* argument, DType dtype, Status& status) {
   return is_valid(dtype) || fail(status, Code::unsupported_dtype, "% has the unknown dtype %",
                                  argument, static_cast<int>(dtype));
@@ -33,28 +24,31 @@ bool refuse_dtype(const char* argument, DType dtype, Status& status) {
 }
 
 // Names the two operands that were promoted to a dtype of this kind.
-bool refuse_kind(const char* kind, const OpInfo& row, const Operands& operands, Status& status) {
-  const int last = selected::operand_count(row) - 1;
-  const int first = selected::mask_of(row) == 0 ? 1 : 0;
+bool refuse_kind(const char* kind, SelectedOp op, const Operands& operands, Status& status) {
+  const int last = op.operand_count() - 1;
+  const int first = op.mask() == 0 ? 1 : 0;
+  if (first == last) {
+    return fail(status, Code::unsupported_dtype, "not defined for %, and % is %", kind,
+                op.name_of(0), operands[0]->dtype());
+  }
   return fail(status, Code::unsupported_dtype, "not defined for %, and % is % and % is %", kind,
-              row.operands.names[first], operands[first]->dtype(), row.operands.names[last],
+              op.name_of(first), operands[first]->dtype(), op.name_of(last),
               operands[last]->dtype());
 }
 
-bool check_each_dtype(Op op, const Operands& operands, Status& status) {
-  const OpInfo& row = selected::info_of(op);
-  const bool has_tensor = !operands[0]->is_scalar() || !operands[1]->is_scalar() ||
-                          (selected::operand_count(row) == 3 && !operands[2]->is_scalar());
-  for (int i = 0; i < selected::operand_count(row); ++i) {
-    const char* name = row.operands.names[i];
+bool check_each_dtype(SelectedOp op, const Operands& operands, Status& status) {
+  bool has_tensor = false;
+  for (int i = 0; i < op.operand_count(); ++i) has_tensor |= !operands[i]->is_scalar();
+  for (int i = 0; i < op.operand_count(); ++i) {
+    const char* name = op.name_of(i);
     const DType dtype = operands[i]->dtype();
     if (!check_known(name, dtype, status)) return false;
-    if (i == selected::mask_of(row)) {
+    if (i == op.mask()) {
       if (dtype == DType::boolean) continue;
-      if (!selected::is(op, Op::where) || dtype != DType::uint8)
+      if (!op.is(Op::where) || dtype != DType::uint8)
         return fail(status, Code::invalid_argument, "% must be bool, but is %", name, dtype);
     }
-    if ((selected::is_complex(dtype) || selected::is_float8(dtype)) && !row.takes(dtype))
+    if ((selected::is_complex(dtype) || selected::is_float8(dtype)) && !op->takes(dtype))
       return refuse_dtype(name, dtype, status);
     // A number goes with the tensor beside it.
     const bool adapts = operands[i]->is_scalar() && has_tensor &&
@@ -64,25 +58,24 @@ bool check_each_dtype(Op op, const Operands& operands, Status& status) {
   return true;
 }
 
-bool check_like_self(const OpInfo& row, const Operands& operands, int index, Status& status) {
+bool check_like_self(SelectedOp op, const Operands& operands, int index, Status& status) {
   return operands[index]->dtype() == operands[0]->dtype() ||
          fail(status, Code::invalid_argument, "% must have the dtype of self, %, but is %",
-              row.operands.names[index], operands[0]->dtype(), operands[index]->dtype());
+              op.name_of(index), operands[0]->dtype(), operands[index]->dtype());
 }
 
 // Where ATen asks more of one op than its family does.
-bool check_particulars(Op op, const Operands& operands, Status& status) {
-  const OpInfo& row = selected::info_of(op);
-  if (selected::is(op, Op::lerp)) {
-    return check_like_self(row, operands, 1, status) &&
-           (operands[2]->shape().rank == 0 || check_like_self(row, operands, 2, status));
+bool check_particulars(SelectedOp op, const Operands& operands, Status& status) {
+  if (op.is(Op::lerp)) {
+    return check_like_self(op, operands, 1, status) &&
+           (operands[2]->shape().rank == 0 || check_like_self(op, operands, 2, status));
   }
-  if (selected::is(op, Op::masked_scatter)) return check_like_self(row, operands, 2, status);
-  if (selected::is(op, Op::masked_fill) && operands[2]->shape().rank != 0) {
+  if (op.is(Op::masked_scatter)) return check_like_self(op, operands, 2, status);
+  if (op.is(Op::masked_fill) && operands[2]->shape().rank != 0) {
     return fail(status, Code::invalid_argument, "value must be 0-dimensional, but has % dimensions",
                 operands[2]->shape().rank);
   }
-  if (selected::is(op, Op::addcdiv) && is_integral(operands[1]->dtype()) &&
+  if (op.is(Op::addcdiv) && is_integral(operands[1]->dtype()) &&
       is_integral(operands[2]->dtype())) {
     return fail(status, Code::invalid_argument,
                 "integer division is not supported, and tensor1 is % and tensor2 is %",
@@ -126,7 +119,7 @@ bool set_factor(const char* name, const Scalar& factor, bool negates, DType resu
   return true;
 }
 
-bool set_alpha(const OpInfo& row, const Scalar& alpha, DType result, KernelConfig& config,
+bool set_alpha(SelectedOp op, const Scalar& alpha, DType result, KernelConfig& config,
                Status& status) {
   const bool is_real = alpha.dtype() == DType::float64;
   if (alpha.dtype() == DType::boolean ? result != DType::boolean
@@ -137,11 +130,11 @@ bool set_alpha(const OpInfo& row, const Scalar& alpha, DType result, KernelConfi
   if (bits_of(alpha.to<double>()) == bits_of(1.0) && alpha.dtype() != DType::complex128)
     return true;
   config.row = kAddScaledRow;
-  return set_factor("alpha", alpha, selected::has(row, kSubtracts), result, config.params, status);
+  return set_factor("alpha", alpha, op.has(kSubtracts), result, config.params, status);
 }
 
-bool check_numbers(Op op, const Operands& operands, DType result, Status& status) {
-  if (selected::is(op, Op::pow) && selected::is_integral(result) && operands[1]->is_scalar()) {
+bool check_numbers(SelectedOp op, const Operands& operands, DType result, Status& status) {
+  if (op.is(Op::pow) && selected::is_integral(result) && operands[1]->is_scalar()) {
     const Scalar exponent = value_of(*operands[1]);
     return exponent.to<double>() >= 0 ||
            fail(status, Code::invalid_argument,
@@ -149,14 +142,13 @@ bool check_numbers(Op op, const Operands& operands, DType result, Status& status
                 "is %",
                 operands[0]->dtype(), exponent);
   }
-  const OpInfo& row = selected::info_of(op);
-  if (!selected::selects(row)) return true;
+  if (!op.selects()) return true;
   // ATen's where lets a number overflow a 16-bit float to infinity, and its masked_fill does not.
   const DType range =
-      op == Op::where && selected::is_16_bit_float(result) ? DType::float32 : result;
+      op.is(Op::where) && selected::is_16_bit_float(result) ? DType::float32 : result;
   for (const int i : {1, 2}) {
     if (operands[i]->is_scalar() &&
-        !check_fits(row.operands.names[i], value_of(*operands[i]), range, status))
+        !check_fits(op.name_of(i), value_of(*operands[i]), range, status))
       return false;
   }
   return true;
@@ -164,13 +156,22 @@ bool check_numbers(Op op, const Operands& operands, DType result, Status& status
 
 }  // namespace
 
+// Apart from the rows, since the ops that a build leaves out have none.
+const char* name_of(Op op) {
+#define LANEWISE_NAME(name, ...) #name "\0"
+  const char* name = LANEWISE_FOR_EACH_OP(LANEWISE_NAME);
+#undef LANEWISE_NAME
+  for (int before = static_cast<int>(op); before > 0; ++name) before -= *name == '\0' ? 1 : 0;
+  return name;
+}
+
 bool check_op(Op op, const Operands& operands, Status& status) {
   if (static_cast<int>(op) >= kOpCount)
     return fail(status, Code::invalid_argument, "there is no op %", static_cast<int>(op));
-  if (selected::kOps != selected::kEveryOp && !holds(selected::kOps, op))
+  if (!selected::Ops::has(op))
     return fail(status, Code::left_out, "LANEWISE_OPS leaves this op out");
-  const int wanted = selected::operand_count(selected::info_of(op));
-  const int given = operands[2] == nullptr ? 2 : 3;
+  const int wanted = SelectedOp(op).operand_count();
+  const int given = count_of(operands);
   return given == wanted ||
          fail(status, Code::invalid_argument, "takes % operands, but was given %", wanted, given);
 }
@@ -179,7 +180,7 @@ void name_error(Op op, Status& status) {
   if (static_cast<int>(op) < kOpCount) Message::prefix(status, name_of(op));
 }
 
-bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& result,
+bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float, DType& result,
                   Status& status) {
   if (!check_each_dtype(op, operands, status)) return false;
   if (default_float < DType::float16 || default_float > DType::float64) {
@@ -187,36 +188,34 @@ bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& r
                 "default_float must be a float dtype, but is dtype %",
                 static_cast<int>(default_float));
   }
-  const OpInfo& row = selected::info_of(op);
   result = DType::boolean;
-  if (gives_bool(row.family)) return true;
+  if (gives_bool(op->family)) return true;
   if (!check_particulars(op, operands, status)) return false;
-  if (selected::is(row, Family::assignment)) {
+  if (op.is(Family::assignment)) {
     result = operands[0]->dtype();
     return check_kept("the result", result, status);
   }
 
-  if (!promote(row.operands, operands, default_float, result, status)) return false;
-  if (selected::is(row, Family::floating) && is_integral(result)) result = default_float;
-  const bool has_bool =
-      operands[0]->dtype() == DType::boolean || operands[1]->dtype() == DType::boolean;
-  if (selected::has(row, kSubtracts) && has_bool) return refuse_kind("bool", row, operands, status);
+  if (!promote(op, operands, default_float, result, status)) return false;
+  if (op.is(Family::floating) && is_integral(result)) result = default_float;
+  if (op.has(kSubtracts) &&
+      (operands[0]->dtype() == DType::boolean || operands[1]->dtype() == DType::boolean))
+    return refuse_kind("bool", op, operands, status);
   if (!selected::kHasOneCastPath && !check_kept("the result", result, status)) return false;
-  if (selected::kTakeEveryDType || row.takes(result)) return true;
+  if (selected::kTakeEveryDType || op->takes(result)) return true;
   const char* kind = result == DType::boolean ? "bool" : is_float(result) ? "floats" : "integers";
-  return refuse_kind(kind, row, operands, status);
+  return refuse_kind(kind, op, operands, status);
 }
 
-bool check_options(Op op, const Operands& operands, const Options& options, DType result,
+bool check_options(SelectedOp op, const Operands& operands, const Options& options, DType result,
                    KernelConfig& config, Status& status) {
-  const OpInfo& row = selected::info_of(op);
   Params& params = config.params;
-  config.row = static_cast<int>(op);
-  if (selected::takes_norm(row)) params.p = options.p;
-  if (selected::has(row, kAlpha)) return set_alpha(row, options.alpha, result, config, status);
-  if (selected::has(row, kValue))
+  config.row = static_cast<int>(op->op);
+  if (op.is(Kind::norm)) params.p = options.p;
+  if (op.takes(Option::alpha)) return set_alpha(op, options.alpha, result, config, status);
+  if (op.takes(Option::value))
     return set_factor("value", options.value, false, result, params, status);
-  if (!selected::is(row, Family::closeness)) return check_numbers(op, operands, result, status);
+  if (!op.is(Family::closeness)) return check_numbers(op, operands, result, status);
   params.rtol = options.rtol;
   params.atol = options.atol;
   params.equal_nan = options.equal_nan;
@@ -228,12 +227,11 @@ bool check_dtype(const char* argument, DType dtype, Status& status) {
   return check_known(argument, dtype, status) && check_kept(argument, dtype, status);
 }
 
-bool check_out_dtype(Op op, DType result, DType out, Status& status) {
+bool check_out_dtype(SelectedOp op, DType result, DType out, Status& status) {
   if (out == result) return true;
   if (!check_known("out", out, status) || !check_kept("out", out, status)) return false;
   if (selected::is_float8(out)) return refuse_dtype("out", out, status);
-  const OpInfo& row = selected::info_of(op);
-  if (selected::has(row, kReduces) || selected::is(row, Family::assignment))
+  if (op.reduces() || op.is(Family::assignment))
     return fail(status, Code::invalid_argument, "out must be %, but is %", result, out);
   return selected::kHasOnlyFloats || category(out) >= category(result) ||
          fail(status, Code::invalid_argument,

@@ -9,15 +9,17 @@ namespace lanewise::detail {
 // Whether the op exists in this build, and takes this many operands. The other checks count on it.
 [[nodiscard]] bool check_op(Op op, const Operands& operands, Status& status);
 
+const char* name_of(Op op);
+
 // Puts the op's name in front of an error.
 void name_error(Op op, Status& status);
 
 // The result's dtype, if the op takes these dtypes.
-[[nodiscard]] bool check_dtypes(Op op, const Operands& operands, DType default_float, DType& result,
-                                Status& status);
+[[nodiscard]] bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float,
+                                DType& result, Status& status);
 
 // Checks the options and the operands that are numbers, and sets the config's row and parameters.
-[[nodiscard]] bool check_options(Op op, const Operands& operands, const Options& options,
+[[nodiscard]] bool check_options(SelectedOp op, const Operands& operands, const Options& options,
                                  DType result, KernelConfig& config, Status& status);
 
 [[nodiscard]] LANEWISE_ALWAYS_INLINE bool check_tolerance(const char* name, const double& value,
@@ -30,7 +32,7 @@ void name_error(Op op, Status& status);
 // Whether a tensor's dtype exists in this build.
 [[nodiscard]] bool check_dtype(const char* argument, DType dtype, Status& status);
 
-[[nodiscard]] bool check_out_dtype(Op op, DType result, DType out, Status& status);
+[[nodiscard]] bool check_out_dtype(SelectedOp op, DType result, DType out, Status& status);
 
 // Whether a number that is to be stored, and not computed with, is within the dtype's range.
 [[nodiscard]] bool check_fits(const char* argument, const Scalar& number, DType dtype,

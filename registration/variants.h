@@ -24,75 +24,54 @@ struct Variants {
   int count = 0;
 };
 
-// Called without an overload, torch tries them in this order. A tensor that meets a Scalar argument
-// is printed into an error that nobody sees, so those with more tensors go first.
+// The op table's `overloads` column. Called without an overload, torch tries them in this order. A
+// tensor that meets a Scalar argument is printed into an error that nobody sees, so those with more
+// tensors go first.
+namespace overload_styles {
+
+constexpr Variant kRight{"TS", "Scalar", "Scalar_out", "Scalar"};
+constexpr Variant kLeft{"ST", "Scalar_Tensor", "Scalar_Tensor_out"};
+constexpr Variant kOnlyRight{"TS", "Scalar", "Scalar_out"};
+constexpr Variant kTensorOut{"TT", "Tensor", "Tensor_out", "Tensor"};
+
+constexpr Variants none{};
+constexpr Variants unary{{"T", "", "out", ""}};
+constexpr Variants standard{{"TT", "Tensor", "out", "Tensor"}, kRight, kLeft};
+constexpr Variants tensor_out{kTensorOut, kRight, kLeft};
+constexpr Variants unnamed{{"TT", "", "out", ""}, kRight, kLeft};
+constexpr Variants no_in_place{{"TT", "", "out"}, kOnlyRight, kLeft};
+constexpr Variants verdict{{"TT", "Tensor", "out"}, kOnlyRight, kLeft};
+constexpr Variants shift{
+    kTensorOut, {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"}, kLeft};
+constexpr Variants three_tensors{{"TTT", "", "out", ""}};
+constexpr Variants last_scalar{{"TTT", "Tensor", "Tensor_out", "Tensor"},
+                               {"TTS", "Scalar", "Scalar_out", "Scalar"}};
+
+constexpr Variants rsub{{"TT", "Tensor", "Tensor_out"}, kOnlyRight, kLeft};
+constexpr Variants floor_divide{{"TT", "", "out", "Tensor"}, kRight, kLeft};
+constexpr Variants pow{{"TT", "Tensor_Tensor", "Tensor_Tensor_out", "Tensor"},
+                       {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Scalar"},
+                       {"ST", "Scalar", "Scalar_out"}};
+constexpr Variants copy{{"TT", "", "out", ""}, kRight};
+constexpr Variants where{{"TTT", "self", "self_out"},
+                         {"TTS", "ScalarOther", "ScalarOther_out"},
+                         {"TST", "ScalarSelf", "ScalarSelf_out"},
+                         {"TSS", "Scalar", "Scalar_out"}};
+constexpr Variants clamp{{"Ttt", "Tensor", "Tensor_out", "Tensor"}, {"Tss", "", "out", ""}};
+constexpr Variants affine{{"TTT", "Tensor", "out", "Tensor"},
+                          {"TTS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"},
+                          {"TST", "Scalar_Tensor", "Scalar_Tensor_out", "Scalar_Tensor"},
+                          {"TSS", "Scalar", "Scalar_out", "Scalar"}};
+
+}  // namespace overload_styles
+
 constexpr Variants variants_of(Op op) {
-  const Variant right{"TS", "Scalar", "Scalar_out", "Scalar"};
-  const Variant left{"ST", "Scalar_Tensor", "Scalar_Tensor_out"};
-  const Variant only_right{"TS", "Scalar", "Scalar_out"};
-  const Variant tensor_out{"TT", "Tensor", "Tensor_out", "Tensor"};
-  switch (op) {
-    case Op::trunc_divide:
-    case Op::clamp_min:
-    case Op::clamp_max:
-      return {};
-    case Op::rsub:
-      return {{"TT", "Tensor", "Tensor_out"}, only_right, left};
-    case Op::floor_divide:
-      return {{"TT", "", "out", "Tensor"}, right, left};
-    case Op::maximum:
-    case Op::minimum:
-    case Op::fmax:
-    case Op::fmin:
-    case Op::isclose:
-    case Op::dist:
-      return {{"TT", "", "out"}, only_right, left};
-    case Op::allclose:
-    case Op::equal:
-      return {{"TT", "Tensor", "out"}, only_right, left};
-    case Op::atan2:
-    case Op::hypot:
-    case Op::logical_and:
-    case Op::logical_or:
-    case Op::logical_xor:
-      return {{"TT", "", "out", ""}, right, left};
-    case Op::remainder:
-    case Op::fmod:
-    case Op::bitwise_and:
-    case Op::bitwise_or:
-    case Op::bitwise_xor:
-      return {tensor_out, right, left};
-    case Op::bitwise_left_shift:
-    case Op::bitwise_right_shift:
-      return {tensor_out, {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"}, left};
-    case Op::pow:
-      return {{"TT", "Tensor_Tensor", "Tensor_Tensor_out", "Tensor"},
-              {"TS", "Tensor_Scalar", "Tensor_Scalar_out", "Scalar"},
-              {"ST", "Scalar", "Scalar_out"}};
-    case Op::copy:
-      return {{"TT", "", "out", ""}, right};
-    case Op::where:
-      return {{"TTT", "self", "self_out"},
-              {"TTS", "ScalarOther", "ScalarOther_out"},
-              {"TST", "ScalarSelf", "ScalarSelf_out"},
-              {"TSS", "Scalar", "Scalar_out"}};
-    case Op::masked_fill:
-    case Op::lerp:
-      return {{"TTT", "Tensor", "Tensor_out", "Tensor"}, {"TTS", "Scalar", "Scalar_out", "Scalar"}};
-    case Op::clamp:
-      return {{"Ttt", "Tensor", "Tensor_out", "Tensor"}, {"Tss", "", "out", ""}};
-    case Op::affine:
-      return {{"TTT", "Tensor", "out", "Tensor"},
-              {"TTS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"},
-              {"TST", "Scalar_Tensor", "Scalar_Tensor_out", "Scalar_Tensor"},
-              {"TSS", "Scalar", "Scalar_out", "Scalar"}};
-    default:
-      break;
-  }
-  const OpInfo& row = info_of(op);
-  if (row.operands.count() == 3) return {{"TTT", "", "out", ""}};
-  if (row.family == Family::comparison) return {tensor_out, right, left};
-  return {{"TT", "Tensor", "out", "Tensor"}, right, left};
+#define LANEWISE_STYLE(name, functor, kind, arity, family, domain, flags, operands, options, \
+                       overloads, ...)                                                       \
+  overload_styles::overloads,
+  constexpr Variants kAll[] = {LANEWISE_FOR_EACH_OP(LANEWISE_STYLE)};
+#undef LANEWISE_STYLE
+  return kAll[static_cast<int>(op)];
 }
 
 // Beside each of div's variants is one that takes a rounding mode.

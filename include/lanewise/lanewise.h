@@ -34,7 +34,9 @@ struct Options {
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              const Options& options = {}, const Context& context = {});
 
-// The same for an op of three operands, which come in the order that torch has them in.
+// The same for an op of one operand, and of three, which come in the order that torch has them in.
+Status apply_unary(Op op, const Operand& self, const MutableView& out, const Options& options = {},
+                   const Context& context = {});
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, const Options& options = {},
                      const Context& context = {});
@@ -43,6 +45,7 @@ Status apply_ternary(Op op, const Operand& first, const Operand& second, const O
 // for the reductions, copy and the masked ops.
 Result<DType> result_type(Op op, const Operand& self, const Operand& other,
                           const Options& options = {});
+Result<DType> result_type_unary(Op op, const Operand& self, const Options& options = {});
 Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& second,
                                   const Operand& third, const Options& options = {});
 
@@ -59,6 +62,32 @@ Status fused(const char* program, const View* inputs, int count, const MutableVi
 
 // The dtype of that result.
 Result<DType> fused_result_type(const char* program, const View* inputs, int count);
+
+// A call that has been checked and scheduled once, to run on any data of the same dtypes, shapes
+// and strides. It lives in the storage that prepare was given, which must not move or change. It
+// needs no cleanup, and any number of threads may run it at once.
+class Plan;
+
+// Storage that is enough for the plan, if no tensor has more than kMaxRank dimensions. prepare
+// takes less for fewer, and its error says how much.
+size_t plan_bytes(Op op);
+size_t plan_bytes(const char* program);
+
+// These make the checks of apply and fused, but ignore the views' data pointers. Numbers and
+// options become constants of the plan; one that changes must be a 0-dim tensor. Every op and
+// program has one output. masked_scatter has no plan.
+Result<const Plan*> prepare(Op op, const Operand* inputs, int count, const MutableView* outputs,
+                            int output_count, Memory storage, const Options& options = {});
+Result<const Plan*> prepare(const char* program, const View* inputs, int count,
+                            const MutableView* outputs, int output_count, Memory storage);
+
+// Takes a pointer for each input and output of prepare, and ignores that of a number. It refuses
+// null pointers, overlaps and zero divisors as apply does.
+//
+// Scratch memory is optional. With kScratchBytesPerThread of it for each thread, long programs and
+// transposes run faster. The call then uses no more threads than it has scratch for.
+Status run(const Plan* plan, const void* const* inputs, int count, void* const* outputs,
+           int output_count, const Context& context = {}, Memory scratch = {});
 
 // Writes the broadcast shape to `sizes`, which has room for `capacity` dimensions.
 Result<Shape> broadcast_shapes(Shape self, Shape other, int64_t* sizes, int capacity);

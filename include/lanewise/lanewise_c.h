@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "detail/op_table.h"
@@ -113,7 +114,7 @@ typedef struct lanewise_context {
   void* pool;
 } lanewise_context;
 
-// Computes `out = op(inputs)`, for two or three inputs. `options` and `context` may be null.
+// Computes `out = op(inputs)`, for one to three inputs. `options` and `context` may be null.
 lanewise_status lanewise_apply(lanewise_op op, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_options* options,
                                const lanewise_context* context);
@@ -129,6 +130,34 @@ lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lane
 // Runs a fused program over 1 to 8 tensors. `context` may be null.
 lanewise_status lanewise_fused(const char* program, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_context* context);
+
+// A call that has been checked and scheduled once. It lives in the storage that it was prepared in.
+typedef struct lanewise_plan lanewise_plan;
+
+typedef struct lanewise_memory {
+  void* data;
+  size_t bytes;
+} lanewise_memory;
+
+#define LANEWISE_SCRATCH_BYTES_PER_THREAD ((size_t)136 * 1024)
+
+// Storage that is enough for the plan of an op, or of a program.
+size_t lanewise_plan_bytes(lanewise_op op);
+size_t lanewise_fused_plan_bytes(const char* program);
+
+// These write a plan, and ignore the tensors' data pointers. `options` may be null.
+lanewise_status lanewise_prepare(lanewise_op op, const lanewise_input* inputs, int count,
+                                 const lanewise_output* outputs, int output_count,
+                                 const lanewise_options* options, lanewise_memory storage,
+                                 const lanewise_plan** plan);
+lanewise_status lanewise_prepare_fused(const char* program, const lanewise_input* inputs, int count,
+                                       const lanewise_output* outputs, int output_count,
+                                       lanewise_memory storage, const lanewise_plan** plan);
+
+// Takes a pointer for each input and output of the plan. `context` and `scratch` may be null.
+lanewise_status lanewise_run(const lanewise_plan* plan, const void* const* inputs, int count,
+                             void* const* outputs, int output_count,
+                             const lanewise_context* context, const lanewise_memory* scratch);
 
 enum { lanewise_rule_asymmetric, lanewise_rule_symmetric, lanewise_rule_ulps };
 

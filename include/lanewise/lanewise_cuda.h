@@ -19,6 +19,8 @@ using Stream = CUstream_st*;  // cudaStream_t
 // lie within an input. dist and masked_scatter borrow 16 KiB from a memory pool of Lanewise's.
 Status apply(Op op, const Operand& self, const Operand& other, const MutableView& out,
              Stream stream, const Options& options = {});
+Status apply_unary(Op op, const Operand& self, const MutableView& out, Stream stream,
+                   const Options& options = {});
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, Stream stream, const Options& options = {});
 

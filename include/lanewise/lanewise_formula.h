@@ -22,33 +22,10 @@ namespace lanewise {
   auto function(const A& a, const B& b) {                            \
     return detail::formula::step(#name, a, b);                       \
   }
-#define LANEWISE_TERNARY(name)                                                   \
-  template <class A, class B, class C, detail::formula::IfOperands<A, B, C> = 0> \
-  auto name(const A& a, const B& b, const C& c) {                                \
-    return detail::formula::step(#name, a, b, c);                                \
-  }
-#define LANEWISE_WITH_ALPHA(name)                                    \
-  template <class A, class B, detail::formula::IfOperands<A, B> = 0> \
-  auto name(const A& a, const B& b, Scalar alpha = 1) {              \
-    return detail::formula::step(#name, a, b, alpha);                \
-  }
-#define LANEWISE_WITH_VALUE(name)                                                \
-  template <class A, class B, class C, detail::formula::IfOperands<A, B, C> = 0> \
-  auto name(const A& a, const B& b, const C& c, Scalar value = 1) {              \
-    return detail::formula::step(#name, a, b, c, value);                         \
-  }
-#define LANEWISE_WITH_TOLERANCES(name)                                                          \
-  template <class A, class B, detail::formula::IfOperands<A, B> = 0>                            \
-  auto name(const A& a, const B& b, double rtol = Options().rtol, double atol = Options().atol, \
-            bool equal_nan = false) {                                                           \
-    return detail::formula::step(#name, a, b, rtol, atol, equal_nan);                           \
-  }
 
 LANEWISE_UNARY(operator-, neg)
 LANEWISE_UNARY(operator!, logical_not)
 LANEWISE_UNARY(operator~, bitwise_not)
-LANEWISE_UNARY(abs, abs)
-LANEWISE_UNARY(sqrt, sqrt)
 LANEWISE_UNARY(square, square)
 LANEWISE_UNARY(reciprocal, reciprocal)
 
@@ -70,51 +47,42 @@ LANEWISE_BINARY(operator<=, le)
 LANEWISE_BINARY(operator>, gt)
 LANEWISE_BINARY(operator>=, ge)
 
-LANEWISE_BINARY(trunc_divide, trunc_divide)
-LANEWISE_BINARY(floor_divide, floor_divide)
-LANEWISE_BINARY(fmod, fmod)
-LANEWISE_BINARY(pow, pow)
-LANEWISE_BINARY(atan2, atan2)
-LANEWISE_BINARY(hypot, hypot)
-LANEWISE_BINARY(copysign, copysign)
-LANEWISE_BINARY(absdiff, absdiff)
-LANEWISE_BINARY(maximum, maximum)
-LANEWISE_BINARY(minimum, minimum)
-LANEWISE_BINARY(fmax, fmax)
-LANEWISE_BINARY(fmin, fmin)
-LANEWISE_BINARY(clamp_min, clamp_min)
-LANEWISE_BINARY(clamp_max, clamp_max)
-LANEWISE_BINARY(logical_and, logical_and)
-LANEWISE_BINARY(logical_or, logical_or)
-LANEWISE_BINARY(logical_xor, logical_xor)
+// Each op that can be a step has a function of its name, which takes its operands and then its
+// options. allclose and equal give one bool, and can only end a formula.
+#define LANEWISE_TEMPLATE_1 template <class A, detail::formula::IfOperands<A> = 0>
+#define LANEWISE_TEMPLATE_2 template <class A, class B, detail::formula::IfOperands<A, B> = 0>
+#define LANEWISE_TEMPLATE_3 \
+  template <class A, class B, class C, detail::formula::IfOperands<A, B, C> = 0>
+#define LANEWISE_PARAMETERS_1 const A& a
+#define LANEWISE_PARAMETERS_2 const A &a, const B &b
+#define LANEWISE_PARAMETERS_3 const A &a, const B &b, const C &c
+#define LANEWISE_PARAMETERS_none
+#define LANEWISE_PARAMETERS_alpha , Scalar alpha = 1
+#define LANEWISE_PARAMETERS_value , Scalar value = 1
+#define LANEWISE_PARAMETERS_tolerances \
+  , double rtol = Options().rtol, double atol = Options().atol, bool equal_nan = false
+#define LANEWISE_ARGUMENTS_1 a
+#define LANEWISE_ARGUMENTS_2 a, b
+#define LANEWISE_ARGUMENTS_3 a, b, c
+#define LANEWISE_ARGUMENTS_none
+#define LANEWISE_ARGUMENTS_alpha , alpha
+#define LANEWISE_ARGUMENTS_value , value
+#define LANEWISE_ARGUMENTS_tolerances , rtol, atol, equal_nan
+#define LANEWISE_SINCE_0(name, arity, options)
+#define LANEWISE_SINCE_1(name, arity, options)                                                     \
+  LANEWISE_TEMPLATE_##arity auto name(LANEWISE_PARAMETERS_##arity LANEWISE_PARAMETERS_##options) { \
+    return detail::formula::step(#name, LANEWISE_ARGUMENTS_##arity LANEWISE_ARGUMENTS_##options);  \
+  }
+#define LANEWISE_SINCE_2 LANEWISE_SINCE_1
+#define LANEWISE_FUNCTION(name, functor, kind, arity, family, domain, flags, operands, options, \
+                          overloads, version, ...)                                              \
+  LANEWISE_SINCE_##version(name, arity, options)
 
-LANEWISE_TERNARY(where)
-LANEWISE_TERNARY(clamp)
-LANEWISE_TERNARY(lerp)
-LANEWISE_TERNARY(affine)
-
-LANEWISE_WITH_ALPHA(add)
-LANEWISE_WITH_ALPHA(sub)
-LANEWISE_WITH_ALPHA(rsub)
-LANEWISE_WITH_VALUE(addcmul)
-LANEWISE_WITH_VALUE(addcdiv)
-LANEWISE_WITH_TOLERANCES(isclose)
-
-// These two give one bool, and can only end a formula.
-LANEWISE_WITH_TOLERANCES(allclose)
-LANEWISE_BINARY(equal, equal)
+LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTION)
 
 #undef LANEWISE_UNARY
 #undef LANEWISE_BINARY
-#undef LANEWISE_TERNARY
-#undef LANEWISE_WITH_ALPHA
-#undef LANEWISE_WITH_VALUE
-#undef LANEWISE_WITH_TOLERANCES
-
-template <class A, class B, detail::formula::IfOperands<A, B> = 0>
-auto masked_fill(const A& a, const B& mask, Scalar value) {
-  return detail::formula::step("masked_fill", a, mask, value);
-}
+#undef LANEWISE_FUNCTION
 
 template <class A, detail::formula::IfOperands<A> = 0>
 auto cast(const A& a, DType to) {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "kernels/compact/arm_double.h"
-#include "kernels/compact/loops.h"
+#include "kernels/compact/schedule.h"
 #include "kernels/cpu/cursor.h"
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/threads.h"
@@ -21,77 +21,29 @@ using compact::StridedRow;
 
 constexpr Index kBufferBytes = 128;
 
-// The conversions between a tensor's memory and the loop, in the order in which they run.
-struct Feed {
-  Feed() = default;
-
-  Feed(DType from, DType via, DType to) {
-    if (via != from && via != to) {
-      first = compact::converter_for(from, via);
-      from = via;
-    }
-    if (from != to) last = compact::converter_for(from, to);
-  }
-
-  [[gnu::noinline]] void convert(const StridedRow& to, const StridedRow& through,
-                                 const StridedRow& from, Index count) const {
-    if (first != nullptr) first(through, from, count);
-    if (last != nullptr) last(to, first != nullptr ? through : from, count);
-  }
-
-  compact::Convert first = nullptr;
-  compact::Convert last = nullptr;
-  Index pitch = 0;  // Bytes of the buffer for each element; 0 if it needs none.
-};
+using Schedule = ScheduleOf<kSlotCount>;
 
 class Executor {
  public:
-  [[gnu::noinline]] Executor(const KernelConfig& config, const Views& views, Sink sink,
-                             const IterationSpace& space)
-      : arguments_{config.params, {}}, views_(views), space_(space), sink_(sink) {
-    const OpInfo& row = selected::row_at(config.row);
-    inputs_ = selected::input_count(row);
-    if (casts()) {
-      cast_ = compact::converter_for(views[kLeft].dtype, views[kOut].dtype);
-      return;
-    }
-    loop_ = compact::loop_for(config.row, {config.cast_paths[inputs_ == 3 ? kRight : kLeft].loop,
-                                           config.cast_paths[inputs_].loop});
-    if (selected::is(row, Family::closeness)) arguments_.is_close.emplace(config.params);
-    Index pitches = 0;
-    for (int slot = 0; slot <= inputs_; ++slot) {
-      auto [via, loop] = config.cast_paths[slot];
-      if (selected::is_16_bit_float(loop) && !selected::selects(row)) loop = DType::float32;
-      const bool is_reduced = slot == kOut && reduces(sink);
-      DType from = is_reduced ? via = loop : views[slot].dtype;
-      DType to = loop;
-      if (slot == kOut) std::swap(from, to);
-      Feed& feed = feeds_[slot] = {from, via, to};
-      if (feed.last != nullptr || is_reduced) feed.pitch = larger(size_of(via), size_of(loop));
-      pitches += feed.pitch;
-    }
-    if (pitches > 0) piece_ = kBufferBytes / pitches;
-  }
+  Executor(const Schedule& schedule, const Views& views) : s_(schedule), views_(views) {}
 
-  // Calls `reduce` with each piece of results, if those do not go to memory.
+  // Calls `reduce` with each piece of results, until that returns false.
   template <class Reduce>
   [[gnu::noinline]] void walk(Index begin, Index end, Reduce&& reduce) const {
     alignas(double) char buffer[kBufferBytes];
     for (Index count = 0; begin < end; begin += count) {
       compact::StridedRows lines;
-      count = smaller(smaller(locate(begin, lines), end - begin), piece_);
+      count = smaller(smaller(locate(begin, lines), end - begin), s_.piece);
       run_piece(lines, count, buffer);
-      if (reduces(sink_) && !reduce(lines[kOut], count)) return;
+      if (!reduce(lines[kOut], count)) return;
     }
   }
 
  private:
-  bool casts() const { return holds(selected::kOps, Op::copy) && inputs_ == 1; }
-
   // Finds each tensor's row at this position, and returns how much of that is left. It keeps no
   // indices from one row to the next, for which the stack has no room.
   Index locate(Index position, compact::StridedRows& lines) const {
-    const Dim& row = space_.dims[0];
+    const Dim& row = s_.space.dims[0];
     for (int slot = 0; slot < kSlotCount; ++slot) {
       lines[slot] = {static_cast<char*>(const_cast<void*>(views_[slot].data)), row.stride[slot]};
     }
@@ -109,7 +61,7 @@ class Executor {
                                         char* buffer) const {
     const StridedRow out = lines[kOut];
     for (int slot = 0; slot < kSlotCount; ++slot) {
-      const Feed& feed = feeds_[slot];
+      const compact::Feed& feed = s_.feeds[slot];
       if (feed.pitch == 0) continue;
       const bool is_constant = slot != kOut && lines[slot].stride == 0;
       const StridedRow staged{buffer, is_constant ? 0 : feed.pitch};
@@ -118,23 +70,16 @@ class Executor {
       lines[slot] = staged;
     }
     const StridedRow& results = lines[kOut];
-    if (casts()) {
-      cast_(results, lines[kLeft], count);
+    if (selected::Ops::has(Op::copy) && s_.cast != nullptr) {
+      s_.cast(results, lines[kLeft], count);
     } else {
-      loop_(lines, count, arguments_);
+      s_.loop(lines, count, s_.arguments);
     }
-    feeds_[kOut].convert(out, results, results, count);
+    s_.feeds[kOut].convert(out, results, results, count);
   }
 
-  compact::Arguments arguments_;
+  const Schedule& s_;
   const Views& views_;
-  const IterationSpace& space_;
-  Sink sink_;
-  int inputs_;
-  Index piece_ = PTRDIFF_MAX;  // The most elements that the buffer holds.
-  compact::Loop loop_ = nullptr;
-  compact::Convert cast_ = nullptr;  // For copy, which has no loop.
-  Feed feeds_[kSlotCount];
 };
 
 // Each run costs as much as a dozen elements, so a short row gives way to a longer dimension.
@@ -186,28 +131,20 @@ struct NormSoFar {
   NormTotal total, next{};
 };
 
-constexpr KernelTable kTable{"compact", nullptr, nullptr, nullptr, nullptr, nullptr, nullptr};
+constexpr KernelTable kTable{"compact", {}, nullptr, nullptr, nullptr, nullptr, nullptr};
 
-}  // namespace
-
-const KernelTable* chosen_table(Status& /*status*/) { return &kTable; }
-
-const KernelTable* available_table(int index) { return index == 0 ? &kTable : nullptr; }
-
-Status CpuDevice::run(const KernelConfig& config, const Views& views, Sink sink,
-                      IterationSpace& space) const {
-  static_cast<void>(table_);  // It has no tables.
-  lengthen_runs(space);
-  const Executor job(config, views, sink, space);
-  if (holds(selected::kOps, Op::dist) && sink == Sink::norm) {
-    NormSoFar norm(config.params.p);
-    job.walk(0, space.count, norm);
-    norm.finish(views[kOut]);
-    return {};
+LANEWISE_ALWAYS_INLINE void execute_on(const Context& context, const Schedule& schedule,
+                                       const Views& views, Sink sink) {
+  const Executor executor(schedule, views);
+  if (selected::Ops::has(Op::dist) && sink == Sink::norm) {
+    NormSoFar norm(schedule.arguments.params.p);
+    executor.walk(0, schedule.space.count, norm);
+    return norm.finish(views[kOut]);
   }
   std::atomic<bool> all_true{true};
-  in_parallel(context_, space.count, kGrain, [&](Index begin, Index end) {
-    job.walk(begin, end, [&](const StridedRow& bools, Index count) {
+  in_parallel(context, schedule.space.count, kGrain, [&](Index begin, Index end) {
+    executor.walk(begin, end, [&](const StridedRow& bools, Index count) {
+      if (sink != Sink::all_true) return true;
       while (count > 0 && bools.data[count - 1] != 0) --count;
       if (count > 0) all_true.store(false, std::memory_order_relaxed);
       return all_true.load(std::memory_order_relaxed);
@@ -215,11 +152,77 @@ Status CpuDevice::run(const KernelConfig& config, const Views& views, Sink sink,
   });
   if (sink == Sink::all_true)
     store(const_cast<void*>(views[kOut].data), all_true.load(std::memory_order_relaxed));
+}
+
+}  // namespace
+
+const KernelTable* chosen_table(Status& /*status*/) { return &kTable; }
+
+const KernelTable* available_table(int index) { return index == 0 ? &kTable : nullptr; }
+
+[[gnu::noinline]] ScheduleOf<kSlotCount>::ScheduleOf(const KernelTable& /*table*/,
+                                                     const ParsedProgram& program,
+                                                     const Views& views, Sink sink,
+                                                     IterationSpace& given)
+    : arguments{program.steps->config.params, {}}, space(given) {
+  lengthen_runs(given);
+  const KernelConfig& config = program.steps->config;
+  const SelectedOp op(config.row);
+  if (op.is(Op::copy)) {
+    cast = compact::converter_for(views[kLeft].dtype, views[kOut].dtype);
+    return;
+  }
+  loop = compact::loop_for(config.row, config.signature(op.arity()));
+  if (op.is(Family::closeness)) arguments.is_close.emplace(config.params);
+  Index pitches = 0;
+  for (int slot = 0; slot <= op.arity(); ++slot) {
+    auto [via, computed] = config.cast_paths[slot];
+    if (selected::is_16_bit_float(computed) && !op.selects()) computed = DType::float32;
+    const bool is_reduced = slot == kOut && reduces(sink);
+    DType from = is_reduced ? via = computed : views[slot].dtype;
+    DType to = computed;
+    if (slot == kOut) std::swap(from, to);
+    compact::Feed& feed = feeds[slot] = {from, via, to};
+    if (feed.last != nullptr || is_reduced) feed.pitch = larger(size_of(via), size_of(computed));
+    pitches += feed.pitch;
+  }
+  if (pitches > 0) piece = kBufferBytes / pitches;
+}
+
+Status CpuDevice::execute(const Schedule& schedule, const Views& views, Sink sink) const {
+  static_cast<void>(scratch_);  // It has no use for more room.
+  execute_on(context_, schedule, views, sink);
   return {};
 }
 
+Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sink,
+                      IterationSpace& space) const {
+  execute_on(context_, {table_, program, views, sink, space}, views, sink);
+  return {};
+}
+
+// Its loops read the 16-bit floats only through a buffer.
+bool run_loop(const KernelTable& /*table*/, Op op, DType dtype, Access /*access*/,
+              const Rows& rows) {
+  static constexpr Params kDefaults;
+  if (selected::is_16_bit_float(dtype)) return false;
+  const compact::Loop loop = compact::loop_for(static_cast<int>(op), {dtype, dtype});
+  const compact::Arguments arguments{kDefaults, {}};
+  for (Index row = 0; row < rows.rows; ++row) {
+    const auto at = [row](const Place& x) { return StridedRow{x.data + row * x.step, x.stride}; };
+    loop({at(rows.out), at(rows.left), at(rows.right), at(rows.third)}, rows.cols, arguments);
+  }
+  return true;
+}
+
+void run_cast(const KernelTable& /*table*/, const MutableView& to, const View& from, Index count) {
+  compact::converter_for(from.dtype, to.dtype)(
+      {static_cast<char*>(to.data), size_of(to.dtype)},
+      {static_cast<char*>(const_cast<void*>(from.data)), size_of(from.dtype)}, count);
+}
+
 Status CpuDevice::scatter(const Scatter& job) const {
-  if (!holds(selected::kOps, Op::masked_scatter)) return {};
+  if (!selected::Ops::has(Op::masked_scatter)) return {};
   Cursor cursor(job.space, job.views, 0);
   Index wanted = 0;
   for (Index i = 0; i < job.space.count; ++i, cursor.advance(1)) wanted += *cursor.at[kLeft] != 0;

@@ -48,10 +48,12 @@ void loop(const StridedRows& lines, Index count, const Arguments& arguments) {
   const F& f = functor_from<F>(arguments);
   StridedRow out = lines[kOut];
   StridedRow left = lines[kLeft];
-  StridedRow right = lines[kRight];
+  [[maybe_unused]] StridedRow right = lines[kRight];
   [[maybe_unused]] StridedRow third = lines[kThird];
   do {
-    if constexpr (F::kInputs == 3) {
+    if constexpr (F::kInputs == 1) {
+      put<OutOf<F, A, B>>(out, f(take<A>(left)));
+    } else if constexpr (F::kInputs == 3) {
       put<OutOf<F, A, B>>(out, f(take<A>(left), take<B>(right), take<B>(third)));
     } else {
       put<OutOf<F, A, B>>(out, evaluate(f, take<A>(left), take<B>(right)));
@@ -98,36 +100,36 @@ constexpr Convert converter_entry() {
 }
 
 // A table with an entry for each pair of members of two sets.
-template <Set kOuter, Set kInner>
+template <class Outer, class Inner>
 struct Table {
-  static constexpr int kWidth = Subset<kInner>::kSize;
+  static constexpr int kWidth = Inner::kSize;
 
   template <class Entry, int... kPlaces>
   static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
     using Pointer =
         decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
     return std::array<Pointer, sizeof...(kPlaces)>{
-        entry(std::integral_constant<int, Subset<kOuter>::member_at(kPlaces / kWidth)>(),
-              std::integral_constant<int, Subset<kInner>::member_at(kPlaces % kWidth)>())...};
+        entry(std::integral_constant<int, Outer::member_at(kPlaces / kWidth)>(),
+              std::integral_constant<int, Inner::member_at(kPlaces % kWidth)>())...};
   }
 
   template <class Entry>
   static constexpr auto of(const Entry& entry) {
-    return of(entry, std::make_integer_sequence<int, Subset<kOuter>::kSize * kWidth>());
+    return of(entry, std::make_integer_sequence<int, Outer::kSize * kWidth>());
   }
 
   template <class Member>
   static int place_of(Member outer, Member inner) {
-    return Subset<kOuter>::place_of(outer) * kWidth + Subset<kInner>::place_of(inner);
+    return Outer::place_of(outer) * kWidth + Inner::place_of(inner);
   }
 };
 
 // A build of masked_scatter alone has no loops, but its table needs a column.
-using LoopTable = Table<selected::kRowSet, kSignatures == 0 ? 1 : kSignatures>;
+using LoopTable = Table<selected::Rows, SubsetOf<kSignatures == 0 ? 1 : kSignatures>>;
 constexpr auto kLoops =
     LoopTable::of([](auto row, auto signature) { return loop_entry<row(), signature()>(); });
 
-using ConvertTable = Table<selected::kSources, selected::kTargets>;
+using ConvertTable = Table<SubsetOf<selected::kSources>, SubsetOf<selected::kTargets>>;
 constexpr auto kConverters =
     ConvertTable::of([](auto from, auto to) { return converter_entry<from(), to()>(); });
 

@@ -176,7 +176,7 @@ LANEWISE_INLINE T narrow(From value) {
     return to_bfloat16(static_cast<float>(value));
 #if defined(__riscv) || defined(__CUDA_ARCH__)
   } else if constexpr (std::is_floating_point_v<T> && std::is_floating_point_v<From> &&
-                       sizeof(T) != sizeof(From)) {
+                       sizeof(T) + sizeof(From) == 12) {
     return with_sign_restored(static_cast<T>(value), value);
 #endif
   } else {

@@ -68,10 +68,11 @@ bool is_one_row(const View (&views)[kTensors], IterationSpaceOf<kTensors>& space
   return true;
 }
 
+}  // namespace
+
 template <int kTensors>
-LANEWISE_ALWAYS_INLINE bool space_over(const View (&views)[kTensors], const Broadcast& whole,
-                                       Visit visit, IterationSpaceOf<kTensors>& space,
-                                       Status& status) {
+bool make_space(const ViewsOf<kTensors>& views, const Broadcast& whole, Visit visit,
+                IterationSpaceOf<kTensors>& space, Status& status) {
   const Shape out = views[kOut].shape;
   space.rank = 0;
   space.count = whole.is_empty() ? 0 : 1;
@@ -113,10 +114,11 @@ LANEWISE_ALWAYS_INLINE bool space_over(const View (&views)[kTensors], const Broa
   return space.rank <= kMaxRank ||
          fail(status, Code::limit_exceeded,
               "% dimensions remain after merging, past the limit of %, in a call on shape %",
-              space.rank, kMaxRank, whole.shapes[0]);
+              space.rank, kMaxRank, out.rank > 0 ? out : whole.shapes[0]);
 }
 
-}  // namespace
+template bool make_space(const Views&, const Broadcast&, Visit, IterationSpace&, Status&);
+template bool make_space(const FusedViews&, const Broadcast&, Visit, FusedSpace&, Status&);
 
 bool Broadcast::check(const char* const* names, Status& status) const {
   Index count = 1;
@@ -143,19 +145,6 @@ bool Broadcast::check(const char* const* names, Status& status) const {
   return fail(status, Code::limit_exceeded,
               "the element count overflows when % % % % % are broadcast", names[0], shapes[0],
               last == 2 ? "through" : "and", names[last], shapes[last]);
-}
-
-bool make_space(const Views& views, Visit visit, IterationSpace& space, Status& status) {
-  const Shape out = views[kOut].shape;
-  const Broadcast whole =
-      out.rank > 0 ? Broadcast{{out}}
-                   : Broadcast{{views[kLeft].shape, views[kRight].shape, views[kThird].shape}};
-  return space_over(views, whole, visit, space, status);
-}
-
-bool make_space(const View (&views)[kFusedSlots], Shape whole, IterationSpaceOf<kFusedSlots>& space,
-                Status& status) {
-  return space_over(views, {{whole}}, Visit::distinct, space, status);
 }
 
 }  // namespace lanewise::detail

@@ -10,7 +10,13 @@ namespace lanewise::detail {
 // op does not use holds a default View.
 enum Slot : uint8_t { kOut, kLeft, kRight, kThird, kSlotCount };
 
-using Views = View[kSlotCount];
+// The output, and then the inputs of a fused program.
+constexpr int kFusedSlots = 9;
+
+template <int kTensors>
+using ViewsOf = View[kTensors];
+using Views = ViewsOf<kSlotCount>;
+using FusedViews = ViewsOf<kFusedSlots>;
 
 inline constexpr Slot kSlots[] = {kOut, kLeft, kRight, kThird};
 
@@ -32,7 +38,10 @@ template <int kTensors>
 struct IterationSpaceOf {
   // Before merging. Dimensions of size 1 are dropped, so 64 would overflow the element count. A
   // microcontroller saves stack, and merges whenever it is full.
-  static constexpr int kCapacity = kIsCompact && sizeof(Index) == 4 ? kMaxRank + 1 : 4 * kMaxRank;
+  // The inputs of a program have at most kMaxRank.
+  static constexpr int kCapacity = kTensors == kFusedSlots            ? kMaxRank
+                                   : kIsCompact && sizeof(Index) == 4 ? kMaxRank + 1
+                                                                      : 4 * kMaxRank;
 
   Index count;                      // Elements. When it is 0, nothing else is set.
   int rank;                         // At most kMaxRank; 0 for a single element.
@@ -41,6 +50,7 @@ struct IterationSpaceOf {
 
 using Dim = DimOf<kSlotCount>;
 using IterationSpace = IterationSpaceOf<kSlotCount>;
+using FusedSpace = IterationSpaceOf<kFusedSlots>;
 
 // The size of dimension `back`, counted from the last; 1 where the shape has run out.
 LANEWISE_INLINE_UNLESS_COMPACT int64_t size_from_back(const Shape& shape, int back) {
@@ -85,15 +95,9 @@ enum class Visit : uint8_t {
   numbered,   // As `every`, and the strides of kThird count row-major positions. Not if compact.
 };
 
-// Plans the broadcast of the inputs to `out`. A reduction passes a 0-dim `out`.
-[[nodiscard]] bool make_space(const Views& views, Visit visit, IterationSpace& space,
-                              Status& status);
-
-// The output, and then the inputs of a fused program.
-constexpr int kFusedSlots = 9;
-
-// The same for those, by Visit::distinct. `whole` is the shape that the inputs broadcast to.
-[[nodiscard]] bool make_space(const View (&views)[kFusedSlots], Shape whole,
-                              IterationSpaceOf<kFusedSlots>& space, Status& status);
+// Lines up the tensors, whose inputs broadcast to `whole`. A reduction passes a 0-dim output.
+template <int kTensors>
+[[nodiscard]] bool make_space(const ViewsOf<kTensors>& views, const Broadcast& whole, Visit visit,
+                              IterationSpaceOf<kTensors>& space, Status& status);
 
 }  // namespace lanewise::detail

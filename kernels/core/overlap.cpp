@@ -85,22 +85,13 @@ class Search {
 
 }  // namespace
 
-AddressRange address_range_of(const IterationSpace& space, const View& view, Slot slot) {
-  const auto address = reinterpret_cast<uintptr_t>(view.data);
-  AddressRange span{address, address + size_of(view.dtype)};
-  for (int d = 0; d < space.rank; ++d) {
-    const Index reach = space.dims[d].stride[slot] * (space.dims[d].size - 1);
-    (reach < 0 ? span.begin : span.end) += reach;
-  }
-  return span;
-}
-
-bool output_overlaps_itself(const IterationSpace& space) {
+template <int kTensors>
+bool output_overlaps_itself(const IterationSpaceOf<kTensors>& space) {
   // Two equal addresses have an outermost dimension in which their indices differ. It can only be
   // one whose stride does not clear all the dimensions inside it.
   Index inner_reach = 0;
   for (int d = 0; d < space.rank; ++d) {
-    const Dim& dim = space.dims[d];
+    const auto& dim = space.dims[d];
     if (std::abs(dim.stride[kOut]) <= inner_reach) {
       Search search;
       search.add(dim.stride[kOut], 1, dim.size - 1);
@@ -115,7 +106,9 @@ bool output_overlaps_itself(const IterationSpace& space) {
   return false;
 }
 
-bool partly_overlaps_output(const IterationSpace& space, const Views& views, Slot input) {
+template <int kTensors>
+bool partly_overlaps_output(const IterationSpaceOf<kTensors>& space, const ViewsOf<kTensors>& views,
+                            int input) {
   const View& out = views[kOut];
   const View& in = views[input];
   if (!address_range_of(space, out, kOut).meets(address_range_of(space, in, input))) return false;
@@ -135,5 +128,10 @@ bool partly_overlaps_output(const IterationSpace& space, const Views& views, Slo
                                       reinterpret_cast<uintptr_t>(out.data));
   return search.may_reach(gap - size_of(out.dtype) + 1, gap + size_of(in.dtype) - 1);
 }
+
+template bool output_overlaps_itself(const IterationSpace&);
+template bool output_overlaps_itself(const FusedSpace&);
+template bool partly_overlaps_output(const IterationSpace&, const Views&, int);
+template bool partly_overlaps_output(const FusedSpace&, const FusedViews&, int);
 
 }  // namespace lanewise::detail

@@ -9,10 +9,13 @@ namespace lanewise::detail {
 // strides that take more than a fixed number count as overlapping.
 
 // Whether two elements of the output lie at one address.
-bool output_overlaps_itself(const IterationSpace& space);
+template <int kTensors>
+bool output_overlaps_itself(const IterationSpaceOf<kTensors>& space);
 
 // Whether the input shares a byte with the output, without being the output element for element.
-bool partly_overlaps_output(const IterationSpace& space, const Views& views, Slot input);
+template <int kTensors>
+bool partly_overlaps_output(const IterationSpaceOf<kTensors>& space, const ViewsOf<kTensors>& views,
+                            int input);
 
 // The addresses from a tensor's lowest byte to just past its highest.
 struct AddressRange {
@@ -21,6 +24,15 @@ struct AddressRange {
   uintptr_t begin, end;
 };
 
-AddressRange address_range_of(const IterationSpace& space, const View& view, Slot slot);
+template <int kTensors>
+AddressRange address_range_of(const IterationSpaceOf<kTensors>& space, const View& view, int slot) {
+  const auto address = reinterpret_cast<uintptr_t>(view.data);
+  AddressRange range{address, address + size_of(view.dtype)};
+  for (int d = 0; d < space.rank; ++d) {
+    const Index reach = space.dims[d].stride[slot] * (space.dims[d].size - 1);
+    (reach < 0 ? range.begin : range.end) += reach;
+  }
+  return range;
+}
 
 }  // namespace lanewise::detail

@@ -1,11 +1,12 @@
-// compare on the CPU. The walker stages the inputs in the order that suits memory, and an element's
-// number in that order is its step. Only the few that enter the tally get a row-major position.
+// compare on the CPU. The executor stages the inputs in the order that suits memory, and an
+// element's number in that order is its step. Only the few that enter the tally get a row-major
+// position.
 #include <algorithm>
 
 #include "kernels/compare_plan.h"
 #include "kernels/cpu/device.h"
+#include "kernels/cpu/executor.h"
 #include "kernels/cpu/threads.h"
-#include "kernels/cpu/walker.h"
 
 namespace lanewise::detail {
 namespace {
@@ -17,8 +18,12 @@ struct Order {
     Index period, size;
   };
 
-  Order(const Subject& subject, const IterationSpace& space) : rank(space.rank) {
-    std::copy_n(space.dims, rank, dims);
+  Order(const Subject& subject, const TileSpace& space) : rank(space.rank) {
+    while (rank > 0 && space.dims[rank - 1].size == 1) --rank;  // The schedule's padding.
+    for (int d = 0; d < rank; ++d) {
+      dims[d].size = space.dims[d].size;
+      std::copy_n(space.dims[d].stride, kSlotCount, dims[d].stride);
+    }
     Index stride = 1;
     subject.for_each_axis([&](int axis, int dimension) {
       Index period = 1;
@@ -174,36 +179,55 @@ class Accumulator {
   Differences differences_;
 };
 
+// The tallies and the differences take much of the stack.
+constexpr Index kArenaBytes = Index{16} * 1024;
+constexpr Index kMaxTallies = 32;
+
+// Passes on each contiguous run of the tile's pairs.
+void take_tile(const TileExecutor& executor, const Schedule& schedule, Accumulator& accumulator) {
+  const Place left = executor.place_of(schedule.results[0]);
+  const Place right = executor.place_of(schedule.results[1]);
+  const Index cols = executor.cols();
+  const Index width = schedule.space.width;
+  const bool is_one_run =
+      cols == width && left.step == cols * left.stride && right.step == cols * right.stride;
+  const Index first = executor.position();
+  for (Index row = 0; row < (is_one_run ? 1 : executor.rows()); ++row) {
+    accumulator.take({left.data + row * left.step, right.data + row * right.step,
+                      is_one_run ? cols * executor.rows() : cols},
+                     first + row * width);
+  }
+}
+
 }  // namespace
 
 void CpuDevice::compare(ComparePlan& plan, lanewise_report& report) const {
-  IterationSpace& space = plan.space;
-  Tally tallies[kMaxShares];
+  Tally tallies[kMaxTallies];
   tallies[0].clear();
-  if (space.count == 0) {
+  if (plan.space.count == 0) {
     return write_report(plan.subject, nullptr, 0, tallies[0].amounts, tallies[0].places, report);
   }
-  Job job{table_, plan.config.params, plan.views, Sink::tally, {}, true};
-  make_schedule(table_, plan.config, plan.views, job.sink, space, job.schedule);
-  const int rank = space.rank;
-  while (space.rank > 0 && space.dims[space.rank - 1].size == 1)
-    --space.rank;  // The schedule's padding.
-  const Order order(plan.subject, space);
-  for (int d = 0; d < rank; ++d) space.dims[d].stride[kThird] = 0;
+  Step step{plan.config, Op::isclose};
+  for (const uint8_t i : {0, 1}) step.sources[i] = {Source::input, i, plan.views[kLeft + i].dtype};
+  const ScheduleOf<kSlotCount> schedule(table_, {&step, nullptr, 1, 2}, plan.views, Sink::tally,
+                                        plan.space);
+  const Order order(plan.subject, schedule.space);
 
   const CompareKernels& kernels = (*table_.compare_kernels)[index_of(plan.config.signature())];
-  const Index tiles = job.schedule.tile_count;
-  const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
+  const Arenas arenas(context_, scratch_);
+  const Tiling tiling = arenas.tiling_for<kArenaBytes>(schedule);
+  const Index shares = std::clamp<Index>(tiling.count / tiling.grain, 1, kMaxTallies);
   for (Index share = 1; share < shares; ++share) tallies[share].clear();
-  in_parallel(context_, shares, 1, [&](Index begin, Index end) {
+  arenas.in_parallel<kArenaBytes>(shares, 1, [&](char* arena, Index begin, Index end) {
     Tally tally;  // Apart from the other threads' cache lines.
     tally.clear();
     Accumulator accumulator(kernels, plan, order, tally);
-    Walker(job, nullptr)
-        .visit_inputs(start_of_share(begin, shares, tiles), start_of_share(end, shares, tiles),
-                      [&](const char* left, const char* right, Index count, Index step) {
-                        accumulator.take({left, right, count}, step);
-                      });
+    Index tile = start_of_share(begin, shares, tiling.count);
+    for (TileExecutor executor(schedule, tiling, plan.views, arena, tile);; executor.advance()) {
+      executor.run_tile();
+      take_tile(executor, schedule, accumulator);
+      if (++tile == start_of_share(end, shares, tiling.count)) break;
+    }
     tallies[begin] = tally;
   });
   Tally& all = tallies[0];

@@ -1,76 +1,114 @@
 #include "kernels/cpu/device.h"
 
 #include <algorithm>
+#include <atomic>
 
-#include "kernels/cpu/threads.h"
-#include "kernels/cpu/walker.h"
+#include "kernels/cpu/executor.h"
 #include "kernels/functors/norm.h"
 
 namespace lanewise::detail {
 namespace {
 
-// A small call whose tensors are contiguous, and need no staging, needs no schedule.
-bool run_as_one_row(const KernelTable& table, const KernelConfig& config, const Views& views,
-                    const IterationSpace& space) {
-  if (space.rank != 1 || space.count > kGrain) return false;
-  const bool casts = kOpInfos[config.row].inputs == 1;
-  Place places[kSlotCount] = {};
-  for (const Slot slot : config.tensors()) {
-    const DType dtype = views[slot].dtype;
-    const CastPath cast_path = config.cast_paths[slot];
-    const Index stride = space.dims[0].stride[slot];
-    if (stride != size_of(dtype) || (!casts && (dtype != cast_path.via || dtype != cast_path.loop)))
-      return false;
-    places[slot] = {static_cast<char*>(const_cast<void*>(views[slot].data)), stride, 0};
-  }
-  if (casts) {
-    const auto& from_source = (*table.converters)[static_cast<int>(views[kLeft].dtype)];
-    from_source[static_cast<int>(views[kOut].dtype)](places[kOut].data, places[kLeft].data,
-                                                     space.count);
-    return true;
-  }
-  const Loop loop = (*table.loops)[config.row][index_of(config.signature())]
-                                  [static_cast<int>(Access::contiguous)];
-  loop({places[kOut], places[kLeft], places[kRight], places[kThird], space.count, 1, false},
-       config.params);
-  return true;
-}
+constexpr auto kRelaxed = std::memory_order_relaxed;
 
-double norm_of(Job& job, const Context& context) {
-  const Index tiles = job.schedule.tile_count;
-  const Index shares = smaller(larger<Index>(tiles / job.schedule.grain, 1), kMaxShares);
+[[gnu::noinline]] void take_norm(const Schedule& schedule, const View* views,
+                                 const Arenas& arenas) {
+  const Tiling& tiling = schedule.tiling;
+  const Value distances = schedule.results[0];
+  const auto join_terms = schedule.table.scans->join_terms[distances.size / sizeof(double)];
+  const double p = schedule.program.last().config.params.p;
+  const Index shares = std::clamp<Index>(tiling.count / tiling.grain, 1, kMaxShares);
   NormTotal totals[kMaxShares];
-  std::fill_n(totals, shares, empty_total(job.params.p));
-  in_parallel(context, shares, 1, [&](Index begin, Index end) {
+  arenas.in_parallel(shares, 1, [&](char* arena, Index begin, Index end) {
+    Index tile = start_of_share(begin, shares, tiling.count);
+    TileExecutor executor(schedule, tiling, views, arena, tile);
     for (Index share = begin; share < end; ++share) {
-      Walker(job, &totals[share])
-          .run(start_of_share(share, shares, tiles), start_of_share(share + 1, shares, tiles));
+      NormTotal total = empty_total(p);
+      for (const Index last = start_of_share(share + 1, shares, tiling.count); tile < last;) {
+        executor.run_tile();
+        total =
+            join_terms(total, executor.place_of(distances).data, executor.count_of(distances), p);
+        if (++tile < tiling.count) executor.advance();
+      }
+      totals[share] = total;
     }
   });
-  return with_norm(job.params.p, [&](auto norm) {
+  const double result = with_norm(p, [&](auto norm) {
     for (Index share = 1; share < shares; ++share) totals[0] = norm.join(totals[0], totals[share]);
     return norm.finish(totals[0]);
   });
+  run_cast(schedule.table, {const_cast<void*>(views[kOut].data), views[kOut].dtype},
+           {&result, DType::float64}, 1);
+}
+
+Status execute_in(const Arenas& arenas, const Schedule& schedule, const View* views, Sink sink) {
+  if (sink == Sink::norm) {
+    take_norm(schedule, views, arenas);
+    return {};
+  }
+  const Tiling tiling = arenas.tiling_for(schedule);
+  const bool streams =
+      schedule.may_stream && sink == Sink::memory &&
+      reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
+  const bool may_stop = sink == Sink::all_true && schedule.program.may_stop_early();
+  std::atomic<bool> all_true{true};
+  // By step. One index for all would need a compare-and-swap, which is a call to libgcc on aarch64.
+  std::atomic<bool> has_met_zero[kMaxSteps] = {};
+  arenas.in_parallel(tiling.count, tiling.grain, [&](char* arena, Index tile, Index end) {
+    TileExecutor executor(schedule, tiling, views, arena, tile, streams);
+    while (!may_stop || all_true.load(kRelaxed)) {
+      // Every tile still runs, so the step that is named does not depend on the threads.
+      if (const int step = executor.run_tile(); step != TileExecutor::kNoZero) {
+        has_met_zero[step].store(true, kRelaxed);
+      } else if (const Value bools = schedule.results[0];
+                 sink == Sink::all_true &&
+                 !schedule.table.scans->all_true(executor.place_of(bools).data,
+                                                 executor.count_of(bools))) {
+        all_true.store(false, kRelaxed);
+      }
+      if (++tile == end) break;
+      executor.advance();
+    }
+    if (streams) schedule.table.copy_kernels->fence();
+  });
+  for (int step = 0; step < schedule.program.count; ++step) {
+    if (has_met_zero[step].load(kRelaxed)) return refuse_zero_divisor(schedule.program, step);
+  }
+  if (sink == Sink::all_true) store(const_cast<void*>(views[kOut].data), all_true.load(kRelaxed));
+  return {};
 }
 
 }  // namespace
 
-Status CpuDevice::run(const KernelConfig& config, const Views& views, Sink sink,
+Status CpuDevice::execute(const ScheduleOf<kSlotCount>& schedule, const Views& views,
+                          Sink sink) const {
+  return execute_in({context_, scratch_}, schedule, views, sink);
+}
+
+Status CpuDevice::execute(const ScheduleOf<kFusedSlots>& schedule, const FusedViews& views,
+                          Sink sink) const {
+  return execute_in({context_, scratch_}, schedule, views, sink);
+}
+
+Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sink,
                       IterationSpace& space) const {
-  if (!reduces(sink) && run_as_one_row(table_, config, views, space)) return {};
-  Job job{table_, config.params, views, sink, {}, true};
-  make_schedule(table_, config, views, sink, space, job.schedule);
-  char* out = static_cast<char*>(const_cast<void*>(views[kOut].data));
-  if (sink == Sink::norm) {
-    const double norm = norm_of(job, context_);
-    const auto& from_double = (*table_.converters)[static_cast<int>(DType::float64)];
-    from_double[static_cast<int>(views[kOut].dtype)](out, reinterpret_cast<const char*>(&norm), 1);
-    return {};
-  }
-  in_parallel(context_, job.schedule.tile_count, job.schedule.grain,
-              [&job](Index begin, Index end) { Walker(job, nullptr).run(begin, end); });
-  if (sink == Sink::all_true) store(out, job.all_true.load());
-  return {};
+  return execute({table_, program, views, sink, space}, views, sink);
+}
+
+Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sink sink,
+                      FusedSpace& space) const {
+  return execute({table_, program, views, sink, space}, views, sink);
+}
+
+bool run_loop(const KernelTable& table, Op op, DType dtype, Access access, const Rows& rows) {
+  static constexpr Params kDefaults;
+  table.loops_of(static_cast<int>(op), {dtype, dtype})[static_cast<int>(access)](rows, kDefaults);
+  return true;
+}
+
+void run_cast(const KernelTable& table, const MutableView& to, const View& from, Index count) {
+  table.converter(from.dtype, to.dtype)(static_cast<char*>(to.data),
+                                        static_cast<const char*>(from.data), count);
 }
 
 }  // namespace lanewise::detail

@@ -1,4 +1,4 @@
-// Runs a planned call on the CPU.
+// Runs a checked call on the CPU. kernels/compact has another implementation of this class.
 #pragma once
 
 #include "detail/context.h"
@@ -8,20 +8,28 @@
 
 namespace lanewise::detail {
 
+// All that the device works out before it reads any data.
+template <int kTensors>
+struct ScheduleOf;
+
 class CpuDevice final : public Device {
  public:
   // Keeps references to its arguments.
-  CpuDevice(const KernelTable& table, const Context& context)
-      : Device(true), table_(table), context_(context) {}
+  CpuDevice(const KernelTable& table, const Context& context, const Memory* scratch = nullptr)
+      : Device(true), table_(table), context_(context), scratch_(scratch) {}
 
-  // Sink::all_true stops at the first tile that has a false result.
-  Status run(const KernelConfig& config, const Views& views, Sink sink,
+  // Each makes a schedule and executes it. Sink::all_true stops soon after a false result.
+  Status run(const ParsedProgram& program, const Views& views, Sink sink,
              IterationSpace& space) const override;
-  Status scatter(const Scatter& job) const override;
+  Status run(const ParsedProgram& program, const FusedViews& views, Sink sink,
+             FusedSpace& space) const;
 
-  // These are not Device's, so that a program that never calls them does not carry them.
+  // The sink may differ from the schedule's in whether the output is cached.
+  Status execute(const ScheduleOf<kSlotCount>& schedule, const Views& views, Sink sink) const;
+  Status execute(const ScheduleOf<kFusedSlots>& schedule, const FusedViews& views, Sink sink) const;
+
+  Status scatter(const Scatter& job) const override;
   void compare(ComparePlan& plan, lanewise_report& report) const;
-  Status fuse(Fusion& fusion) const;
 
   Status fill(void* to, uint8_t byte, int count) const override {
     __builtin_memset(to, byte, count);
@@ -36,6 +44,12 @@ class CpuDevice final : public Device {
 
   const KernelTable& table_;
   const Context& context_;
+  const Memory* scratch_;
 };
+
+// For a call that needs no staging. The op has a loop for this dtype, and takes its default
+// options. A constant beside 16-bit floats is a float32. The first returns false if it cannot.
+bool run_loop(const KernelTable& table, Op op, DType dtype, Access access, const Rows& rows);
+void run_cast(const KernelTable& table, const MutableView& to, const View& from, Index count);
 
 }  // namespace lanewise::detail

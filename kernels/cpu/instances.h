@@ -15,7 +15,8 @@ struct Instance {
 
 // copy has none: it is all conversion.
 template <int kRow, int kSignature>
-constexpr bool kNeedsLoop = holds(selected::kLoops<kRow>, kSignature) && kOpInfos[kRow].inputs > 1;
+constexpr bool kNeedsLoop =
+    holds(selected::kLoops<kRow>, kSignature) && kOpInfos[kRow].op != Op::copy;
 
 template <int kRow, int kSignature>
 constexpr auto instance_of() {

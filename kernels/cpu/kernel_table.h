@@ -43,10 +43,27 @@ constexpr bool is_constant_in(Access access, Slot slot) {
   return slot != kOut && access == (slot == kLeft ? Access::left_constant : Access::right_constant);
 }
 
+// The loop for operands of which these have one value for each row. Any other such is repeated.
+constexpr Access access_for(int arity, bool left, bool right, bool third) {
+  if (arity == 3 && third) return right ? Access::last_two_constant : Access::third_constant;
+  if (arity > 1 && right) return Access::right_constant;
+  return arity == 2 && left ? Access::left_constant : Access::contiguous;
+}
+
 // `out` may be an operand exactly. Its type is OutOf.
 using Loop = void (*)(const Rows&, const Params&);
 using LoopsOfSignature = std::array<Loop, 6>;  // By Access.
-using LoopTable = std::array<std::array<LoopsOfSignature, kSignatureCount>, kRowCount>;
+using LoopsOfRows = std::array<LoopsOfSignature, kRowCount>;
+
+// The loops are compiled in parts. Signatures that can share code have elements of one size, and so
+// are in one part; the complex and mixed ones make the last.
+constexpr int kLoopPartCount = 5;
+using LoopPart = std::array<const LoopsOfRows*, kSignatureCount>;
+
+constexpr int part_of_signature(int signature) {
+  return signature >= kRealDTypeCount ? kLoopPartCount - 1
+                                      : __builtin_ctz(size_of(static_cast<DType>(signature)));
+}
 
 // Converts contiguous elements.
 using Convert = void (*)(char* to, const char* from, Index count);
@@ -75,8 +92,8 @@ struct Spread {
   Index count, available;
 };
 
-// One move of a relay, which takes a few vectors at a time through several steps of a fused
-// program.
+// One move of a register block, which takes a few vectors at a time through several steps of a
+// fused program.
 struct MicroOp {
   enum Kind : uint8_t {
     load,
@@ -128,16 +145,24 @@ struct Scans {
   // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
   Index (*spread[4])(const Spread&);
 
-  // For fused programs: relays and square roots of float32 and float64, and a look at integers of
+  // For fused programs: register blocks of float32 and float64, and a look at integers of
   // 1, 2, 4 and 8 bytes.
   void (*register_blocks[2])(const RegisterBlock&);
-  Convert square_roots[2];
   bool (*has_zero[4])(const char* integers, Index count);
 };
 
 struct KernelTable {
+  const LoopsOfSignature& loops_of(int row, Signature signature) const {
+    const int index = index_of(signature);
+    return (*(*loops[part_of_signature(index)])[index])[row];
+  }
+
+  Convert converter(DType from, DType to) const {
+    return (*converters)[static_cast<int>(from)][static_cast<int>(to)];
+  }
+
   const char* name;
-  const LoopTable* loops;
+  const LoopPart* loops[kLoopPartCount];
   const ConvertTable* converters;
   const CopyKernels* copy_kernels;
   const Scans* scans;
@@ -150,11 +175,11 @@ struct KernelTable {
 }  // namespace lanewise::detail
 
 // Each path defines these in a namespace of its own.
-#define LANEWISE_DECLARE_ISA(path)                 \
-  namespace lanewise::detail::path {               \
-  extern const LoopTable kLoops;                   \
-  extern const ConvertTable kConverters;           \
-  extern const CopyKernels kCopyKernels;           \
-  extern const Scans kScans;                       \
-  extern const CompareKernelTable kCompareKernels; \
+#define LANEWISE_DECLARE_ISA(path)                                       \
+  namespace lanewise::detail::path {                                     \
+  extern const LoopPart kLoops1, kLoops2, kLoops4, kLoops8, kMixedLoops; \
+  extern const ConvertTable kConverters;                                 \
+  extern const CopyKernels kCopyKernels;                                 \
+  extern const Scans kScans;                                             \
+  extern const CompareKernelTable kCompareKernels;                       \
   }

@@ -1,253 +1,378 @@
 #include "kernels/cpu/schedule.h"
 
-#include <algorithm>
 #include <cstdlib>
 
-#include "kernels/cpu/threads.h"
+#include "kernels/cpu/emitter.h"
 
 namespace lanewise::detail {
 namespace {
 
-// Bytes of the widest dtype in a tile. One that is staged stays in L1; any other may be as large as
-// a buffer.
-constexpr Index kStagedTileBytes = 8192;
+using Held = Emitter::Held;
 
 // Past this many elements a strided call waits for memory, not for instructions.
 constexpr Index kMemoryBoundCount = Index{1} << 18;
 
-// A flat tile's columns span dimensions up to this many elements.
-constexpr Index kMaxSpanWidth = 64;
-
-Index divide_up(Index a, Index b) { return a <= b ? 1 : (a + b - 1) / b; }
-
-// Whether the first `count` dimensions of a tensor are one contiguous run.
-bool is_dense(const Dim* dims, int count, int slot, Index size) {
-  for (int d = 0; d < count; ++d) {
-    if (dims[d].size > 1 && dims[d].stride[slot] != size) return false;
-    size *= dims[d].size;
-  }
-  return true;
+// Whether an operand has one value for each row of a loop over this extent.
+bool is_constant(Extent operand, Extent loop) {
+  return (operand & (loop == kAlongRows ? kAlongRows : kAlongCols)) == 0;
 }
 
-// How many dimensions make up one row of the loop.
-int loop_rank(const Schedule& schedule) { return schedule.flat ? schedule.span + 1 : 1; }
-
-bool is_constant(const Dim* dims, int count, int slot) {
-  return std::all_of(dims, dims + count, [=](const Dim& dim) { return dim.stride[slot] == 0; });
-}
-
-// If an input lies closer together along another dimension than the innermost, makes that one the
-// rows of the tile, so that each cache line of it is read once.
-bool put_transposed_dimension_second(const KernelConfig& config, IterationSpace& space) {
-  for (const Slot slot : config.inputs()) {
-    int closest = 0;
-    for (int d = 1; d < space.rank; ++d) {
-      const Index stride = std::abs(space.dims[d].stride[slot]);
-      if (stride != 0 && stride < std::abs(space.dims[closest].stride[slot])) closest = d;
+// Turns each step into instructions.
+class Scheduler {
+ public:
+  Scheduler(const View* views, Schedule& schedule)
+      : s_(schedule),
+        program_(schedule.program),
+        emitter_(schedule),
+        out_dtype_(views[kOut].dtype) {
+    for (int input = 0; input < program_.input_count; ++input) {
+      inputs_[input] = {emitter_.tensor(1 + input, views[1 + input].dtype), {}, false, 0};
     }
-    if (closest == 0) continue;
-    std::rotate(space.dims + 1, space.dims + closest, space.dims + closest + 1);
-    return true;
-  }
-  return false;
-}
-
-// A loop pays for each row, and runs its end in scalar code; a flat tile pays to gather each input
-// that is neither dense nor the same in every row.
-bool prefers_flat(const IterationSpace& space, const Views& views, Index narrowest) {
-  if (space.rank < 2) return false;
-  const Index bytes = space.dims[0].size * narrowest;
-  if (bytes < 64 || space.dims[0].size * space.dims[1].size <= kMaxSpanWidth) return true;
-  if (bytes >= 512) return false;
-  for (int slot = 0; slot < kSlotCount; ++slot) {
-    const bool is_free = space.dims[1].stride[slot] == 0 ||
-                         is_dense(space.dims, 2, slot, size_of(views[slot].dtype));
-    if (!is_free) return bytes < 128 && bytes % 32 != 0;
-  }
-  return true;
-}
-
-// Gathering and scattering are passes of their own, during which the other tensors' memory is idle.
-// So the strided loop wins for wide elements that lie far apart, and in large calls for most
-// others.
-bool prefers_strided(const KernelConfig& config, const Views& views, const IterationSpace& space) {
-  const bool large = space.count > kMemoryBoundCount;
-  bool far_apart = false;
-  for (const Slot slot : {kOut, kLeft, kRight}) {
-    const CastPath cast_path = config.cast_paths[slot];
-    const Index stride = std::abs(space.dims[0].stride[slot]);
-    const Index size = size_of(cast_path.loop);
-    if (slot == kOut && kOpInfos[config.row].takes_norm()) continue;
-    const bool converts = views[slot].dtype != cast_path.via || cast_path.via != cast_path.loop;
-    if (converts && (stride != 0 || is_16_bit_float(cast_path.loop))) return false;
-    const Index least = large ? 8 : size >= 4 && slot != kOut ? 16 : PTRDIFF_MAX;
-    far_apart |= stride > size && stride >= least;
-  }
-  return far_apart;
-}
-
-Access choose_access(const KernelConfig& config, const Schedule& schedule) {
-  const int count = loop_rank(schedule);
-  const int inputs = kOpInfos[config.row].inputs;
-  if (inputs == 1) return Access::contiguous;
-  if (config.cast_paths[kLeft].is_wide_constant()) return Access::left_constant;
-  const bool right = is_constant(schedule.dims, count, kRight);
-  if (inputs == 3 && is_constant(schedule.dims, count, kThird)) {
-    return right ? Access::last_two_constant : Access::third_constant;
-  }
-  if (right || inputs == 3) return right ? Access::right_constant : Access::contiguous;
-  return is_constant(schedule.dims, count, kLeft) ? Access::left_constant : Access::contiguous;
-}
-
-void set_converts(const KernelTable& table, DType from, DType via, DType to, Feed& feed) {
-  feed.convert_count = 0;
-  for (const DType next : {via, to}) {
-    if (next == from) continue;
-    feed.converts[feed.convert_count++] =
-        (*table.converters)[static_cast<int>(from)][static_cast<int>(next)];
-    from = next;
-  }
-}
-
-void set_feed(const KernelTable& table, const OpInfo& row, CastPath cast_path, DType stored,
-              Slot slot, Access access, Schedule& schedule) {
-  Feed& feed = schedule.feeds[slot];
-  if (access == Access::strided) {
-    feed.constant = slot != kOut && (stored != cast_path.via || stored != cast_path.loop);
-  } else {
-    feed.constant = is_constant_in(access, slot);
-  }
-  if (feed.constant && is_16_bit_float(cast_path.loop) && !row.selects())
-    cast_path.loop = DType::float32;
-  feed.stored_size = size_of(stored);
-  feed.via_size = size_of(cast_path.via);
-  feed.loop_size = size_of(cast_path.loop);
-  if (slot == kOut) {
-    set_converts(table, cast_path.loop, cast_path.via, stored, feed);
-  } else {
-    set_converts(table, stored, cast_path.via, cast_path.loop, feed);
+    if (!reduces(s_.sink)) out_ = emitter_.tensor(kOut, out_dtype_);
+    out_.extent = emitter_.extent_of_tile();
+    for (int index = 0; index < program_.count; ++index) {
+      Extent extent = kSingle;
+      for (const Slot slot : step(index).config.inputs()) {
+        const Source& source = step(index).source(slot);
+        extent = static_cast<Extent>(extent | extent_of(source));
+        if (source.kind == Source::input) ++inputs_[source.index].reads;
+      }
+      results_[index].extent = extent;
+    }
+    // These two count each element, however often its value is repeated.
+    if (s_.sink == Sink::norm || s_.sink == Sink::tally) results_[0].extent = out_.extent;
   }
 
-  bool gathers = false;
-  if (feed.constant) {
-    // A column of constants is converted in one go, so it must be contiguous.
-    const Index step = schedule.dims[schedule.span].stride[slot];
-    gathers = feed.convert_count > 0 && step != 0 && step != feed.stored_size;
-  } else if (access != Access::strided) {
-    gathers = !is_dense(schedule.dims, loop_rank(schedule), slot, feed.stored_size);
+  void schedule() {
+    for (int first = 0, last = 0; first < program_.count; first = last + 1) {
+      last = end_of_register_block(first);
+      last > first ? add_register_block(first, last) : add_step(first);
+      for (int index = 0; index < last; ++index) {
+        const int reader = step(index).last_reader;
+        if (first <= reader && reader <= last) emitter_.release(results_[index]);
+      }
+    }
+    const Value result = results_[program_.count - 1];
+    if (!reduces(s_.sink) && result.home != Value::tensor) emitter_.copy(out_, {result});
+    if (s_.sink != Sink::tally) s_.results[0] = result;
   }
-  feed.copy = gathers ? table.copy_kernels->copy[__builtin_ctz(size_of(stored))] : nullptr;
-}
 
-// Streaming pays for an aligned output of a call that moves more than the cache holds.
-bool is_worth_streaming(const KernelTable& table, const IterationSpace& space, const Views& views) {
-  const Index cache = table.streaming_bytes();
-  if (space.count < cache / (kSlotCount * kSizeOf<Complex<double>>)) return false;
-  double bytes[kSlotCount];
-  for (int slot = 0; slot < kSlotCount; ++slot) {
-    bytes[slot] = size_of(views[slot].dtype);
+ private:
+  struct Input {
+    Value in_memory, gathered;
+    bool is_gathered;
+    int reads;
+  };
+
+  const Step& step(int index) const { return program_.steps[index]; }
+  bool is_last(int index) const { return index + 1 == program_.count; }
+
+  Extent extent_of(const Source& source) const {
+    if (source.kind == Source::number) return kSingle;
+    return source.kind == Source::input ? inputs_[source.index].in_memory.extent
+                                        : results_[source.index].extent;
+  }
+
+  // The slot of an input that is the same in several tiles.
+  int8_t guard_of(int slot) const {
+    for (int d = 0; d < s_.space.rank; ++d) {
+      if (s_.space.dims[d].stride[slot] == 0 && s_.space.dims[d].size > 1)
+        return static_cast<int8_t>(slot);
+    }
+    return Instruction::kAlways;
+  }
+
+  // An input is gathered once for all its readers.
+  Value contiguous(Input& input) {
+    if (emitter_.is_contiguous(input.in_memory)) return input.in_memory;
+    if (!std::exchange(input.is_gathered, true)) {
+      const int8_t guard = guard_of(input.in_memory.index);
+      input.gathered = emitter_.allocate(input.in_memory.extent, input.in_memory.size,
+                                         guard != Instruction::kAlways);
+      emitter_.copy(input.gathered, {input.in_memory, false, guard});
+    }
+    return input.gathered;
+  }
+
+  Value add_number(const Source& source, CastPath path) {
+    uint64_t& number = s_.numbers[source.index] = program_.numbers[source.index];
+    DType dtype = source.dtype;
+    for (const DType next : {path.via, path.loop}) {
+      if (next == dtype) continue;
+      const uint64_t before = number;
+      s_.table.converter(std::exchange(dtype, next), next)(
+          reinterpret_cast<char*>(&number), reinterpret_cast<const char*>(&before), 1);
+    }
+    return {Value::number, source.index, kSingle, static_cast<uint8_t>(size_of(dtype))};
+  }
+
+  // Brings an operand into the dtype and the layout that the step's loop reads.
+  Held stage(int index, Slot slot, Access access) {
+    const KernelConfig& config = step(index).config;
+    const Source& source = step(index).source(slot);
+    const Extent loop = results_[index].extent;
+    const bool stays_constant = is_constant_in(access, slot) || access == Access::strided;
+    CastPath path = config.casts() ? CastPath{source.dtype, source.dtype} : config.cast_paths[slot];
+    if (is_constant_in(access, slot) && is_16_bit_float(path.loop) &&
+        !kOpInfos[config.row].selects())
+      path.loop = DType::float32;
+    const bool repeats = is_constant(extent_of(source), loop) && !stays_constant && loop != kSingle;
+    const bool is_number = source.kind == Source::number;
+    int left = repeats ? 1 : 0;  // Instructions that it takes.
+    if (!is_number) left += (source.dtype != path.via ? 1 : 0) + (path.via != path.loop ? 1 : 0);
+
+    Held x;
+    if (source.kind == Source::input) {
+      Input& input = inputs_[source.index];
+      x.value = left == 0 && stays_constant ? input.in_memory : contiguous(input);
+      if (left > 0) x.guard = guard_of(input.in_memory.index);
+    } else if (is_number) {
+      x = {add_number(source, path), false, left > 0 ? int8_t{kOut} : Instruction::kAlways};
+    } else {
+      x.value = results_[source.index];
+    }
+    if (x.guard != Instruction::kAlways && cached_count_++ >= kMaxCached)
+      x.guard = Instruction::kAlways;
+
+    const auto next = [&](Extent extent, DType to) -> Held {
+      const bool stays = --left == 0 && x.guard != Instruction::kAlways;
+      return {emitter_.allocate(extent, size_of(to), stays), !stays, x.guard};
+    };
+    DType dtype = source.dtype;
+    for (const DType to : {path.via, path.loop}) {
+      if (is_number || to == dtype) continue;
+      const Held converted = next(x.value.extent, to);
+      emitter_.convert(converted.value, to, x, std::exchange(dtype, to));
+      x = converted;
+    }
+    if (!repeats) return x;
+    const Held repeated =
+        next(loop == kWhole && x.value.extent == kSingle && !s_.space.flat ? kAlongCols : loop,
+             path.loop);
+    emitter_.copy(repeated.value, x);
+    return repeated;
+  }
+
+  // Gathering and scattering are passes of their own, during which the other tensors' memory is
+  // idle. So the strided loop wins for wide elements that lie far apart, and in large calls for
+  // most others.
+  bool prefers_strided(int index) const {
+    const KernelConfig& config = step(index).config;
+    if (s_.space.flat || s_.space.transposes || s_.sink == Sink::tally ||
+        step(index).checks_divisor || results_[index].extent != out_.extent)
+      return false;
+    const bool is_large = s_.space.count > kMemoryBoundCount;
+    bool is_far_apart = false;
+    for (const Slot slot : {kOut, kLeft, kRight}) {
+      const CastPath path = config.cast_paths[slot];
+      Index stride = 0;
+      if (slot == kOut) {
+        if (!is_last(index) || reduces(s_.sink)) continue;
+        if (out_dtype_ != path.via || path.via != path.loop) return false;
+        stride = s_.space.dims[0].stride[kOut];
+      } else {
+        const Source& source = step(index).source(slot);
+        const bool converts = source.dtype != path.via || path.via != path.loop;
+        if (converts && ((extent_of(source) & kAlongCols) != 0 || is_16_bit_float(path.loop)))
+          return false;
+        if (source.kind == Source::input && inputs_[source.index].reads == 1)
+          stride = s_.space.dims[0].stride[1 + source.index];
+      }
+      const Index size = size_of(path.loop);
+      const Index least = is_large ? 8 : size >= 4 && slot != kOut ? 16 : PTRDIFF_MAX;
+      is_far_apart |= std::abs(stride) > size && std::abs(stride) >= least;
+    }
+    return is_far_apart;
+  }
+
+  Access choose_access(int index, const LoopsOfSignature& loops) const {
+    const KernelConfig& config = step(index).config;
+    const int arity = kOpInfos[config.row].arity;
+    const auto constant = [&](Slot slot) {
+      return is_constant(extent_of(step(index).source(slot)), results_[index].extent);
+    };
+    if (arity == 1 || s_.sink == Sink::tally) return Access::contiguous;
+    if (loops[static_cast<int>(Access::strided)] != nullptr && prefers_strided(index))
+      return Access::strided;
+    if (config.cast_paths[kLeft].is_wide_constant()) return Access::left_constant;
+    return access_for(arity, constant(kLeft), constant(kRight), arity == 3 && constant(kThird));
+  }
+
+  // Where a step writes, which for the last write of the last step is the output if it can be.
+  Value target(int index, DType dtype, bool is_final, bool takes_strides = false) {
+    const Extent extent = results_[index].extent;
+    const bool is_output = is_final && is_last(index) && !reduces(s_.sink) && extent == out_.extent;
+    return is_output && (takes_strides || emitter_.is_contiguous(out_))
+               ? out_
+               : emitter_.allocate(extent, size_of(dtype));
+  }
+
+  void add_step(int index) {
+    const KernelConfig& config = step(index).config;
+    const LoopsOfSignature& loops = s_.table.loops_of(config.row, config.signature());
+    const Access access = choose_access(index, loops);
+    Held in[kMaxOperands];
+    for (const Slot slot : config.inputs()) {
+      const bool is_again = slot == kRight && access == Access::contiguous &&
+                            step(index).source(kRight).is(step(index).source(kLeft)) &&
+                            config.cast_paths[kRight] == config.cast_paths[kLeft];
+      in[slot - kLeft] = is_again ? Held{in[0].value} : stage(index, slot, access);
+    }
+    if (s_.sink == Sink::tally) {
+      for (const int side : {0, 1}) s_.results[side] = in[side].value;
+      return;
+    }
+    if (step(index).checks_divisor) {
+      Instruction& search = emitter_.emit(Instruction::find_zero, in[1].value, in[1].value);
+      search.finder = s_.table.scans->has_zero[__builtin_ctz(in[1].value.size)];
+      search.step = index;
+    }
+
+    // A reduction takes the loop's own results.
+    const CastPath made = config.cast_paths[kOut];
+    const bool is_reduced = is_last(index) && reduces(s_.sink);
+    const DType via = is_reduced ? made.loop : made.via;
+    const DType stored = is_last(index) && !is_reduced ? out_dtype_ : via;
+    DType dtype = made.loop;
+    Value result = target(index, dtype, dtype == via && via == stored, access == Access::strided);
+    if (config.casts()) {
+      emitter_.convert(result, dtype, {in[0].value}, step(index).source(kLeft).dtype);
+    } else {
+      Instruction& loop = emitter_.emit(Instruction::loop, result, {});
+      loop.looper = loops[static_cast<int>(access)];
+      loop.count = kOpInfos[config.row].arity;
+      loop.step = index;
+      for (int i = 0; i < loop.count; ++i) loop.from[i] = in[i].value;
+    }
+    for (const Held& x : in) emitter_.release(x);
+    for (const DType to : {via, stored}) {
+      if (to == dtype) continue;
+      const Value converted = target(index, to, to == stored);
+      emitter_.convert(converted, to, {result, true}, std::exchange(dtype, to));
+      result = converted;
+    }
+    results_[index] = result;
+  }
+
+  // The micro-op that applies the step's right operand to its left, or `load` if there is none.
+  MicroOp::Kind micro_op_for(int index) const {
+    const DType dtype = step(index).dtype();
+    if (!is_float(dtype) || size_of(dtype) < 4 || results_[index].extent == kSingle)
+      return MicroOp::load;
+    const auto op = static_cast<Op>(step(index).config.row);
+    const MicroOp::Kind kind = op == Op::add                     ? MicroOp::add
+                               : op == Op::sub || op == Op::rsub ? MicroOp::subtract
+                               : op == Op::mul                   ? MicroOp::multiply
+                               : op == Op::div                   ? MicroOp::divide
+                                                                 : MicroOp::load;
+    const auto needs_no_cast = [&](Slot slot) {
+      return step(index).source(slot).kind == Source::number ||
+             step(index).source(slot).dtype == dtype;
+    };
+    return needs_no_cast(kLeft) && needs_no_cast(kRight) ? kind : MicroOp::load;
+  }
+
+  // Consecutive steps of + − × ÷ on one kind of float keep their running value in registers.
+  int end_of_register_block(int first) const {
+    int last = first;
+    while (!is_last(last) && micro_op_for(last) != MicroOp::load &&
+           micro_op_for(last + 1) != MicroOp::load &&
+           results_[last + 1].extent == results_[first].extent &&
+           step(last + 1).dtype() == step(first).dtype())
+      ++last;
+    return last;
+  }
+
+  void add_micro_op(int kind, Value value) {
+    emitter_.emit(Instruction::micro_op, {}, value).micro_kind = kind;
+  }
+
+  void add_micro_op(int kind, int index, Slot slot) {
+    const bool constant = is_constant(extent_of(step(index).source(slot)), results_[index].extent);
+    const Access access = !constant       ? Access::contiguous
+                          : slot == kLeft ? Access::left_constant
+                                          : Access::right_constant;
+    add_micro_op(constant ? kind + MicroOp::by_constant : kind, stage(index, slot, access).value);
+  }
+
+  // A result is stored only if a later step than the next needs it.
+  void add_register_block(int first, int last) {
+    const auto reads_twice = [this](int index) {
+      return step(index).source(kLeft).is(step(index).source(kRight));
+    };
+    const auto is_square = [&](int index) {
+      return reads_twice(index) && micro_op_for(index) == MicroOp::multiply;
+    };
+    const Value block{Value::cell, 0, results_[first].extent,
+                      static_cast<uint8_t>(size_of(step(first).dtype()))};
+    for (int index = first; index <= last; ++index) {
+      const auto is_running = [&](Slot slot) {
+        return index > first &&
+               step(index).source(slot).is({Source::result, static_cast<uint8_t>(index - 1), {}});
+      };
+      const bool holds_left =
+          is_running(kLeft) ||
+          (!is_running(kRight) && !is_constant(extent_of(step(index).source(kLeft)), block.extent));
+      const Slot held = holds_left ? kLeft : kRight;
+      if (!is_running(held)) add_micro_op(MicroOp::load, index, held);
+      const MicroOp::Kind kind = micro_op_for(index);
+      if (is_square(index)) {
+        add_micro_op(MicroOp::square, block);
+      } else {
+        add_micro_op(kind + (!holds_left && kind >= MicroOp::subtract ? 1 : 0), index,
+                     holds_left ? kRight : kLeft);
+      }
+
+      const int reader = step(index).last_reader;
+      Value result = block;
+      if (index == last || reader > last) {
+        result = target(index, step(index).dtype(), true);
+      } else if (reader > index + 1 || (reads_twice(reader) && !is_square(reader))) {
+        result.index = step(index).holder + 1;
+        s_.cell_count = larger(s_.cell_count, result.index + 1);
+      } else {
+        results_[index] = result;
+        continue;
+      }
+      add_micro_op(MicroOp::store, results_[index] = result);
+    }
+    emitter_.emit(Instruction::register_block, block, {}).runner =
+        s_.table.scans->register_blocks[block.size / sizeof(double)];
+  }
+
+  Schedule& s_;
+  const ParsedProgram& program_;
+  Emitter emitter_;
+  DType out_dtype_;
+  Value out_{};
+  int cached_count_ = 0;
+  Input inputs_[kMaxInputs];
+  Value results_[kMaxSteps];
+};
+
+// Streaming pays for a call that moves more than the cache holds.
+bool is_worth_streaming(const Schedule& schedule, const View* views) {
+  const TileSpace& space = schedule.space;
+  const Index cache = schedule.table.streaming_bytes();
+  if (space.count < cache / (kFusedSlots * kSizeOf<Complex<double>>)) return false;
+  double total = 0;
+  for (int slot = 0; slot <= schedule.program.input_count; ++slot) {
+    double bytes = size_of(views[slot].dtype);
     for (int d = 0; d < space.rank; ++d) {
-      if (space.dims[d].stride[slot] != 0) bytes[slot] *= static_cast<double>(space.dims[d].size);
+      if (space.dims[d].stride[slot] != 0) bytes *= static_cast<double>(space.dims[d].size);
     }
+    total += bytes;
   }
-  const double total = bytes[kOut] + bytes[kLeft] + bytes[kRight] + bytes[kThird];
-  return total > static_cast<double>(cache) &&
-         reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
-}
-
-// Chooses whether tiles are flat and what their columns span. Returns whether they transpose.
-bool arrange_dimensions(const KernelConfig& config, const Views& views, IterationSpace& space,
-                        Schedule& schedule) {
-  Index narrowest = kSizeOf<double>;
-  for (const Slot slot : config.tensors()) {
-    narrowest = smaller<Index>(narrowest, size_of(config.cast_paths[slot].loop));
-  }
-  schedule.flat = prefers_flat(space, views, narrowest);
-  const bool transposes = !schedule.flat && put_transposed_dimension_second(config, space);
-  while (space.rank < 2) space.dims[space.rank++] = {1, {}};
-  schedule.dims = space.dims;
-  schedule.rank = space.rank;
-  schedule.span = 1;
-  schedule.width = space.dims[0].size;
-  while (schedule.flat && schedule.span + 1 < space.rank &&
-         schedule.width * space.dims[schedule.span].size <= kMaxSpanWidth) {
-    schedule.width *= space.dims[schedule.span++].size;
-  }
-  return transposes;
-}
-
-void size_tiles(const KernelConfig& config, bool transposes, Sink sink, Schedule& schedule) {
-  Index widest = 1;
-  bool stages_rows = false;
-  bool stages_one_row = false;  // The same one for every row of a tile.
-  for (const Slot slot : config.tensors()) {
-    const Feed& feed = schedule.feeds[slot];
-    if (feed.constant) continue;
-    widest = std::max({widest, feed.stored_size, feed.via_size, feed.loop_size});
-    const bool repeats =
-        !schedule.flat && schedule.dims[1].size > 1 && schedule.dims[1].stride[slot] == 0;
-    (repeats ? stages_one_row : stages_rows) |= feed.staged();
-  }
-  schedule.buffer_bytes = kOpInfos[config.row].inputs == 3 ? kTernaryBufferBytes : kBufferBytes;
-  stages_rows |= sink == Sink::norm;
-  const Index bytes = stages_rows && !transposes ? kStagedTileBytes : schedule.buffer_bytes;
-  const Index capacity = bytes >> __builtin_ctzl(widest);
-  const Index height = schedule.dims[schedule.span].size;
-  schedule.cols = schedule.width;
-  schedule.rows = height;
-  schedule.tile_count = 1;
-  if (schedule.width * height > capacity) {
-    // A transposed tile covers whole cache lines in both directions, and whole rows if they are
-    // short. Columns come in whole vectors, so that only the last tile of a row has a tail.
-    const Index wanted_rows = !transposes ? 1 : schedule.width * widest <= 2048 ? 16 : 64;
-    const Index most_cols = larger<Index>(capacity / smaller(wanted_rows, height) & ~Index{63}, 64);
-    schedule.cols = smaller(schedule.width, most_cols);
-    Index rows = capacity / schedule.cols;
-    if (stages_one_row && !stages_rows && sink != Sink::all_true) rows = larger<Index>(rows, 16);
-    if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
-    schedule.rows = smaller(rows, height);
-    schedule.tile_count =
-        divide_up(schedule.width, schedule.cols) * divide_up(height, schedule.rows);
-  }
-  for (int d = schedule.span + 1; d < schedule.rank; ++d) {
-    schedule.tile_count *= schedule.dims[d].size;
-  }
+  return total > static_cast<double>(cache);
 }
 
 }  // namespace
 
-void make_schedule(const KernelTable& table, const KernelConfig& config, const Views& views,
-                   Sink sink, IterationSpace& space, Schedule& schedule) {
-  const bool transposes = arrange_dimensions(config, views, space, schedule);
-
-  const OpInfo& row = kOpInfos[config.row];
-  const LoopsOfSignature& loops = (*table.loops)[config.row][index_of(config.signature())];
-  const bool strided = !schedule.flat && !transposes && loops[static_cast<int>(Access::strided)] &&
-                       prefers_strided(config, views, space);
-  const Access access = sink == Sink::tally ? Access::contiguous
-                        : strided           ? Access::strided
-                                            : choose_access(config, schedule);
-  schedule.loop = loops[static_cast<int>(access)];
-
-  for (const Slot slot : config.tensors()) {
-    CastPath cast_path = config.cast_paths[slot];
-    DType stored = views[slot].dtype;
-    if (slot == kOut && reduces(sink)) stored = cast_path.via = cast_path.loop;
-    if (slot == kLeft && row.inputs == 1) {
-      // The cast takes the place of a loop, unless a single value can be cast once beforehand.
-      if (!is_constant(space.dims, space.rank, kLeft)) cast_path = {stored, stored};
-      schedule.cast = (*table.converters)[static_cast<int>(cast_path.loop)]
-                                         [static_cast<int>(config.cast_paths[kOut].loop)];
-    }
-    set_feed(table, row, cast_path, stored, slot, access, schedule);
-  }
-  if (reduces(sink)) schedule.feeds[kOut].copy = nullptr;
-  schedule.streams = sink == Sink::memory && !transposes && !schedule.feeds[kOut].staged() &&
-                     is_worth_streaming(table, space, views);
-
-  size_tiles(config, transposes, sink, schedule);
-  schedule.grain = space.count <= kGrain ? schedule.tile_count
-                                         : divide_up(kGrain, space.count / schedule.tile_count);
+void Schedule::make(const View* views) {
+  arrange_dimensions(program, views, space);
+  Scheduler(views, *this).schedule();
+  may_stream = !reduces(sink) && !space.transposes && is_worth_streaming(*this, views);
+  tiling = size_tiles(*this, kStackArenaBytes);
 }
 
 }  // namespace lanewise::detail

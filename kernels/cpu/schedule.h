@@ -1,4 +1,4 @@
-// Cuts a planned call into tiles, and decides how each tensor reaches the inner loop.
+// What the CPU does for each tile of a program.
 //
 // Note [Staging]
 // Vector loops exist only for contiguous and constant operands of one dtype. Most others are
@@ -6,8 +6,10 @@
 // same loop runs on that. So code grows as ops × dtypes + dtypes², not as their product.
 //
 // A tile is `cols` by `rows`. Its columns are a piece of the innermost dimension, and its rows a
-// piece of the next. Where the innermost dimension is too short for a vector loop the tile is
-// flat: its columns span one or more whole dimensions, and the loop sees it as a single long row.
+// piece of the next. A value in it varies along both, one or neither, and a step computes only as
+// many elements as its operands vary over: what depends on a row's mean is computed once for the
+// row. Where rows are too short for a vector loop the tile is flat: its columns span one or more
+// whole dimensions, whatever varies is staged in full, and the loops see one long row.
 #pragma once
 
 #include "kernels/cpu/kernel_table.h"
@@ -15,40 +17,138 @@
 
 namespace lanewise::detail {
 
-// The size of one staging buffer. A thread has one for each tensor and a spare, on its stack. With
-// three inputs they are smaller, and take the same room.
-constexpr Index kBufferBytes = Index{32} * 1024;
-constexpr Index kTernaryBufferBytes = kBufferBytes / 4 * 3;
+enum Extent : uint8_t { kSingle = 0, kAlongCols = 1, kAlongRows = 2, kWhole = 3 };
 
-// The steps between a tensor's memory and the loop.
-struct Feed {
-  bool staged() const { return copy != nullptr || convert_count > 0; }
+// Where some elements of a tile are.
+struct Value {
+  enum Home : uint8_t {
+    tensor,
+    buffer,  // Dense, in the thread's arena.
+    single,  // One element, beside the arena.
+    number,  // In the schedule.
+    cell,    // A result that only its own register block reads, a few vectors at a time.
+  };
 
-  bool constant;  // One value for each row of the loop.
-  Copy copy;      // Null where the loop's rows are contiguous in memory.
-  int convert_count;
-  Convert converts[2];  // In the order in which they run.
-  Index stored_size, via_size, loop_size;
+  Home home;
+  uint8_t index;
+  Extent extent : 2;
+  uint8_t size : 6;  // Of an element.
 };
+
+struct Instruction {
+  enum Kind : uint8_t {
+    copy,  // Gathers, repeats or scatters.
+    convert,
+    loop,
+    find_zero,  // Ends the tile, if a divisor has one.
+    micro_op,   // Joins the next register block.
+    register_block,
+  };
+
+  static constexpr int8_t kAlways = -1;
+
+  union {
+    Copy copier;
+    Convert converter;
+    Loop looper;
+    bool (*finder)(const char*, Index);
+    void (*runner)(const RegisterBlock&);
+    int micro_kind;
+  };
+  Value to;  // It has the extent that is computed.
+  Value from[kMaxOperands];
+  Kind kind;
+  uint8_t count;  // Of `from`.
+  uint8_t step;
+
+  // What stages a broadcast input runs only when that input's tile moves. This is its slot, or kOut
+  // for a number, which never moves.
+  int8_t guard;
+};
+
+// The dimensions of a call, in the order in which its tiles are walked.
+struct TileSpace {
+  Index height() const { return dims[span].size; }
+
+  Index count;
+  Index width;  // Elements in the dimensions that the columns cover.
+  int span;     // How many those are.
+  int rank;     // More than `span`.
+  bool flat;
+  bool transposes;  // Whether some input lies along the rows.
+  DimOf<kFusedSlots> dims[kMaxRank];
+};
+
+struct Tiling {
+  Index cols, rows;
+  Index count;
+  Index grain;  // Tiles that are worth a thread.
+  Index pitch;  // Bytes from one buffer to the next.
+};
+
+// Buffers, or single values, in use at one time: gathered inputs, cached ones, results that wait
+// when a register block begins, those within it, and what one step stages.
+constexpr int kMaxCached = 8;
+constexpr int kMaxBuffers = kMaxInputs + kMaxCached + (kMaxHeld + 1) + (kMaxHeld + 2) + 5;
+constexpr int kMaxMicroOps = 3 * kMaxSteps;
+
+// A thread's arena holds the cells and then the buffers. Unless the host lends scratch memory, it
+// is on the stack.
+constexpr Index kStackArenaBytes = Index{28} * 1024;
+constexpr Index kLentArenaBytes = kScratchBytesPerThread - 64;  // Once it is aligned.
 
 struct Schedule {
-  const Dim* dims;
-  int rank;  // More than `span`.
-  int span;  // How many dimensions the columns cover.
-  bool flat;
-  bool streams;  // Whether the output is written past the cache.
-  Index width;   // Elements in the dimensions that the columns cover.
-  Index cols, rows;
-  Index tile_count;
-  Index grain;  // Tiles that are worth a thread.
-  Index buffer_bytes;
-  Loop loop;
-  Convert cast;  // For copy, which has no loop.
-  Feed feeds[kSlotCount];
+  Schedule(const Schedule&) = delete;
+
+  const KernelTable& table;
+  ParsedProgram program;
+  Sink sink;
+  Instruction* instructions;
+  uint64_t* numbers;  // Converted.
+  int instruction_count = 0;
+  int buffer_count = 0;
+  int cell_count = 0;
+  int busy_count = 0;  // The buffers that have an element for each of the tile's.
+  int widest = 1;      // The largest element that varies along a row.
+  unsigned guards = 0;
+  bool may_stream =
+      false;         // Whether the output is so large that it would push itself out of the cache.
+  Value results[2];  // What a reduction takes: the last step's result, or for a tally its operands.
+  TileSpace space;
+  Tiling tiling;  // For an arena on the stack.
+
+ protected:
+  Schedule(const KernelTable& kernels, const ParsedProgram& steps, Sink to, Instruction* code,
+           uint64_t* constants)
+      : table(kernels), program(steps), sink(to), instructions(code), numbers(constants) {}
+
+  // The dimensions are in place.
+  void make(const View* views);
 };
 
-// Reorders and pads the iteration space's dimensions, which the schedule goes on to refer to.
-void make_schedule(const KernelTable& table, const KernelConfig& config, const Views& views,
-                   Sink sink, IterationSpace& space, Schedule& schedule);
+// It keeps references to the table and to what the program refers to, and reads no view's data.
+template <int kTensors>
+struct ScheduleOf : Schedule {
+  ScheduleOf(const KernelTable& kernels, const ParsedProgram& steps, const ViewsOf<kTensors>& views,
+             Sink to, const IterationSpaceOf<kTensors>& given)
+      : Schedule(kernels, steps, to, code_, constants_) {
+    space.count = given.count;
+    space.rank = given.rank;
+    for (int d = 0; d < given.rank; ++d) {
+      space.dims[d].size = given.dims[d].size;
+      for (int slot = 0; slot < kTensors; ++slot)
+        space.dims[d].stride[slot] = given.dims[d].stride[slot];
+    }
+    make(views);
+  }
+
+ private:
+  static constexpr int kSteps = kTensors == kSlotCount ? 1 : kMaxSteps;
+
+  // A step converts each operand twice and repeats two, computes, and converts its result. Each
+  // input is gathered once, and the output converted again and scattered.
+  Instruction code_[kSteps * (2 * kMaxOperands + 4) + kTensors + 1];
+  uint64_t constants_[kSteps * (kMaxOperands - 1)];
+};
 
 }  // namespace lanewise::detail

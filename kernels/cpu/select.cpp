@@ -16,10 +16,11 @@ LANEWISE_DECLARE_ISA(neon)
 namespace lanewise::detail {
 namespace {
 
-#define LANEWISE_TABLE(path, streaming_bytes)                                     \
-  KernelTable {                                                                   \
-    #path, &path::kLoops, &path::kConverters, &path::kCopyKernels, &path::kScans, \
-        &path::kCompareKernels, streaming_bytes                                   \
+#define LANEWISE_TABLE(path, streaming_bytes)                                                    \
+  KernelTable {                                                                                  \
+    #path, {&path::kLoops1, &path::kLoops2, &path::kLoops4, &path::kLoops8, &path::kMixedLoops}, \
+        &path::kConverters, &path::kCopyKernels, &path::kScans, &path::kCompareKernels,          \
+        streaming_bytes                                                                          \
   }
 
 // Finds a value other than 0 on first use. Threads that race find the same, so this needs neither a

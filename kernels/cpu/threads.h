@@ -23,6 +23,7 @@ template <class Body>
 void in_parallel(const Context& context, Index count, Index grain, const Body& body) {
   if (context.parallel_for == nullptr || count <= grain) return body(0, count);
   const Task task = [](int64_t begin, int64_t end, void* argument) {
+    if (begin == end) return;
     (*static_cast<const Body*>(argument))(static_cast<Index>(begin), static_cast<Index>(end));
   };
   context.parallel_for(context.pool, count, grain, task, const_cast<Body*>(&body));

@@ -1,90 +1,91 @@
-// Turns a chain into the instructions of the fused kernel.
+// Turns a program into the instructions of the fused kernel.
 #include "kernels/cuda/describe.h"
 #include "kernels/cuda/select.h"
 
 namespace lanewise::detail::gpu {
 namespace {
 
-// A number's own dtype does not count, since the host converts it.
-bool needs_wide_words(const Link& link) {
-  bool is_wide = size_of(link.dtype()) == 8;
-  for (const Slot slot : link.inputs()) {
-    const Source& source = link.source(slot);
-    const CastPath cast_path = link.config.cast_paths[slot];
-    is_wide |= size_of(cast_path.loop) == 8;
-    is_wide |=
-        source.kind != Source::number && larger(size_of(source.dtype), size_of(cast_path.via)) == 8;
-  }
-  return is_wide;
-}
+bool runs(const Step& step, Op op) { return step.config.row == static_cast<int>(op); }
 
-uint64_t converted(const Source& number, DType via, DType to) {
-  uint64_t words[] = {number.bits};
-  convert_along(path_through(number.dtype, via, to), words);
-  return words[0];
-}
-
-bool runs(const Link& link, Op op) {
-  return link.action == Action::loop && link.config.row == static_cast<int>(op);
-}
-
-// 2 or 3 for a square or a cube of kLeft, which products give with pow's bits; otherwise 0.
-int factors_of(const Link& link) {
-  const Source& left = link.source(kLeft);
-  const Source& right = link.source(kRight);
-  const bool is_twice =
-      left.kind != Source::number && left.kind == right.kind && left.index == right.index;
-  if (runs(link, Op::mul)) return is_twice ? 2 : 0;
-  if (!runs(link, Op::pow) || right.kind != Source::number) return 0;
-  const CastPath cast_path = link.config.cast_paths[kRight];
-  if (cast_path.loop != link.config.cast_paths[kLeft].loop) return 0;
-  const auto exponent = bit_cast<double>(converted(right, cast_path.via, DType::float64));
-  return exponent == 2 ? 2 : exponent == 3 ? 3 : 0;
-}
-
-// An input on the host goes into the kernel's arguments, as a number does.
-void read_host_inputs(Fusion& fusion) {
-  for (int step = 0; step < fusion.chain.count; ++step) {
-    Link& link = fusion.chain.links[step];
-    for (const Slot slot : link.inputs()) {
-      Source& source = link.sources[slot - kLeft];
-      if (source.kind != Source::input || (fusion.on_host >> source.index & 1) == 0) continue;
-      source.kind = Source::number;
-      source.bits = 0;
-      __builtin_memcpy(&source.bits, fusion.views[1 + source.index].data, size_of(source.dtype));
-    }
+// The space of the output, and of one input in the slot kLeft.
+void narrow_to(int input, const FusedSpace& space, IterationSpace& narrow) {
+  narrow.count = space.count;
+  narrow.rank = space.rank;
+  for (int d = 0; d < space.rank; ++d) {
+    const auto& dim = space.dims[d];
+    narrow.dims[d] = {dim.size, {dim.stride[kOut], dim.stride[1 + input]}};
   }
 }
 
 class Assembler {
  public:
-  Assembler(const Fusion& fusion, FusedLaunch& launch)
-      : fusion_(fusion), chain_(fusion.chain), launch_(launch) {}
+  Assembler(const ParsedProgram& program, FusedLaunch& launch, const FusedViews& views)
+      : program_(program), launch_(launch), views_(views) {}
 
-  void assemble() {
-    for (int input = 0; input < chain_.input_count; ++input) {
+  void assemble(const FusedSpace& whole) {
+    for (int input = 0; input < program_.input_count; ++input) {
       IterationSpace space;
-      fusion_.space_of(input, space);
-      if (input == 0) add_tensor(fusion_.views[kOut], space, kOut, launch_.out);
-      add_tensor(fusion_.views[1 + input], space, kLeft, launch_.in[input]);
+      narrow_to(input, whole, space);
+      if (input == 0) add_tensor(views_[kOut], space, kOut, launch_.out);
+      add_tensor(views_[1 + input], space, kLeft, launch_.in[input]);
     }
-    for (int step = 0; step < chain_.count; ++step)
-      launch_.wide |= needs_wide_words(chain_.links[step]);
+    for (int index = 0; index < program_.count; ++index)
+      launch_.wide |= needs_wide_words(program_.steps[index]);
 
     find_runs(launch_.out);
-    for (int input = 0; input < chain_.input_count; ++input) find_runs(launch_.in[input]);
-    for (int step = 0; step < chain_.count; ++step) add_step(step);
+    for (int input = 0; input < program_.input_count; ++input) find_runs(launch_.in[input]);
+    for (int index = 0; index < program_.count; ++index) add_step(index);
     emit(kStop);
 
-    launch_.reduces = chain_.reduces;
-    launch_.count = fusion_.space.count;
-    launch_.blocks = smaller(pieces(launch_.count, kHolderBytes / word_size()),
-                             chain_.reduces ? kMostReducingBlocks : kMostBlocks);
+    launch_.reduces = kOpInfos[program_.last().config.row].reduces();
+    launch_.count = whole.count;
+    launch_.blocks =
+        smaller(pieces(launch_.count, kHolderBytes / word_size()),
+                kOpInfos[program_.last().config.row].reduces() ? kMostReducingBlocks : kMostBlocks);
   }
 
  private:
   size_t word_size() const { return launch_.wide ? 8 : 4; }
   DType held_as(DType dtype) const { return computed_as(dtype, word_size()); }
+
+  // An input on the host goes into the kernel's arguments, as a number does.
+  bool is_number(const Source& source) const {
+    return source.kind == Source::number ||
+           (source.kind == Source::input && holds(program_.on_host, source.index));
+  }
+
+  uint64_t converted(const Source& number, DType via, DType to) const {
+    uint64_t words[] = {0};
+    const bool is_input = number.kind == Source::input;
+    __builtin_memcpy(words,
+                     is_input ? views_[1 + number.index].data : program_.numbers + number.index,
+                     size_of(number.dtype));
+    convert_along(path_through(number.dtype, via, to), words);
+    return words[0];
+  }
+
+  // A number's own dtype does not count, since the host converts it.
+  bool needs_wide_words(const Step& step) const {
+    bool is_wide = size_of(step.dtype()) == 8;
+    for (const Slot slot : step.config.inputs()) {
+      const Source& source = step.source(slot);
+      const CastPath path = step.config.cast_paths[slot];
+      is_wide |= size_of(path.loop) == 8;
+      is_wide |= !is_number(source) && larger(size_of(source.dtype), size_of(path.via)) == 8;
+    }
+    return is_wide;
+  }
+
+  // 2 or 3 for a square or a cube of kLeft, which products give with pow's bits; otherwise 0.
+  int factors_of(const Step& step) const {
+    const Source& right = step.source(kRight);
+    if (runs(step, Op::mul)) return right.is(step.source(kLeft)) ? 2 : 0;
+    const CastPath path = step.config.cast_paths[kRight];
+    if (!runs(step, Op::pow) || !is_number(right) ||
+        path.loop != step.config.cast_paths[kLeft].loop)
+      return 0;
+    return bit_cast<double>(converted(right, path.via, DType::float64)) == 3 ? 3 : 0;
+  }
 
   void add_tensor(const View& view, const IterationSpace& space, Slot slot, FusedTensor& tensor) {
     tensor.dtype = view.dtype;
@@ -103,87 +104,84 @@ class Assembler {
   }
 
   void emit(int code, int target = 0, int index = 0) {
-    launch_.code[length_++] = {static_cast<uint8_t>(code), static_cast<uint8_t>(target),
-                               static_cast<uint16_t>(index)};
+    launch_.code[length_++] = {static_cast<uint16_t>(code), static_cast<uint8_t>(target),
+                               static_cast<uint8_t>(index)};
   }
 
-  void add_step(int step) {
-    const Link& link = chain_.links[step];
-    const KernelConfig& config = link.config;
+  void add_step(int index) {
+    const Step& step = program_.steps[index];
+    const KernelConfig& config = step.config;
     const OpInfo& row = kOpInfos[config.row];
     const DType result = held_as(config.cast_paths[kLeft].loop);
-    if (!add_product(step) && !add_with_number(step)) {
+    if (!add_product(index) && !add_with_number(index)) {
       // The first register goes last, since it has the previous result until then.
-      for (int slot = link.inputs().last; slot >= kLeft; --slot)
-        add_operand(step, static_cast<Slot>(slot), slot - kLeft);
-      if (link.action == Action::square_root)
-        emit(result == DType::float32 ? kRootOfFloat : kRootOfDouble);
-      if (link.action == Action::loop) {
+      for (int slot = step.config.inputs().last; slot >= kLeft; --slot)
+        add_operand(index, static_cast<Slot>(slot), slot - kLeft);
+      if (!config.casts()) {
         // A selection only moves words, so it computes as its mask does.
         const DType right = row.selects() ? result : held_as(config.signature().right);
-        add_case({result, right}, config.row, step);
-        launch_.functors[step] = AnyFunctor(config.row, config.params);
+        add_case({result, right}, config.row, index);
+        launch_.functors[index] = AnyFunctor(config.row, config.params);
       }
     }
 
-    const bool is_exact = link.action == Action::cast || row.selects() || gives_bool(row.family);
-    const bool is_rounded_by_store = step + 1 == chain_.count && result == held_as(link.dtype());
+    const bool is_exact = config.casts() || row.selects() || gives_bool(row.family);
+    const bool is_rounded_by_store = index + 1 == program_.count && result == held_as(step.dtype());
     if (!is_exact && !is_rounded_by_store)
-      add_conversion(0, path_through(result, link.dtype(), held_as(link.dtype())));
-    if (link.holder < 0) return;
-    emit(kHold, 0, link.holder);
-    launch_.shared_bytes = larger(launch_.shared_bytes, (link.holder + 1) * kHolderBytes);
+      add_conversion(0, path_through(result, step.dtype(), held_as(step.dtype())));
+    if (step.holder < 0) return;
+    emit(kHold, 0, step.holder);
+    launch_.shared_bytes = larger(launch_.shared_bytes, (step.holder + 1) * kHolderBytes);
   }
 
   // These two return whether the step has their form.
-  bool add_product(int step) {
-    const Link& link = chain_.links[step];
-    const int factors = factors_of(link);
+  bool add_product(int index) {
+    const Step& step = program_.steps[index];
+    const int factors = factors_of(step);
     if (factors == 0) return false;
-    const DType type = held_as(link.config.cast_paths[kLeft].loop);
-    add_operand(step, kLeft, 0);
+    const DType type = held_as(step.config.cast_paths[kLeft].loop);
+    add_operand(index, kLeft, 0);
     if (factors == 2 && type == DType::float32) {
       emit(kSquare);
     } else {
       emit(kCopy + 1);
-      for (int i = 1; i < factors; ++i) add_case({type, type}, static_cast<int>(Op::mul), step);
+      for (int i = 1; i < factors; ++i) add_case({type, type}, static_cast<int>(Op::mul), index);
     }
     return true;
   }
 
-  bool add_with_number(int step) {
-    const Link& link = chain_.links[step];
-    const bool subtracts = runs(link, Op::sub) || runs(link, Op::rsub);
-    const bool commutes = runs(link, Op::add) || runs(link, Op::mul);
-    const Slot slot = commutes && link.source(kLeft).kind == Source::number ? kLeft : kRight;
-    if (!(subtracts || commutes) || link.source(slot).kind != Source::number) return false;
-    if (held_as(link.config.cast_paths[slot].loop) != DType::float32) return false;
-    add_operand(step, slot == kLeft ? kRight : kLeft, 0);
-    const int index = add_number(link, slot);
-    if (subtracts) launch_.numbers[index] ^= bits_of(-0.0F);
-    emit(runs(link, Op::mul) ? kMultiplyByNumber : kAddNumber, 0, index);
+  bool add_with_number(int index) {
+    const Step& step = program_.steps[index];
+    const bool subtracts = runs(step, Op::sub) || runs(step, Op::rsub);
+    const bool commutes = runs(step, Op::add) || runs(step, Op::mul);
+    const Slot slot = commutes && is_number(step.source(kLeft)) ? kLeft : kRight;
+    if (!(subtracts || commutes) || !is_number(step.source(slot))) return false;
+    if (held_as(step.config.cast_paths[slot].loop) != DType::float32) return false;
+    add_operand(index, slot == kLeft ? kRight : kLeft, 0);
+    const int number = add_number(step, slot);
+    if (subtracts) launch_.numbers[number] ^= bits_of(-0.0F);
+    emit(runs(step, Op::mul) ? kMultiplyByNumber : kAddNumber, 0, number);
     return true;
   }
 
-  int add_number(const Link& link, Slot slot) {
-    const CastPath cast_path = link.config.cast_paths[slot];
+  int add_number(const Step& step, Slot slot) {
+    const CastPath cast_path = step.config.cast_paths[slot];
     launch_.numbers[number_count_] =
-        converted(link.source(slot), cast_path.via, held_as(cast_path.loop));
+        converted(step.source(slot), cast_path.via, held_as(cast_path.loop));
     return number_count_++;
   }
 
-  void add_operand(int step, Slot slot, int target) {
-    const Link& link = chain_.links[step];
-    const Source& source = link.source(slot);
-    const CastPath cast_path = link.config.cast_paths[slot];
-    if (source.kind == Source::number)
-      return emit(kNumber + target, target, add_number(link, slot));
+  void add_operand(int index, Slot slot, int target) {
+    const Step& step = program_.steps[index];
+    const Source& source = step.source(slot);
+    const CastPath cast_path = step.config.cast_paths[slot];
+    if (is_number(source)) return emit(kNumber + target, target, add_number(step, slot));
     if (source.kind == Source::input) {
       const FusedTensor& in = launch_.in[source.index];
       const int by_runs = kReadRuns + kMaxOperands * static_cast<int>(in.dtype) + target;
       emit(in.is_packed || in.repeats ? by_runs : kGather, target, source.index);
-    } else if (source.index + 1 != step) {
-      emit(kRecall + target, target, chain_.links[source.index].holder);
+    } else if (source.index + 1 != index) {
+      emit(kRecall + target, target, program_.steps[source.index].holder);
     } else if (target != 0) {
       emit(kCopy + target, target);
     }
@@ -202,14 +200,14 @@ class Assembler {
     emit(kConvert, target, path_count_++);
   }
 
-  void add_case(Signature types, int row, int step) {
+  void add_case(Signature types, int row, int index) {
     const Cases& cases = launch_.wide ? kCases<uint64_t> : kCases<uint32_t>;
-    emit(kCompute + cases.places[index_of(types)][kFirstRowsLike[row]], 0, step);
+    emit(kCompute + cases.places[index_of(types)][kFirstRowsLike[row]], 0, index);
   }
 
-  const Fusion& fusion_;
-  const Chain& chain_;
+  const ParsedProgram& program_;
   FusedLaunch& launch_;
+  const FusedViews& views_;
   int length_ = 0;
   int number_count_ = 0;
   int path_count_ = 0;
@@ -217,9 +215,9 @@ class Assembler {
 
 }  // namespace
 
-void assemble(Fusion& fusion, FusedLaunch& launch) {
-  if (fusion.on_host != 0) read_host_inputs(fusion);
-  Assembler(fusion, launch).assemble();
+void assemble(const ParsedProgram& program, const FusedViews& views, const FusedSpace& space,
+              FusedLaunch& launch) {
+  Assembler(program, launch, views).assemble(space);
 }
 
 }  // namespace lanewise::detail::gpu

@@ -45,8 +45,8 @@ const void* address_of_kernel(const gpu::FusedLaunch& launch) {
                      : gpu::fused_kernel_address<uint32_t>();
 }
 
-template <class Phased>
-const void* address_of_kernel(const Phased& launch) {
+template <class TwoPass>
+const void* address_of_kernel(const TwoPass& launch) {
   return gpu::two_pass_kernel_address(launch);
 }
 
@@ -135,11 +135,11 @@ ScratchPool CudaDevice::stream_pool() {
           }};
 }
 
-Status CudaDevice::run(const KernelConfig& config, const Views& views, Sink sink,
+Status CudaDevice::run(const ParsedProgram& program, const Views& views, Sink sink,
                        IterationSpace& space) const {
   if (sink == Sink::all_true)
     LANEWISE_RETURN_IF_ERROR(fill(const_cast<void*>(views[kOut].data), 1, 1));
-  return StreamQueue(stream_, pool_).run(config, views, space);
+  return StreamQueue(stream_, pool_).run(program.last().config, views, space);
 }
 
 Status CudaDevice::scatter(const Scatter& job) const {
@@ -150,10 +150,11 @@ Status CudaDevice::compare(const ComparePlan& plan, lanewise_report* report) con
   return StreamQueue(stream_, pool_).compare(plan, report);
 }
 
-Status CudaDevice::fuse(Fusion& fusion) const {
-  if (fusion.chain.reduces)
-    LANEWISE_RETURN_IF_ERROR(fill(const_cast<void*>(fusion.views[kOut].data), 1, 1));
-  return StreamQueue(stream_, pool_).fuse(fusion);
+Status CudaDevice::run(const ParsedProgram& program, const FusedViews& views, Sink sink,
+                       FusedSpace& space) const {
+  if (sink == Sink::all_true)
+    LANEWISE_RETURN_IF_ERROR(fill(const_cast<void*>(views[kOut].data), 1, 1));
+  return StreamQueue(stream_, pool_).run(program, views, space);
 }
 
 Status CudaDevice::fill(void* to, uint8_t byte, int count) const {

@@ -22,12 +22,13 @@ class CudaDevice final : public Device {
   // A memory pool of the runtime for each device, which keeps what is given back.
   static ScratchPool stream_pool();
 
-  Status run(const KernelConfig& config, const Views& views, Sink sink,
+  Status run(const ParsedProgram& program, const Views& views, Sink sink,
              IterationSpace& space) const override;
+  Status run(const ParsedProgram& program, const FusedViews& views, Sink sink,
+             FusedSpace& space) const;
   Status scatter(const Scatter& job) const override;
   Status fill(void* to, uint8_t byte, int count) const override;
   Status compare(const ComparePlan& plan, lanewise_report* report) const;
-  Status fuse(Fusion& fusion) const;
 
   // A kernel that touches other memory leaves the whole process unable to use the GPU.
   static Status check_reachable(const char* argument, const void* data);

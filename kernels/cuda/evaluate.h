@@ -89,8 +89,10 @@ LANEWISE_THREAD auto evaluate(const F& f, A a, B b) {
 
 // On as many of the values as the functor takes.
 template <class F, class A, class B>
-LANEWISE_THREAD auto evaluate_first(const F& f, A a, B b, [[maybe_unused]] B c) {
-  if constexpr (F::kInputs == 3) {
+LANEWISE_THREAD auto evaluate_first(const F& f, A a, [[maybe_unused]] B b, [[maybe_unused]] B c) {
+  if constexpr (F::kInputs == 1) {
+    return f(a);
+  } else if constexpr (F::kInputs == 3) {
     return f(a, b, c);
   } else {
     return evaluate(f, a, b);

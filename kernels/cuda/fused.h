@@ -122,12 +122,6 @@ class FusedThread {
         const float rounded = quick_widen(quick_narrow<T>(value));
         word = bits_of(kCode == kRoundToHalf ? with_sign_restored(rounded, value) : rounded);
       }
-    } else if constexpr (kCode <= kRootOfDouble) {
-      using T = std::conditional_t<kCode == kRootOfFloat, float, double>;
-      if constexpr (sizeof(T) <= sizeof(Word)) {
-        LANEWISE_UNROLLED
-        for (Word& word : first) word = bits_of(square_root(from_word<T>(word)));
-      }
     } else if constexpr (kCode <= kSquare) {
       using F = std::conditional_t<kCode == kAddNumber, Add, Multiply>;
       LANEWISE_UNROLLED

@@ -1,4 +1,4 @@
-// The arguments of the fused kernel: a chain, as the instructions of a small machine.
+// The arguments of the fused kernel: a program, as the instructions of a small machine.
 //
 // The machine has a register for each operand of an op, which holds a word for each of the thread's
 // elements. An op leaves its result in the first. Wherever a value waits, it has the form that its
@@ -20,7 +20,7 @@ constexpr unsigned kHolderBytes = kThreads * kRuns * kPackBytes;
 static_assert(kMaxHeld * kHolderBytes <= 48 << 10, "A block gets no more without asking");
 
 // The codes have no wide gaps, so that one jump through a table decodes an instruction.
-enum Opcode : uint8_t {
+enum Opcode : uint16_t {
   kReadRuns,  // + kMaxOperands × dtype + target. From an input whose runs take one load.
   kGather = kReadRuns + kMaxOperands * kRealDTypeCount,  // From any input.
   kNumber,                                               // + target
@@ -32,19 +32,17 @@ enum Opcode : uint8_t {
   kHold,
   kRoundToHalf,
   kRoundToBFloat16,
-  kRootOfFloat,
-  kRootOfDouble,
   kAddNumber,  // These three save the commonest float32 steps an instruction.
   kMultiplyByNumber,
   kSquare,
   kCompute,  // + the place in kCases.
-  kStop = UINT8_MAX,
+  kStop = UINT16_MAX,
 };
 
 struct alignas(4) Instruction {
-  uint8_t code;
+  uint16_t code;
   uint8_t target;  // A register.
-  uint16_t index;  // Of the input, number, path, holder or functor.
+  uint8_t index;   // Of the input, number, path, holder or functor.
 };
 
 struct Cases {
@@ -60,9 +58,9 @@ struct Cases {
   }
 
   int count = 0;
-  uint8_t signatures[UINT8_MAX] = {};
-  uint8_t rows[UINT8_MAX] = {};
-  uint8_t places[kSignatureCount][kRowCount] = {};
+  uint8_t signatures[kSignatureCount * kRowCount] = {};
+  uint8_t rows[kSignatureCount * kRowCount] = {};
+  uint16_t places[kSignatureCount][kRowCount] = {};
 };
 
 template <class Word>
@@ -77,6 +75,7 @@ struct FusedTensor {
 
 struct FusedLaunch {
   // A step fetches and converts each operand, and computes, rounds and holds its result.
+  static_assert(kMaxSteps * (kMaxOperands + 1) <= UINT8_MAX + 1);  // For an Instruction's index.
   static constexpr int kMostInstructions = kMaxSteps * (2 * kMaxOperands + 3);
 
   bool wide;  // Whether words and positions have 64 bits.

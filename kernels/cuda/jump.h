@@ -21,12 +21,16 @@ namespace lanewise::detail::gpu {
 // Returns whether the index was below kCount.
 template <int kCount, class Body>
 LANEWISE_THREAD bool jump_to(int index, const Body& body) {
-  static_assert(kCount <= 256);
+  static_assert(kCount <= 512);
   switch (index) {
     LANEWISE_64_CASES(0)
     LANEWISE_64_CASES(64)
     LANEWISE_64_CASES(128)
     LANEWISE_64_CASES(192)
+    LANEWISE_64_CASES(256)
+    LANEWISE_64_CASES(320)
+    LANEWISE_64_CASES(384)
+    LANEWISE_64_CASES(448)
     default:
       return false;
   }

@@ -6,6 +6,25 @@ Status Queue::run(const KernelConfig& config, const Views& views,
                   const IterationSpace& space) const {
   if (kOpInfos[config.row].takes_norm())
     return launch_twice(select_norm(config, views, space), Pass::norm_total);
+  if (config.casts()) return copy(config, views, space);
+  Launch chosen = select_launch(config, views, space);
+  return launch(chosen);
+}
+
+// The kernels convert 16-bit floats through float32, and complex numbers one part at a time.
+Status Queue::copy(KernelConfig config, const Views& given, const IterationSpace& space) const {
+  static constexpr bool kZero = false;
+  Views views = {given[kOut], given[kLeft], {&kZero, DType::boolean}};
+  const DType from = views[kLeft].dtype;
+  if (from == views[kOut].dtype && is_16_bit_float(from)) {
+    // Moving them as integers keeps even the payload of a NaN.
+    views[kOut].dtype = views[kLeft].dtype = DType::uint16;
+    for (CastPath& each : config.cast_paths) each = {DType::uint16, DType::uint16};
+  } else if (is_complex(from) && views[kOut].dtype == DType::boolean) {
+    config.row = static_cast<int>(Op::ne);
+    config.cast_paths[kLeft] = config.cast_paths[kRight] = {from, from};
+    config.on_host[kRight] = true;
+  }
   Launch chosen = select_launch(config, views, space);
   return launch(chosen);
 }
@@ -29,9 +48,10 @@ Status Queue::compare(const ComparePlan& plan, lanewise_report* report) const {
   return status;
 }
 
-Status Queue::fuse(Fusion& fusion) const {
+Status Queue::run(const ParsedProgram& program, const FusedViews& views,
+                  const FusedSpace& space) const {
   Launch chosen(std::in_place_type<FusedLaunch>);
-  assemble(fusion, std::get<FusedLaunch>(chosen));
+  assemble(program, views, space, std::get<FusedLaunch>(chosen));
   return launch(chosen);
 }
 

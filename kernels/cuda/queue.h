@@ -10,7 +10,7 @@ class Queue {
   Status run(const KernelConfig& config, const Views& views, const IterationSpace& space) const;
   Status scatter(const Scatter& job) const;
   Status compare(const ComparePlan& plan, lanewise_report* report) const;
-  Status fuse(Fusion& fusion) const;
+  Status run(const ParsedProgram& program, const FusedViews& views, const FusedSpace& space) const;
 
   virtual Status launch(Launch& chosen) const = 0;
 
@@ -22,6 +22,7 @@ class Queue {
   ~Queue() = default;
 
  private:
+  Status copy(KernelConfig config, const Views& given, const IterationSpace& space) const;
   Status launch_twice(Launch first, Pass second) const;
 };
 

@@ -49,7 +49,7 @@ class Selector {
         views_(views),
         space_(space),
         types_(config.signature()),
-        inputs_{kLeft, larger(row_.inputs, 2)} {
+        inputs_(config.inputs()) {
     calculators_[kOut] = OffsetCalculator(space, kOut, size(kOut));
     for (const Slot slot : inputs_) {
       calculators_[slot] = OffsetCalculator(space, slot, size(slot));
@@ -64,7 +64,7 @@ class Selector {
     const bool reads_as_is = launch.form != VectorKind::row;
     const DType dtype = reads_as_is ? views_[kLeft].dtype : vector_dtype();
     const int lanes = kPackBytes / size_of(dtype);
-    if (!row_.has(kReduces)) {
+    if (!row_.reduces()) {
       const DType result = gives_bool(row_.family) ? DType::boolean : vector_dtype();
       if (views_[kOut].dtype != result || cast_path(kOut).via != result) return false;
       if (!is_packed(kOut, lanes)) return false;
@@ -103,7 +103,7 @@ class Selector {
                           computed_as(types_.right, word_size)};
     launch.row = kFirstRowsLike[config_.row];
     launch.signature = index_of(types);
-    launch.reduces = row_.has(kReduces);
+    launch.reduces = row_.reduces();
     launch.functor = AnyFunctor(config_.row, config_.params);
     launch.tiling = tiling(kThreads * (kBytesPerThread / word_size));
     launch.blocks = blocks_for(launch.tiling.count);
@@ -117,7 +117,7 @@ class Selector {
         spread_over(space_.count, most, takes_norm ? Pass::norm_terms : Pass::complex);
     launch.row = kFirstRowsLike[config_.row];
     launch.dtype = types_.left;
-    launch.reduces = row_.has(kReduces);
+    launch.reduces = row_.reduces();
     launch.functor = AnyFunctor(config_.row, config_.params);
     launch.p = config_.params.p;
     make_tensors(types_, launch);
@@ -134,7 +134,7 @@ class Selector {
   char* data(Slot slot) const { return static_cast<char*>(const_cast<void*>(views_[slot].data)); }
 
   unsigned blocks_for(uint64_t chunks) const {
-    return smaller(chunks, row_.has(kReduces) ? kMostReducingBlocks : kMostBlocks);
+    return smaller(chunks, row_.reduces() ? kMostReducingBlocks : kMostBlocks);
   }
 
   // The two parts of an input on the host, once they are converted.
@@ -179,8 +179,7 @@ class Selector {
     if (row_.family == Family::logical && !on_host(kRight) && views_[kRight].dtype == from)
       return VectorKind::logical;
     const bool narrows = !widens(from, to) && size_of(from) >= size_of(to);
-    return config_.row == static_cast<int>(Op::copy) && narrows ? VectorKind::cast
-                                                                : VectorKind::row;
+    return config_.casts() && narrows ? VectorKind::cast : VectorKind::row;
   }
 
   bool is_packed(Slot slot, int lanes) const {

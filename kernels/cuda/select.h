@@ -45,6 +45,7 @@ TwoPassLaunch select_scatter(const Scatter& job);
 CompareLaunch select_compare(const ComparePlan& plan);  // It has no blocks for no elements.
 
 // Fills in a zeroed launch.
-void assemble(Fusion& fusion, FusedLaunch& launch);
+void assemble(const ParsedProgram& program, const FusedViews& views, const FusedSpace& space,
+              FusedLaunch& launch);
 
 }  // namespace lanewise::detail::gpu

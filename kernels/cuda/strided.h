@@ -1,9 +1,9 @@
 // The strided kernels: any strides, alignment and dtypes, and a tile for transposed inputs.
 //
-// One kernel serves every op of two inputs, and one those of three. It holds elements as words, and
-// picks their conversions and the functor at run time, once for all of a thread's elements.
-// Neighbouring threads take neighbouring elements, so the accesses of a warp are as close together
-// as the layout allows.
+// One kernel serves every op of one or two inputs, and one those of three. It holds elements as
+// words, and picks their conversions and the functor at run time, once for all of a thread's
+// elements. Neighbouring threads take neighbouring elements, so the accesses of a warp are as close
+// together as the layout allows.
 #pragma once
 
 #include "kernels/cuda/cases.h"
@@ -170,7 +170,7 @@ class StridedThread {
   LANEWISE_THREAD void compute_in() {
     with_index<kRowCount>(launch_.row, [&](auto row) {
       constexpr int kRow = decltype(row)::value;
-      if constexpr (has_case(kSignature, kRow) && FunctorOf<kRow>::kInputs == kInputs) {
+      if constexpr (has_case(kSignature, kRow) && larger(FunctorOf<kRow>::kInputs, 2) == kInputs) {
         compute_case<kSignature, kRow>(launch_.functor, words_[0], words_[1], words_[kInputs - 1]);
       }
     });
@@ -196,7 +196,7 @@ void with_strided_kernel(const StridedLaunch& launch, const Body& body) {
     if (launch.wide_words) return body(StridedKernel<uint64_t, uint32_t, kInputs>());
     body(StridedKernel<uint32_t, uint32_t, kInputs>());
   };
-  if (kOpInfos[launch.row].inputs == 3) return with_inputs(std::integral_constant<int, 3>());
+  if (kOpInfos[launch.row].arity == 3) return with_inputs(std::integral_constant<int, 3>());
   with_inputs(std::integral_constant<int, 2>());
 }
 

@@ -154,8 +154,8 @@ struct VectorKernel {
 
  private:
   // The other ops compute their NaN, whose sign is not defined.
-  static constexpr bool kKeepsNanSign =
-      std::is_same_v<F, CopySign> || std::is_same_v<F, Select> || std::is_same_v<F, Identity>;
+  static constexpr bool kKeepsNanSign = std::is_same_v<F, CopySign> || std::is_same_v<F, Select> ||
+                                        std::is_same_v<F, Identity> || std::is_same_v<F, Negate>;
   using In = Packs<T, kKeepsNanSign>;
 
   // Returns whether a reduction still holds.
@@ -163,12 +163,12 @@ struct VectorKernel {
                                         unsigned thread) {
     const Share share(launch, chunk, thread);
     In left(launch.left, share);
-    In right(launch.right, share);
+    In right = F::kInputs > 1 ? In(launch.right, share) : In();
     In third = F::kInputs == 3 ? In(launch.third, share) : In();
     [[maybe_unused]] uint32_t offsets[kPacks];
     if constexpr (!kReduces) launch.out_calculator.locate(share.at, offsets);
     left.complete(launch.left, share);
-    right.complete(launch.right, share);
+    if constexpr (F::kInputs > 1) right.complete(launch.right, share);
     if constexpr (F::kInputs == 3) third.complete(launch.third, share);
 
     const F& f = launch.functor.as<F>();
@@ -249,7 +249,7 @@ void with_vector_kernel(const VectorLaunch& launch, const Body& body) {
       if constexpr ((kIsComplex<T> ? 16 : sizeof(T)) == kSize &&
                     kHasVectorKernel<kRow, decltype(dtype)::value>) {
         using Same = std::conditional_t<F::kIgnoresSign && std::is_integral_v<T>, Bits<T>, T>;
-        body(VectorKernel<F, Same, kOpInfos[kRow].has(kReduces)>());
+        body(VectorKernel<F, Same, kOpInfos[kRow].reduces()>());
       }
     });
   });

@@ -1,6 +1,6 @@
 // What every op's scalar definition has in common.
 //
-// A functor maps two or three computed values (see widen) to one. It has no branches, so that a
+// A functor maps one to three computed values (see widen) to one. It has no branches, so that a
 // plain loop over it vectorizes: write & and | rather than && and ||. The values have one type,
 // except that a binary functor with kMixes also sees the pairs of int64, uint64 and double that no
 // one type holds.

@@ -1,4 +1,4 @@
-// The ops of three operands, and the forms of clamp and copy that have fewer.
+// The ops of three operands, and the forms of clamp that have fewer.
 #pragma once
 
 #include "kernels/functors/arithmetic.h"
@@ -21,16 +21,6 @@ struct Select : Ternary {
     } else {
       return condition != 0 ? a : b;
     }
-  }
-};
-
-// copy. Its conversion is done on the way in, and it has no right operand.
-struct Identity : Functor {
-  static constexpr bool kIgnoresSign = true;
-
-  template <class T>
-  LANEWISE_INLINE T operator()(T a, T /*none*/) const {
-    return a;
   }
 };
 

@@ -5,6 +5,8 @@ from torch import Tensor
 
 # The name, the overload's name, the operands' kinds, the number of options, and whether it has out.
 OVERLOADS: list[tuple[str, str, str, int, bool]]
+# The rows of the op table, as _table.py reads them.
+OPS: list[Any]
 
 def call(name: str, out: Tensor | None, /, *arguments: Any) -> Tensor: ...
 def fused(program: str, /, *inputs: Any) -> Tensor: ...

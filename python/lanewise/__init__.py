@@ -7,91 +7,10 @@ try:
     from lanewise import _imports
     from lanewise import export as export
     from lanewise import testing as testing
-    from lanewise._functions import (
-        absdiff,
-        add,
-        addcdiv,
-        addcmul,
-        affine,
-        allclose,
-        atan2,
-        bitwise_and,
-        bitwise_left_shift,
-        bitwise_or,
-        bitwise_right_shift,
-        bitwise_xor,
-        clamp,
-        copy,
-        copysign,
-        dist,
-        div,
-        eq,
-        equal,
-        floor_divide,
-        fmax,
-        fmin,
-        fmod,
-        ge,
-        gt,
-        hypot,
-        isclose,
-        le,
-        lerp,
-        logical_and,
-        logical_or,
-        logical_xor,
-        lt,
-        masked_fill,
-        masked_scatter,
-        maximum,
-        minimum,
-        mul,
-        ne,
-        pow,
-        remainder,
-        rsub,
-        sub,
-        where,
-    )  # fmt: skip
+    from lanewise._functions import *  # noqa: F403
     from lanewise._fusion.backend import register as _register_backend
     from lanewise._fusion.decorator import fuse
     from lanewise._fusion.exported import optimize
-    from lanewise._in_place import (
-        absdiff_,
-        add_,
-        addcdiv_,
-        addcmul_,
-        affine_,
-        atan2_,
-        bitwise_and_,
-        bitwise_left_shift_,
-        bitwise_or_,
-        bitwise_right_shift_,
-        bitwise_xor_,
-        clamp_,
-        copy_,
-        copysign_,
-        div_,
-        eq_,
-        floor_divide_,
-        fmod_,
-        ge_,
-        gt_,
-        hypot_,
-        le_,
-        lerp_,
-        logical_and_,
-        logical_or_,
-        logical_xor_,
-        lt_,
-        masked_fill_,
-        masked_scatter_,
-        mul_,
-        ne_,
-        pow_,
-        remainder_,
-        sub_,
-    )  # fmt: skip
     from lanewise._library import cmake_prefix_path
     from lanewise._policy import BroadcastWarning, broadcasting
     from lanewise._report import Report, compare, compare_as_tensor
@@ -105,20 +24,25 @@ except Exception as _error:
     _exit_if_diffing(_error)
     raise
 
+# fmt: off
 __all__ = [
-    "BroadcastWarning", "Report", "Tolerance", "absdiff", "absdiff_", "add", "add_", "addcdiv",
-    "addcdiv_", "addcmul", "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_",
-    "bitwise_and", "bitwise_and_", "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or",
-    "bitwise_or_", "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_",
-    "broadcasting", "clamp", "clamp_", "cmake_prefix_path", "compare", "compare_as_tensor", "copy",
-    "copy_", "copysign", "copysign_", "disable", "dist", "div", "div_", "enable", "enabled", "eq",
-    "eq_", "equal", "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "fuse", "ge",
-    "ge_", "gt", "gt_", "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and",
-    "logical_and_", "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_",
-    "masked_fill", "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul",
-    "mul_", "ne", "ne_", "optimize", "pow", "pow_", "remainder", "remainder_", "rsub", "stats",
-    "sub", "sub_", "where",
-]  # fmt: skip
+    "BroadcastWarning", "Report", "Tolerance", "broadcasting", "cmake_prefix_path", "compare",
+    "compare_as_tensor", "disable", "enable", "enabled", "fuse", "optimize", "stats",
+    # BEGIN GENERATED
+    "abs", "abs_", "absdiff", "absdiff_", "add", "add_", "addcdiv", "addcdiv_", "addcmul",
+    "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_", "bitwise_and", "bitwise_and_",
+    "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or", "bitwise_or_", "bitwise_right_shift",
+    "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_", "clamp", "clamp_", "copy", "copy_",
+    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "floor_divide",
+    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_", "hypot", "hypot_",
+    "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_", "logical_or",
+    "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill", "masked_fill_",
+    "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne", "ne_", "neg",
+    "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub", "sub_",
+    "where",
+    # END GENERATED
+]
+# fmt: on
 
 _imports.when_imported("torch.distributed.tensor", lambda: _import_module("lanewise._sharding"))
 _imports.when_imported("torch._dynamo", _register_backend)

@@ -4,18 +4,19 @@ Plain tensors and numbers take a direct binding. Whatever may trace or override 
 tensor subclass, a mode or torch.compile, goes the long way through `torch.ops`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.jit._builtins import _register_builtin
 
 from lanewise._imports import when_imported
 from lanewise._integers import is_oversized, oversized_as_floats
 from lanewise._library import native
+from lanewise._private import optional, register_script_builtin, schema_of
+from lanewise._table import OPS
 
 Number: TypeAlias = bool | int | float | complex | torch.SymInt | torch.SymFloat | torch.SymBool
 Operand: TypeAlias = Tensor | Number
@@ -40,8 +41,8 @@ def _tabulate() -> tuple[dict[str, _Choices], dict[str, int]]:
 
 
 _CHOICES, _OPERAND_COUNTS = _tabulate()
-_KEYWORDS = {"add": "alpha", "sub": "alpha", "rsub": "alpha", "div": "rounding_mode"}
-_KEYWORDS |= {"addcmul": "value", "addcdiv": "value"}
+_KEYWORDS = {op.name: x.name for op in OPS.values() for x in op.options if x.is_keyword_only}
+_KEYWORDS["div"] = "rounding_mode"
 
 
 def _kind(operand: object) -> str:
@@ -87,7 +88,7 @@ def _without_oversized(name: str, values: list[Any], count: int) -> list[Any]:
         op = f"{values[count]}_divide"
     beside_floats = any([_is_inexact(x) for x in values[:count]])  # noqa: C419
     overload = None if torch.compiler.is_compiling() else overload_for(name, values)
-    names = [each.name for each in overload._schema.arguments] if overload else []
+    names = [each.name for each in schema_of(overload).arguments] if overload else []
     return oversized_as_floats(op, values, names, beside_floats=beside_floats)
 
 
@@ -130,9 +131,15 @@ native.set_long_way(_through_torch_ops)
 when_imported("torch._dynamo", _show_dynamo_the_long_way)
 
 
-def script_as_its_op(function: _Function) -> _Function:
-    _register_builtin(function, f"lanewise::{function.__name__}")
-    return function
+def script_as_their_ops(functions: Iterable[Callable[..., Any]]) -> None:
+    with optional("TorchScript"):
+        for function in functions:
+            register_script_builtin(function, f"lanewise::{function.__name__}")
+
+
+def verdict(result: Tensor) -> bool:
+    """An exported graph cannot hold a `bool` that depends on data, so there it stays a tensor."""
+    return result if torch.compiler.is_exporting() else bool(result)  # type: ignore[return-value]
 
 
 def script_as(twin: Callable[..., Any]) -> Callable[[_Function], _Function]:

@@ -1,324 +1,474 @@
 """The ops as functions, with the arguments that torch's functions of the same names have.
 
-Operands broadcast, and one typed `Operand` may be a number. `out` is resized and returned.
+Operands broadcast, and one typed `Operand` may be a number. `out` is resized and returned. A name
+that ends in an underscore overwrites `input`, which never stretches, and returns it.
 """
+
+# Generated from the op table by scripts/generate.py. Do not edit.
+# fmt: off
+# ruff: noqa: E501
 
 import torch
 from torch import Tensor
 
-from lanewise._call import Number, Operand, call, script_as, script_as_its_op
+from lanewise._call import Number, Operand, call, script_as, script_as_their_ops, verdict
+
+__all__ = [
+    "abs", "abs_", "absdiff", "absdiff_", "add", "add_", "addcdiv", "addcdiv_", "addcmul",
+    "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_", "bitwise_and", "bitwise_and_",
+    "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or", "bitwise_or_", "bitwise_right_shift",
+    "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_", "clamp", "clamp_", "copy", "copy_",
+    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "floor_divide",
+    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_", "hypot", "hypot_",
+    "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_", "logical_or",
+    "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill", "masked_fill_",
+    "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne", "ne_", "neg",
+    "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub", "sub_",
+    "where",
+]
 
 
-@script_as_its_op
 def add(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """`input + alpha * other`, with one rounding."""
     return call("add", out, input, other, alpha)
 
 
-@script_as_its_op
+def add_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """`add`, in place."""
+    return call("add_", None, input, other, alpha)
+
+
 def sub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """`input - alpha * other`, with one rounding."""
     return call("sub", out, input, other, alpha)
 
 
-@script_as_its_op
+def sub_(input: Tensor, other: Operand, *, alpha: Number = 1) -> Tensor:
+    """`sub`, in place."""
+    return call("sub_", None, input, other, alpha)
+
+
 def rsub(input: Operand, other: Operand, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
     """`other - alpha * input`, with one rounding."""
     return call("rsub", out, input, other, alpha)
 
 
-@script_as_its_op
 def mul(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input * other`."""
     return call("mul", out, input, other)
 
 
-@script_as_its_op
-def div(
-    input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None
-) -> Tensor:
-    """`input / other`, or that rounded towards zero ("trunc") or down ("floor")."""
+def mul_(input: Tensor, other: Operand) -> Tensor:
+    """`mul`, in place."""
+    return call("mul_", None, input, other)
+
+
+def div(input: Operand, other: Operand, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
+    """`input / other`, or that rounded towards zero ('trunc') or down ('floor')."""
     if rounding_mode is None:
         return call("div", out, input, other)
     return call("div", out, input, other, rounding_mode)
 
 
-@script_as_its_op
+def div_(input: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
+    """`div`, in place."""
+    if rounding_mode is None:
+        return call("div_", None, input, other)
+    return call("div_", None, input, other, rounding_mode)
+
+
 def floor_divide(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input // other`."""
     return call("floor_divide", out, input, other)
 
 
-@script_as_its_op
+def floor_divide_(input: Tensor, other: Operand) -> Tensor:
+    """`floor_divide`, in place."""
+    return call("floor_divide_", None, input, other)
+
+
 def remainder(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input % other`, exactly. It has the sign of `other`."""
     return call("remainder", out, input, other)
 
 
-@script_as_its_op
+def remainder_(input: Tensor, other: Operand) -> Tensor:
+    """`remainder`, in place."""
+    return call("remainder_", None, input, other)
+
+
 def fmod(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """C's remainder, exactly. It has the sign of `input`."""
     return call("fmod", out, input, other)
 
 
-@script_as_its_op
+def fmod_(input: Tensor, other: Operand) -> Tensor:
+    """`fmod`, in place."""
+    return call("fmod_", None, input, other)
+
+
 def maximum(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """The larger value. NaN wins, and +0 is larger than -0."""
     return call("maximum", out, input, other)
 
 
-@script_as_its_op
 def minimum(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """The smaller value. NaN wins, and -0 is smaller than +0."""
     return call("minimum", out, input, other)
 
 
-@script_as_its_op
 def fmax(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Like `maximum`, but a number wins over NaN."""
     return call("fmax", out, input, other)
 
 
-@script_as_its_op
 def fmin(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """Like `minimum`, but a number wins over NaN."""
     return call("fmin", out, input, other)
 
 
-@script_as_its_op
 def absdiff(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`|input - other|`, which never wraps for unsigned types."""
+    """`abs(input - other)`, which never wraps for unsigned types."""
     return call("absdiff", out, input, other)
 
 
-@script_as_its_op
+def absdiff_(input: Tensor, other: Operand) -> Tensor:
+    """`absdiff`, in place."""
+    return call("absdiff_", None, input, other)
+
+
 def eq(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input == other`. Integers compare by their true values."""
     return call("eq", out, input, other)
 
 
-@script_as_its_op
+def eq_(input: Tensor, other: Operand) -> Tensor:
+    """`eq`, in place."""
+    return call("eq_", None, input, other)
+
+
 def ne(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input != other`. Integers compare by their true values."""
     return call("ne", out, input, other)
 
 
-@script_as_its_op
+def ne_(input: Tensor, other: Operand) -> Tensor:
+    """`ne`, in place."""
+    return call("ne_", None, input, other)
+
+
 def lt(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input < other`. Integers compare by their true values."""
     return call("lt", out, input, other)
 
 
-@script_as_its_op
+def lt_(input: Tensor, other: Operand) -> Tensor:
+    """`lt`, in place."""
+    return call("lt_", None, input, other)
+
+
 def le(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input <= other`. Integers compare by their true values."""
     return call("le", out, input, other)
 
 
-@script_as_its_op
+def le_(input: Tensor, other: Operand) -> Tensor:
+    """`le`, in place."""
+    return call("le_", None, input, other)
+
+
 def gt(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input > other`. Integers compare by their true values."""
     return call("gt", out, input, other)
 
 
-@script_as_its_op
+def gt_(input: Tensor, other: Operand) -> Tensor:
+    """`gt`, in place."""
+    return call("gt_", None, input, other)
+
+
 def ge(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input >= other`. Integers compare by their true values."""
     return call("ge", out, input, other)
 
 
-@script_as_its_op
-def isclose(
-    input: Operand,
-    other: Operand,
-    rtol: float = 1e-05,
-    atol: float = 1e-08,
-    equal_nan: bool = False,
-    *,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Where `|input - other| <= atol + rtol * |other|`. The dtypes may differ."""
+def ge_(input: Tensor, other: Operand) -> Tensor:
+    """`ge`, in place."""
+    return call("ge_", None, input, other)
+
+
+def isclose(input: Operand, other: Operand, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Where `abs(input - other) <= atol + rtol * abs(other)`. The dtypes may differ."""
     return call("isclose", out, input, other, rtol, atol, equal_nan)
 
 
-@script_as_its_op
-def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input ** exponent`, within 2 ULP for floats."""
-    return call("pow", out, input, exponent)
-
-
-@script_as_its_op
-def atan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """The angle of the point with y = `input` and x = `other`, within 2 ULP."""
-    return call("atan2", out, input, other)
-
-
-@script_as_its_op
-def hypot(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`sqrt(input**2 + other**2)`, within 2 ULP and with no overflow on the way."""
-    return call("hypot", out, input, other)
-
-
-@script_as_its_op
-def copysign(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """The magnitude of `input` with the sign of `other`."""
-    return call("copysign", out, input, other)
-
-
-@script_as_its_op
-def bitwise_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input & other`."""
-    return call("bitwise_and", out, input, other)
-
-
-@script_as_its_op
-def bitwise_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input | other`."""
-    return call("bitwise_or", out, input, other)
-
-
-@script_as_its_op
-def bitwise_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input ^ other`."""
-    return call("bitwise_xor", out, input, other)
-
-
-@script_as_its_op
-def bitwise_left_shift(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input << other`. A negative or too large count shifts every bit out."""
-    return call("bitwise_left_shift", out, input, other)
-
-
-@script_as_its_op
-def bitwise_right_shift(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input >> other`. A negative or too large count shifts every bit out."""
-    return call("bitwise_right_shift", out, input, other)
-
-
-@script_as_its_op
-def logical_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Where both are nonzero."""
-    return call("logical_and", out, input, other)
-
-
-@script_as_its_op
-def logical_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Where either is nonzero."""
-    return call("logical_or", out, input, other)
-
-
-@script_as_its_op
-def logical_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
-    """Where exactly one is nonzero."""
-    return call("logical_xor", out, input, other)
-
-
-@script_as_its_op
-def where(
-    condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None
-) -> Tensor:
-    """`input` where `condition` is true, and `other` elsewhere."""
-    return call("where", out, condition, input, other)
-
-
-@script_as_its_op
-def masked_fill(
-    input: Tensor, mask: Tensor, value: Operand, *, out: Tensor | None = None
-) -> Tensor:
-    """`value`, a number or a 0-dim tensor, where `mask` is true, and `input` elsewhere."""
-    return call("masked_fill", out, input, mask, value)
-
-
-@script_as_its_op
-def clamp(
-    input: Tensor,
-    min: Operand | None = None,
-    max: Operand | None = None,
-    *,
-    out: Tensor | None = None,
-) -> Tensor:
-    """`input` raised to `min` and then lowered to `max`. Either may be None."""
-    return call("clamp", out, input, min, max)
-
-
-@script_as_its_op
-def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input + weight * (end - input)`, which is exact at the weights 0 and 1."""
-    return call("lerp", out, input, end, weight)
-
-
-@script_as_its_op
-def addcmul(
-    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None
-) -> Tensor:
-    """`input + value * tensor1 * tensor2`."""
-    return call("addcmul", out, input, tensor1, tensor2, value)
-
-
-@script_as_its_op
-def addcdiv(
-    input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None
-) -> Tensor:
-    """`input + value * tensor1 / tensor2`."""
-    return call("addcdiv", out, input, tensor1, tensor2, value)
-
-
-@script_as_its_op
-def affine(input: Tensor, mul: Operand, add: Operand, *, out: Tensor | None = None) -> Tensor:
-    """`input * mul + add` in one pass, with one rounding."""
-    return call("affine", out, input, mul, add)
-
-
-@script_as_its_op
-def copy(
-    input: Tensor, src: Operand, non_blocking: bool = False, *, out: Tensor | None = None
-) -> Tensor:
-    """`src`, broadcast to the shape of `input` and cast to its dtype."""
-    return call("copy", out, input, src, non_blocking)
-
-
-@script_as_its_op
-def masked_scatter(
-    input: Tensor, mask: Tensor, source: Tensor, *, out: Tensor | None = None
-) -> Tensor:
-    """`input`, with the elements of `source` in turn where `mask` is true."""
-    return call("masked_scatter", out, input, mask, source)
-
-
-@script_as_its_op
-def dist(input: Operand, other: Operand, p: float = 2, *, out: Tensor | None = None) -> Tensor:
-    """The p-norm of `input - other`, summed in double."""
-    return call("dist", out, input, other, p)
-
-
-def _verdict(result: Tensor) -> bool:
-    """An exported graph cannot hold a `bool` that depends on data, so there it stays a tensor."""
-    return result if torch.compiler.is_exporting() else bool(result)  # type: ignore[return-value]
-
-
-def _scripted_allclose(
-    input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False
-) -> bool:
+def _scripted_allclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
     return bool(torch.ops.lanewise.allclose(input, other, rtol, atol, equal_nan))
+
+
+@script_as(_scripted_allclose)
+def allclose(input: Operand, other: Operand, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+    """Whether `isclose` holds everywhere. For a tensor, call `torch.ops.lanewise.allclose`."""
+    return verdict(call("allclose", None, input, other, rtol, atol, equal_nan))
 
 
 def _scripted_equal(input: Tensor, other: Tensor) -> bool:
     return bool(torch.ops.lanewise.equal(input, other))
 
 
-@script_as(_scripted_allclose)
-def allclose(
-    input: Operand,
-    other: Operand,
-    rtol: float = 1e-05,
-    atol: float = 1e-08,
-    equal_nan: bool = False,
-) -> bool:
-    """Whether `isclose` holds everywhere. For a tensor, call `torch.ops.lanewise.allclose`."""
-    return _verdict(call("allclose", None, input, other, rtol, atol, equal_nan))
-
-
 @script_as(_scripted_equal)
 def equal(input: Operand, other: Operand) -> bool:
     """Whether shapes and values are equal. For a tensor, call `torch.ops.lanewise.equal`."""
-    return _verdict(call("equal", None, input, other))
+    return verdict(call("equal", None, input, other))
+
+
+def pow(input: Operand, exponent: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input ** exponent`, within 2 ULP for floats."""
+    return call("pow", out, input, exponent)
+
+
+def pow_(input: Tensor, exponent: Operand) -> Tensor:
+    """`pow`, in place."""
+    return call("pow_", None, input, exponent)
+
+
+def atan2(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """The angle of the point with y = `input` and x = `other`, within 2 ULP."""
+    return call("atan2", out, input, other)
+
+
+def atan2_(input: Tensor, other: Operand) -> Tensor:
+    """`atan2`, in place."""
+    return call("atan2_", None, input, other)
+
+
+def hypot(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`sqrt(input**2 + other**2)`, within 2 ULP and with no overflow on the way."""
+    return call("hypot", out, input, other)
+
+
+def hypot_(input: Tensor, other: Operand) -> Tensor:
+    """`hypot`, in place."""
+    return call("hypot_", None, input, other)
+
+
+def copysign(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """The magnitude of `input` with the sign of `other`."""
+    return call("copysign", out, input, other)
+
+
+def copysign_(input: Tensor, other: Operand) -> Tensor:
+    """`copysign`, in place."""
+    return call("copysign_", None, input, other)
+
+
+def bitwise_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """The bits that are set in both."""
+    return call("bitwise_and", out, input, other)
+
+
+def bitwise_and_(input: Tensor, other: Operand) -> Tensor:
+    """`bitwise_and`, in place."""
+    return call("bitwise_and_", None, input, other)
+
+
+def bitwise_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """The bits that are set in either."""
+    return call("bitwise_or", out, input, other)
+
+
+def bitwise_or_(input: Tensor, other: Operand) -> Tensor:
+    """`bitwise_or`, in place."""
+    return call("bitwise_or_", None, input, other)
+
+
+def bitwise_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """The bits that are set in exactly one."""
+    return call("bitwise_xor", out, input, other)
+
+
+def bitwise_xor_(input: Tensor, other: Operand) -> Tensor:
+    """`bitwise_xor`, in place."""
+    return call("bitwise_xor_", None, input, other)
+
+
+def bitwise_left_shift(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input << other`. A negative or too large count shifts every bit out."""
+    return call("bitwise_left_shift", out, input, other)
+
+
+def bitwise_left_shift_(input: Tensor, other: Operand) -> Tensor:
+    """`bitwise_left_shift`, in place."""
+    return call("bitwise_left_shift_", None, input, other)
+
+
+def bitwise_right_shift(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input >> other`. A negative or too large count shifts every bit out."""
+    return call("bitwise_right_shift", out, input, other)
+
+
+def bitwise_right_shift_(input: Tensor, other: Operand) -> Tensor:
+    """`bitwise_right_shift`, in place."""
+    return call("bitwise_right_shift_", None, input, other)
+
+
+def logical_and(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Where both are nonzero."""
+    return call("logical_and", out, input, other)
+
+
+def logical_and_(input: Tensor, other: Operand) -> Tensor:
+    """`logical_and`, in place."""
+    return call("logical_and_", None, input, other)
+
+
+def logical_or(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Where either is nonzero."""
+    return call("logical_or", out, input, other)
+
+
+def logical_or_(input: Tensor, other: Operand) -> Tensor:
+    """`logical_or`, in place."""
+    return call("logical_or_", None, input, other)
+
+
+def logical_xor(input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Where exactly one is nonzero."""
+    return call("logical_xor", out, input, other)
+
+
+def logical_xor_(input: Tensor, other: Operand) -> Tensor:
+    """`logical_xor`, in place."""
+    return call("logical_xor_", None, input, other)
+
+
+def where(condition: Tensor, input: Operand, other: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input` where `condition` is true, and `other` elsewhere."""
+    return call("where", out, condition, input, other)
+
+
+def masked_fill(input: Tensor, mask: Tensor, value: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`value`, a number or a 0-dim tensor, where `mask` is true, and `input` elsewhere."""
+    return call("masked_fill", out, input, mask, value)
+
+
+def masked_fill_(input: Tensor, mask: Tensor, value: Operand) -> Tensor:
+    """`masked_fill`, in place."""
+    return call("masked_fill_", None, input, mask, value)
+
+
+def clamp(input: Tensor, min: Operand | None = None, max: Operand | None = None, *, out: Tensor | None = None) -> Tensor:
+    """`input` raised to `min` and then lowered to `max`. Either may be None."""
+    return call("clamp", out, input, min, max)
+
+
+def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None) -> Tensor:
+    """`clamp`, in place."""
+    return call("clamp_", None, input, min, max)
+
+
+def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input + weight * (end - input)`, which is exact at the weights 0 and 1."""
+    return call("lerp", out, input, end, weight)
+
+
+def lerp_(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
+    """`lerp`, in place."""
+    return call("lerp_", None, input, end, weight)
+
+
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None) -> Tensor:
+    """`input + value * tensor1 * tensor2`."""
+    return call("addcmul", out, input, tensor1, tensor2, value)
+
+
+def addcmul_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    """`addcmul`, in place."""
+    return call("addcmul_", None, input, tensor1, tensor2, value)
+
+
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1, out: Tensor | None = None) -> Tensor:
+    """`input + value * tensor1 / tensor2`."""
+    return call("addcdiv", out, input, tensor1, tensor2, value)
+
+
+def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Number = 1) -> Tensor:
+    """`addcdiv`, in place."""
+    return call("addcdiv_", None, input, tensor1, tensor2, value)
+
+
+def affine(input: Tensor, mul: Operand, add: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`input * mul + add` in one pass, with one rounding."""
+    return call("affine", out, input, mul, add)
+
+
+def affine_(input: Tensor, mul: Operand, add: Operand) -> Tensor:
+    """`affine`, in place."""
+    return call("affine_", None, input, mul, add)
+
+
+def copy(input: Tensor, src: Operand, non_blocking: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """`src`, broadcast to the shape of `input` and cast to its dtype."""
+    return call("copy", out, input, src, non_blocking)
+
+
+def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
+    """`copy`, in place."""
+    return call("copy_", None, input, src, non_blocking)
+
+
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`input`, with the elements of `source` in turn where `mask` is true."""
+    return call("masked_scatter", out, input, mask, source)
+
+
+def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    """`masked_scatter`, in place."""
+    return call("masked_scatter_", None, input, mask, source)
+
+
+def dist(input: Operand, other: Operand, p: float = 2, *, out: Tensor | None = None) -> Tensor:
+    """The p-norm of `input - other`, summed in double."""
+    return call("dist", out, input, other, p)
+
+
+def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`-input`. Integers wrap."""
+    return call("neg", out, input)
+
+
+def neg_(input: Tensor) -> Tensor:
+    """`neg`, in place."""
+    return call("neg_", None, input)
+
+
+def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The magnitude of `input`. The least integer of a signed type stays as it is."""
+    return call("abs", out, input)
+
+
+def abs_(input: Tensor) -> Tensor:
+    """`abs`, in place."""
+    return call("abs_", None, input)
+
+
+def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The square root, correctly rounded."""
+    return call("sqrt", out, input)
+
+
+def sqrt_(input: Tensor) -> Tensor:
+    """`sqrt`, in place."""
+    return call("sqrt_", None, input)
+
+
+script_as_their_ops([
+    add, add_, sub, sub_, rsub, mul, mul_, div, div_, floor_divide, floor_divide_, remainder,
+    remainder_, fmod, fmod_, maximum, minimum, fmax, fmin, absdiff, absdiff_, eq, eq_, ne, ne_, lt,
+    lt_, le, le_, gt, gt_, ge, ge_, isclose, pow, pow_, atan2, atan2_, hypot, hypot_, copysign,
+    copysign_, bitwise_and, bitwise_and_, bitwise_or, bitwise_or_, bitwise_xor, bitwise_xor_,
+    bitwise_left_shift, bitwise_left_shift_, bitwise_right_shift, bitwise_right_shift_, logical_and,
+    logical_and_, logical_or, logical_or_, logical_xor, logical_xor_, where, masked_fill,
+    masked_fill_, clamp, clamp_, lerp, lerp_, addcmul, addcmul_, addcdiv, addcdiv_, affine, affine_,
+    copy, copy_, masked_scatter, masked_scatter_, dist, neg, neg_, abs, abs_, sqrt, sqrt_,
+])

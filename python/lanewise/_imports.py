@@ -8,6 +8,8 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
+from lanewise._private import optional
+
 
 class _Watcher(Loader):
     """Stands in for the finder and the loader of one module."""
@@ -37,7 +39,8 @@ class _Watcher(Loader):
 
 
 def when_imported(name: str, then: Callable[[], object]) -> None:
-    """Calls `then` as soon as the module has been imported, which may be now."""
+    """Calls `then` as soon as the module has been imported, which may be now. It cannot fail that."""
+    then = optional(name)(then)
     if name in sys.modules:
         then()
     else:

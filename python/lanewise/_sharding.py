@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
-from torch.distributed.tensor._dtensor_spec import DTensorSpec
 from torch.distributed.tensor.experimental import register_sharding
 
 from lanewise._functions import absdiff
 from lanewise._library import native
+from lanewise._private import dtensor_handlers, dtensor_spec_type
 
+DTensorSpec = dtensor_spec_type()
 _Rule = tuple[list[Placement], list[Placement | None]]
 _Handler = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
 
@@ -103,7 +104,7 @@ def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[st
 
 
 def _register() -> None:
-    handlers: dict[Any, Any] = DTensor._op_dispatcher._custom_op_handlers
+    handlers = dtensor_handlers()
     reductions: dict[str, _Handler] = {"allclose": _verdict, "equal": _verdict, "dist": _dist}
     handlers[torch.ops.lanewise.fused.default] = _step_by_step
     twin = None  # Each out and in-place form follows its functional overload.

@@ -2,7 +2,7 @@
 
 #include "ops/compare.h"
 #include "ops/entry.h"
-#include "ops/fused.h"
+#include "ops/program_call.h"
 
 namespace {
 
@@ -10,6 +10,7 @@ using namespace lanewise;
 
 static_assert(lanewise_float8_e5m2 == static_cast<int>(DType::float8_e5m2) &&
               lanewise_float8_e5m2 + 1 == detail::kDTypeCount);
+static_assert(LANEWISE_SCRATCH_BYTES_PER_THREAD == kScratchBytesPerThread);
 static_assert(lanewise_left_out == static_cast<int>(Code::left_out));
 static_assert(lanewise_rule_ulps == static_cast<int>(Rule::ulps));
 
@@ -67,11 +68,28 @@ LANEWISE_ALWAYS_INLINE lanewise_status with_inputs(const lanewise_input* inputs,
                                                    const lanewise_options* options, const void* out,
                                                    const Body& body) {
   return status_of([&]() __attribute__((always_inline)) {
-    if (count != 2 && count != 3) return refuse("count is %, not 2 or 3", count);
+    if (count < 1 || count > 3) return refuse("count is %, not 1, 2 or 3", count);
     if (inputs == nullptr || out == nullptr) return refuse("inputs or out is null");
-    const Operand in[] = {to_operand(inputs[0]), to_operand(inputs[1]),
+    const Operand in[] = {to_operand(inputs[0]), to_operand(inputs[count / 2]),
                           to_operand(inputs[count - 1])};
-    return body({&in[0], &in[1], count == 3 ? &in[2] : nullptr}, to_options(options));
+    return body({&in[0], count > 1 ? &in[1] : nullptr, count == 3 ? &in[2] : nullptr},
+                to_options(options));
+  });
+}
+
+// The same for the inputs of a program.
+template <class Body>
+LANEWISE_ALWAYS_INLINE lanewise_status with_views(const lanewise_input* inputs, int count,
+                                                  const void* out, const Body& body) {
+  return status_of([&] {
+    if (inputs == nullptr || out == nullptr) return refuse("fused: inputs or out is null");
+    View views[detail::kMaxInputs];
+    for (int i = 0; i < detail::smaller(count, detail::kMaxInputs); ++i) {
+      if (inputs[i].number.kind != kNone)
+        return refuse("fused: inputs[%] must be a tensor; numbers go in the program", i);
+      views[i] = to_view(inputs[i]);
+    }
+    return body(views);
   });
 }
 
@@ -144,14 +162,50 @@ lanewise_status lanewise_compare(const lanewise_input* actual, const lanewise_in
 
 lanewise_status lanewise_fused(const char* program, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_context* context) {
-  return status_of([&] {
-    if (inputs == nullptr || out == nullptr) return refuse("fused: inputs or out is null");
-    View views[detail::kMaxInputs];
-    for (int i = 0; i < detail::smaller(count, detail::kMaxInputs); ++i) {
-      if (inputs[i].number.kind != kNone)
-        return refuse("fused: inputs[%] must be a tensor; numbers go in the program", i);
-      views[i] = to_view(inputs[i]);
-    }
+  return with_views(inputs, count, out, [&](const View* views) {
     return fused(program, views, count, to_view(*out), to_context(context));
+  });
+}
+
+size_t lanewise_plan_bytes(lanewise_op op) { return plan_bytes(static_cast<Op>(op)); }
+
+size_t lanewise_fused_plan_bytes(const char* program) { return plan_bytes(program); }
+
+lanewise_status lanewise_prepare(lanewise_op op, const lanewise_input* inputs, int count,
+                                 const lanewise_output* outputs, int output_count,
+                                 const lanewise_options* options, lanewise_memory storage,
+                                 const lanewise_plan** plan) {
+  return with_inputs(
+      inputs, count, options, outputs, [&](const detail::Operands& in, const Options& all) {
+        if (plan == nullptr) return refuse("plan is null");
+        const MutableView out = output_count > 0 ? to_view(*outputs) : MutableView();
+        const Plan* made = nullptr;
+        const Status status = detail::prepare_op(static_cast<Op>(op), in, &out, output_count,
+                                                 {storage.data, storage.bytes}, all, made);
+        if (status.ok()) *plan = reinterpret_cast<const lanewise_plan*>(made);
+        return status;
+      });
+}
+
+lanewise_status lanewise_prepare_fused(const char* program, const lanewise_input* inputs, int count,
+                                       const lanewise_output* outputs, int output_count,
+                                       lanewise_memory storage, const lanewise_plan** plan) {
+  return with_views(inputs, count, outputs, [&](const View* views) {
+    if (plan == nullptr) return refuse("plan is null");
+    const MutableView out = output_count > 0 ? to_view(*outputs) : MutableView();
+    const Result<const Plan*> made =
+        prepare(program, views, count, &out, output_count, {storage.data, storage.bytes});
+    if (made.ok()) *plan = reinterpret_cast<const lanewise_plan*>(made.value());
+    return made.status();
+  });
+}
+
+lanewise_status lanewise_run(const lanewise_plan* plan, const void* const* inputs, int count,
+                             void* const* outputs, int output_count,
+                             const lanewise_context* context, const lanewise_memory* scratch) {
+  return status_of([&] {
+    return run(reinterpret_cast<const Plan*>(plan), inputs, count, outputs, output_count,
+               to_context(context),
+               scratch != nullptr ? Memory{scratch->data, scratch->bytes} : Memory());
   });
 }

@@ -25,4 +25,4 @@ target_link_libraries(lanewise_executorch_shared PRIVATE
 set_target_properties(lanewise_executorch_shared PROPERTIES
   OUTPUT_NAME lanewise_executorch INSTALL_RPATH $ORIGIN/../executorch/lib)
 install(TARGETS lanewise_executorch_shared LIBRARY DESTINATION .)
-install(FILES aten.yaml DESTINATION share/executorch)
+install(FILES aten.yaml aten_2.yaml DESTINATION share/executorch)

@@ -1,12 +1,11 @@
-// The aten:: out overloads that Lanewise covers. aten.yaml names the same ones to ExecuTorch's
-// code generator.
-//
-//   op and overload   as in ATen
-//   count and types   of the arguments before `out`, by their names in unboxed.cpp
+// The aten:: out overloads that Lanewise covers: the op, the overload, and the count and types
+// of the arguments before `out`, by their names in unboxed.cpp.
+// Generated from the op table by scripts/generate.py. Do not edit.
 #pragma once
 
 // clang-format off
 #define LANEWISE_FOR_EACH_ATEN_KERNEL(X) \
+  X(abs, out, 1, T) \
   X(add, Scalar_out, 3, T, S, S) \
   X(add, out, 3, T, T, S) \
   X(addcdiv, out, 4, T, T, T, S) \
@@ -69,6 +68,7 @@
   X(mul, out, 2, T, T) \
   X(ne, Scalar_out, 2, T, S) \
   X(ne, Tensor_out, 2, T, T) \
+  X(neg, out, 1, T) \
   X(pow, Scalar_out, 2, S, T) \
   X(pow, Tensor_Scalar_out, 2, T, S) \
   X(pow, Tensor_Tensor_out, 2, T, T) \
@@ -77,6 +77,7 @@
   X(remainder, Tensor_out, 2, T, T) \
   X(rsub, Scalar_out, 3, T, S, S) \
   X(rsub, Tensor_out, 3, T, T, S) \
+  X(sqrt, out, 1, T) \
   X(sub, Scalar_out, 3, T, S, S) \
   X(sub, out, 3, T, T, S) \
   X(where, self_out, 3, T, T, T)

@@ -10,9 +10,9 @@
 #include "kernels/core/fail.h"
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
-#include "ops/call.h"
 #include "ops/compare.h"
-#include "ops/fused.h"
+#include "ops/entry.h"
+#include "ops/program_call.h"
 #include "registration/executorch/output.h"
 #include "registration/executorch/registry.h"
 
@@ -45,9 +45,10 @@ Status run(Request& request, const MutableView& out) {
   // Integers divide into the default dtype of the export, which only `out` still knows.
   if (detail::is_float(out.dtype)) request.options.default_float = out.dtype;
   const Operand* in = request.operands;
-  return request.row().operands.count() == 2
-             ? apply(request.op, in[0], in[1], out, request.options, kThreads)
-             : apply_ternary(request.op, in[0], in[1], in[2], out, request.options, kThreads);
+  const int count = request.row().operands.count();
+  return detail::apply_to(request.op,
+                          {&in[0], count > 1 ? &in[1] : nullptr, count > 2 ? &in[2] : nullptr}, out,
+                          request.options, kThreads);
 }
 
 // These two are like invoke, for the ops that are no row of the table.
@@ -84,10 +85,9 @@ void invoke_fused(KernelRuntimeContext& context, Arguments arguments, EValue& ou
   const detail::KernelTable* table = detail::chosen_table(status);
   if (table != nullptr && output.read(out) && request.read(arguments)) {
     const detail::CpuDevice device(*table, kThreads);
-    detail::FusedCall call(request.inputs, request.count, status);
+    detail::ProgramCall call(request.inputs, request.count, status);
     if (call.read(request.program.data(), request.program.size()) && call.check_data(device) &&
-        (call.chain().reduces ||
-         output.fit({{call.result_shape()}}, detail::operands::pair.names)) &&
+        (call.reduces() || output.fit({{call.result_shape()}}, detail::operands::pair.names)) &&
         call.run(device, output.view()))
       return;
   }

@@ -21,9 +21,9 @@ class Output {
   // Gives it the shape of the result.
   bool fit(const Request& request) {
     const detail::OpInfo& row = request.row();
-    if (row.has(detail::kReduces)) return true;
+    if (row.reduces()) return true;
     detail::Broadcast whole{};
-    for (int i = 0; i < row.inputs; ++i) whole.shapes[i] = request.operands[i].shape();
+    for (int i = 0; i < row.arity; ++i) whole.shapes[i] = request.operands[i].shape();
     return fit(whole, row.operands.names);
   }
 

@@ -2,7 +2,7 @@
 
 #include "kernels/core/fail.h"
 #include "ops/compare.h"
-#include "ops/fused.h"
+#include "ops/program_call.h"
 
 namespace lanewise::et {
 namespace {
@@ -12,14 +12,6 @@ using detail::fail;
 Scalar to_scalar(const EValue& number) {
   if (number.isDouble()) return number.toDouble();
   return number.isInt() ? Scalar(number.toInt()) : Scalar(number.toBool());
-}
-
-// The options that all of an op's overloads have.
-size_t option_count(Op op) {
-  const detail::OpInfo& row = detail::info_of(op);
-  if (row.family == detail::Family::closeness) return 3;
-  const bool has_factor = row.has(detail::kAlpha) || row.has(detail::kValue);
-  return has_factor || op == Op::dist || op == Op::copy ? 1 : 0;
 }
 
 bool check_count(Arguments arguments, size_t least, size_t most, Status& status) {
@@ -41,7 +33,7 @@ bool refuse(const char* name, const char* expected, const EValue& value, Status&
 
 bool Request::read(Arguments arguments) {
   const size_t count = row().operands.count();
-  const size_t usual = count + option_count(op);
+  const size_t usual = count + row().options.count;
   // div may have a rounding mode, and aten::allclose has its dummy_param.
   if (!check_count(arguments, usual, op == Op::div || op == Op::allclose ? usual + 1 : usual,
                    status_) ||
@@ -49,7 +41,7 @@ bool Request::read(Arguments arguments) {
     return false;
   }
 
-  const EValue* values[] = {arguments[0], arguments[1], arguments[count - 1]};
+  const EValue* values[] = {arguments[0], arguments[count / 2], arguments[count - 1]};
   if (op == Op::clamp && values[1]->isNone()) {
     if (values[2]->isNone()) {
       return fail(status_, Code::invalid_argument,
@@ -85,26 +77,14 @@ bool Request::read_operand(int index, const char* name, const EValue& value) {
   return true;
 }
 
-template <class T>
-bool Request::read_number(const char* name, const EValue& value, T& number) {
-  if (!value.isScalar()) return refuse(name, "a number", value, status_);
-  if constexpr (std::is_same_v<T, Scalar>) {
-    number = to_scalar(value);
-  } else {
-    number = to_scalar(value).to<T>();
-  }
-  return true;
-}
-
 bool Request::read_options(Arguments values) {
-  if (row().has(detail::kAlpha)) return read_number("alpha", *values[0], options.alpha);
-  if (row().has(detail::kValue)) return read_number("value", *values[0], options.value);
-  if (op == Op::dist) return read_number("p", *values[0], options.p);
-  if (op == Op::div && !values.empty()) return read_rounding_mode(*values[0]);
-  if (row().family != detail::Family::closeness) return true;
-  return read_number("rtol", *values[0], options.rtol) &&
-         read_number("atol", *values[1], options.atol) &&
-         read_number("equal_nan", *values[2], options.equal_nan);
+  const detail::OptionList list = row().options;
+  for (int i = 0; i < list.count; ++i) {
+    if (!values[i]->isScalar())
+      return refuse(info_of(list[i]).name, "a number", *values[i], status_);
+    set_option(list[i], to_scalar(*values[i]), options);
+  }
+  return op != Op::div || values.empty() || read_rounding_mode(*values[0]);
 }
 
 bool Request::read_compare(Arguments arguments, Tolerance& tolerance) {

@@ -40,8 +40,6 @@ class Request {
   bool read_operand(int index, const char* name, const EValue& value);
   bool read_options(Arguments values);
   bool read_rounding_mode(const EValue& value);
-  template <class T>
-  bool read_number(const char* name, const EValue& value, T& number);
 
   Status& status_;
   TensorView tensors_[detail::kMaxOperands];

@@ -36,20 +36,20 @@ struct Entry {
 };
 
 // Whether the build has an op that the overload can come to.
-constexpr bool is_kept(Op op, std::string_view overload) {
-  detail::Set ops = detail::set_of(op);
-  if (op == Op::clamp) ops |= detail::set_of(Op::clamp_min, Op::clamp_max);
-  if (overload.find("mode") != std::string_view::npos) {
-    ops |= detail::set_of(Op::trunc_divide, Op::floor_divide);
-  }
-  return (ops & detail::selected::kOps) != 0;
+constexpr bool is_selected(Op op, std::string_view overload) {
+  using Ops = detail::selected::Ops;
+  const bool has_mode = overload.find("mode") != std::string_view::npos;
+  return Ops::has(op) ||
+         (op == Op::clamp && (Ops::has(Op::clamp_min) || Ops::has(Op::clamp_max))) ||
+         (has_mode && (Ops::has(Op::trunc_divide) || Ops::has(Op::floor_divide)));
 }
 
 // A selective build has no entry for what it leaves out, and so does not hide ExecuTorch's kernel.
 template <class Visit>
 constexpr void visit_all(const Visit& visit) {
   const auto offer = [&](const char* space, Op op, const char* overload, OpFunction function) {
-    if (is_kept(op, overload)) visit(Entry{space, detail::info_of(op).name, overload, function});
+    if (is_selected(op, overload))
+      visit(Entry{space, detail::info_of(op).name, overload, function});
   };
   for (int index = 0; index < detail::kOpCount; ++index) {
     const auto op = static_cast<Op>(index);
@@ -65,7 +65,7 @@ constexpr void visit_all(const Visit& visit) {
   offer("aten", Op::op, #overload,        \
         LANEWISE_DROP_IN(op, KernelKind::plain, "aten::" #op "." #overload));
   LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
-  if (!detail::holds(detail::selected::kOps, Op::copy)) return;
+  if (!detail::selected::Ops::has(Op::copy)) return;
   visit(Entry{"aten", "_to_copy", "out",
               LANEWISE_DROP_IN(copy, KernelKind::cast, "aten::_to_copy.out")});
   visit(Entry{"dim_order_ops", "_to_dim_order_copy", "out",

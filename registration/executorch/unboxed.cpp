@@ -1,4 +1,4 @@
-// The functions that aten.yaml names. ExecuTorch's code generator declares them and calls them.
+// The functions that the YAML files name. ExecuTorch's code generator declares them and calls them.
 #include "registration/executorch/aten_list.h"
 #include "registration/executorch/invoke.h"
 
@@ -48,10 +48,12 @@ Tensor& call(KernelRuntimeContext& context, Op op, et::KernelKind form, Tensor& 
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWISE_PARAMETERS_1(A) A a
 #define LANEWISE_PARAMETERS_2(A, B) A a, B b
 #define LANEWISE_PARAMETERS_3(A, B, C) A a, B b, C c
 #define LANEWISE_PARAMETERS_4(A, B, C, D) A a, B b, C c, D d
 #define LANEWISE_PARAMETERS_6(A, B, C, D, E, F) A a, B b, C c, D d, E e, F f
+#define LANEWISE_ARGUMENTS_1 a
 #define LANEWISE_ARGUMENTS_2 a, b
 #define LANEWISE_ARGUMENTS_3 a, b, c
 #define LANEWISE_ARGUMENTS_4 a, b, c, d

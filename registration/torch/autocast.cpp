@@ -30,10 +30,9 @@ void run_with_autocast(const Overload& overload, c10::DispatchKeySet /*keys*/, c
 }  // namespace
 
 Kernel cuda_autocast_of(Op op) {
-  if (op == Op::pow || op == Op::dist) return run_with_autocast<CastTo::float32>;
-  if (op == Op::atan2 || op == Op::addcmul || op == Op::addcdiv)
-    return run_with_autocast<CastTo::widest>;
-  return nullptr;
+  const detail::OpInfo& row = detail::info_of(op);
+  if (row.has(detail::kAutocastsToFloat32)) return run_with_autocast<CastTo::float32>;
+  return row.has(detail::kAutocastsToWidest) ? run_with_autocast<CastTo::widest> : nullptr;
 }
 
 }  // namespace lanewise::torch_adapter

@@ -43,7 +43,7 @@ class Batch {
         set(input, get(input).unsqueeze(1));
     }
     const c10::IValue a = arguments_[0];
-    const c10::IValue b = arguments_[1];
+    const c10::IValue b = arguments_.size() > 1 ? arguments_[1] : c10::IValue();
     if (op_ == Op::allclose) return by_sample(call(Op::isclose, arguments_)).all(1);
     if (op_ == Op::equal) return by_sample(call(Op::isclose, {a, b, 0.0, 0.0})).all(1);
     if (op_ == Op::dist) {

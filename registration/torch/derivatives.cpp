@@ -187,6 +187,12 @@ Partials partials_of(Op op) {
       return {
           partial(kBoth | kResult, FORMULA(dist_by(t, 0).tensor().sum()), FORMULA(dist_by(t, 0))),
           partial(kBoth | kResult, FORMULA(dist_by(t, 1).tensor().sum()), FORMULA(dist_by(t, 1)))};
+    case Op::neg:
+      return {partial(kNothing, FORMULA(-t.g))};
+    case Op::abs:
+      return {partial(kFirst, FORMULA(by_order(t.a, 0, t.g)))};
+    case Op::sqrt:
+      return {partial(kResult, FORMULA(t.g / (t.result * 2)))};
     default:
       // A step function, or one of integers.
       TORCH_INTERNAL_ASSERT(op == Op::trunc_divide || op == Op::floor_divide ||

@@ -5,7 +5,10 @@
 #include <ATen/native/Resize.h>
 #include <torch/csrc/autograd/functions/utils.h>
 
+#include <span>
+
 #include "registration/torch/dispatch.h"
+#include "registration/torch/known_programs.h"
 #include "registration/torch/layout.h"
 #include "registration/torch/output.h"
 #include "registration/torch/placement.h"
@@ -39,7 +42,7 @@ class Reading {
       views_[i] = {nullptr, to_dtype(input_at(i), x.scalar_type()),
                    is_symbolic ? ones : to_shape(x.sizes())};
     }
-    check(call_.read(program.data(), program.size()));
+    check(KnownPrograms::read(call_, {views_, count_}, program));
     for (size_t i = 0; i < count_ && !gives_equality(); ++i) {
       for (size_t j = i + 1; j < count_; ++j) {
         const char* names[] = {input_at(i).name, input_at(j).name};
@@ -48,9 +51,10 @@ class Reading {
     }
   }
 
-  const detail::Chain& chain() const { return call_.chain(); }
+  detail::ParsedProgram program() const { return call_.program(); }
+  bool reduces() const { return call_.reduces(); }
   at::ScalarType result_type() const { return to_scalar_type(call_.result_dtype()); }
-  bool gives_equality() const { return chain().links[chain().count - 1].op == Op::equal; }
+  bool gives_equality() const { return program().last().op == Op::equal; }
 
  protected:
   void check(bool passed) const {
@@ -60,7 +64,7 @@ class Reading {
   size_t count_;
   View views_[detail::kMaxInputs];
   Status status_;
-  detail::FusedCall call_;
+  detail::ProgramCall call_;
 };
 
 // A call on dense tensors, whose inputs have passed their checks.
@@ -81,7 +85,7 @@ class Running : private Reading {
 
   void into(const at::Tensor& out) {
     check_out(out, result_type());
-    if (chain().reduces ? out.numel() == 0 : out.sizes() != shape()) {
+    if (reduces() ? out.numel() == 0 : out.sizes() != shape()) {
       for (size_t i = 0; i < count_; ++i) {
         TORCH_CHECK(!inputs_[i].is_same(out), "lanewise::fused: out is also ", input_at(i).name,
                     ", and its shape ", out.sizes(), " doesn't match the result's shape ", shape());
@@ -138,7 +142,7 @@ at::Tensor on_meta(at::TensorList inputs, std::string_view program) {
     check_beside_meta(input_at(i), inputs[i]);
     if (!reading.gives_equality()) broadcast_with(input_at(i), inputs[i].sym_sizes(), shape);
   }
-  if (reading.chain().reduces) shape.clear();
+  if (reading.reduces()) shape.clear();
   return at::detail::empty_strided_symint_meta(shape, strides_following(inputs, shape),
                                                reading.result_type());
 }
@@ -184,7 +188,7 @@ at::Tensor& into_out(at::TensorList inputs, std::string_view program, at::Tensor
   }
   const at::Tensor result = call_fused(kept, program);
   Running::check_out(out, result.scalar_type());
-  if (!Reading(inputs, program).chain().reduces || out.sym_numel() != 1)
+  if (!Reading(inputs, program).reduces() || out.sym_numel() != 1)
     at::native::resize_output_symint(out, result.sym_sizes());
   return out.copy_(result);
 }
@@ -197,17 +201,18 @@ at::Tensor call_fused(at::TensorList inputs, std::string_view program) {
 }
 
 at::Tensor run_step_by_step(at::TensorList inputs, std::string_view program) {
-  return run_unfused(inputs, program, fusing::Reading(inputs, program).chain());
+  return run_unfused(inputs, program, fusing::Reading(inputs, program).program());
 }
 
 std::pair<Names, Names> needs_of(at::TensorList inputs, std::string_view program) {
   const fusing::Reading reading(inputs, program);
+  constexpr detail::Selection kFusedAlone{detail::op_set_of({Op::copy}), 0, true};
   Names ops;
   Names dtypes;
-  for (int index = 0; index < reading.chain().count; ++index) {
-    const detail::Link& link = reading.chain().links[index];
-    if (link.action == detail::Action::loop) ops.emplace_back(detail::name_of_step(link.op));
-    dtypes.emplace_back(name_of(link.dtype()));
+  const detail::ParsedProgram parsed = reading.program();
+  for (const detail::Step& step : std::span(parsed.steps, parsed.count)) {
+    if (!kFusedAlone.runs(step.op)) ops.emplace_back(detail::name_of(step.op));
+    dtypes.emplace_back(name_of(step.dtype()));
   }
   return {ops, dtypes};
 }

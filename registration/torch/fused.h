@@ -3,7 +3,7 @@
 
 #include <torch/library.h>
 
-#include "ops/fused.h"
+#include "ops/program_call.h"
 #include "registration/torch/overloads.h"
 
 namespace lanewise::torch_adapter {
@@ -16,8 +16,9 @@ LANEWISE_SHARED at::Tensor call_fused(at::TensorList inputs, std::string_view pr
 // The same result from one op for each step, which autograd, vmap and DTensor can follow.
 LANEWISE_SHARED at::Tensor run_step_by_step(at::TensorList inputs, std::string_view program);
 
-// The same, given the program's chain for these inputs.
-at::Tensor run_unfused(at::TensorList inputs, std::string_view program, const detail::Chain& chain);
+// The same, given the program as it was parsed for these inputs.
+at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
+                       const detail::ParsedProgram& program);
 
 // The names of the ops and of the dtypes that a selective build needs for the program.
 using Names = std::vector<std::string>;

@@ -3,7 +3,10 @@
 #include <ATen/MemoryOverlap.h>
 #include <c10/core/GradMode.h>
 
-#include "ops/call.h"
+#include "kernels/cpu/select.h"
+#include "kernels/cpu/threads.h"
+#include "ops/fast_path.h"
+#include "ops/op_call.h"
 #include "registration/torch/dispatch.h"
 #include "registration/torch/layout.h"
 #include "registration/torch/output.h"
@@ -13,17 +16,65 @@
 namespace lanewise::torch_adapter {
 namespace {
 
+// The core's view of a request's operands, which follows their tensors' data only when it is told.
+class RequestOperands {
+ public:
+  explicit RequestOperands(const Request& request)
+      : request_(request), all_{operand(0), operand(1), operand(2)} {}
+
+  detail::Operands pointers() const {
+    const int count = request_.count();
+    return {&all_[0], count > 1 ? &all_[1] : nullptr, count > 2 ? &all_[2] : nullptr};
+  }
+
+  Operand& operator[](int i) { return all_[i]; }
+  void follow(int i) { all_[i] = operand(i); }
+
+  // For tensors on the CPU.
+  bool try_fast_path(const MutableView& out, const Options& options) const {
+    Status unused;
+    const detail::KernelTable* table = detail::chosen_table(unused);
+    return table != nullptr && detail::try_fast_path(request_.op, pointers(), out, options, *table);
+  }
+
+ private:
+  Operand operand(int i) const {
+    if (i >= request_.count()) return false;
+    const at::Tensor* tensor = request_.tensor(i);
+    return tensor != nullptr ? to_operand(request_.argument(i), *tensor)
+                             : to_scalar(*request_.operands[i]);
+  }
+
+  const Request& request_;
+  Operand all_[detail::kMaxOperands];
+};
+
+bool try_fast_path_into(const at::Tensor& out, const Request& request) {
+  if (!out.is_cpu() || out.numel() > detail::kGrain || !has_dtype(out.scalar_type()) ||
+      request.row().kind != detail::Kind::map)
+    return false;
+  for (int i = 0; i < request.count(); ++i) {
+    if (const at::Tensor* x = request.tensor(i); x != nullptr && !(x->defined() && x->is_cpu()))
+      return false;
+  }
+  // First, since the first write to a lazy clone moves its data.
+  const MutableView view =
+      to_mutable_view(out, to_dtype({request.name(), "out"}, out.scalar_type()));
+  return RequestOperands(request).try_fast_path(view, request.options());
+}
+
 // A call whose inputs have passed their checks.
 class Invocation {
  public:
   explicit Invocation(const Request& request)
       : request_(request),
-        operands_{operand(0), operand(1), request.count() == 3 ? operand(2) : Operand(false)},
+        operands_(request),
         placement_(request),
-        call_(request.op, {&operands_[0], &operands_[1], &operands_[2]}, placement_.device(),
-              status_, placement_.on_host()) {
-    check(call_.check_inputs(request.options()));
-    if (!request.row().has(detail::kReduces)) shape_ = sizes_of(call_.broadcast());
+        options_(request.options()),
+        call_(request.op, operands_.pointers(), placement_.device(), status_,
+              placement_.on_host()) {
+    check(call_.check_inputs(options_));
+    if (!request.row().reduces()) shape_ = sizes_of(call_.broadcast());
     const DType result = call_.result_dtype();
     if (request.op == Op::copy && detail::is_complex(operands_[1].dtype()) &&
         !detail::is_complex(result) && result != DType::boolean) {
@@ -35,7 +86,9 @@ class Invocation {
     const DType dtype = call_.result_dtype();
     at::Tensor out = new_output(shape_, result_strides(request_, shape_, dtype),
                                 to_scalar_type(dtype), placement_.where());
-    check(call_.run_into_new(to_mutable_view(out, dtype)));
+    const MutableView view = to_mutable_view(out, dtype);
+    check((placement_.is_host() && operands_.try_fast_path(view, options_)) ||
+          call_.run(view, true));
     return out;
   }
 
@@ -53,7 +106,7 @@ class Invocation {
     const MutableView view = to_mutable_view(out, dtype);
     // A resize, or the first write to a lazy clone, moves a storage's data.
     for (int i = 0; i < request_.count(); ++i) {
-      if (shares[i]) operands_[i] = operand(i);
+      if (shares[i]) operands_.follow(i);
     }
 
     at::Tensor copies[detail::kMaxOperands];
@@ -66,12 +119,6 @@ class Invocation {
   }
 
  private:
-  Operand operand(int i) const {
-    const at::Tensor* tensor = request_.tensor(i);
-    return tensor != nullptr ? to_operand(request_.argument(i), *tensor)
-                             : to_scalar(*request_.operands[i]);
-  }
-
   void check(bool passed) const {
     if (!passed) raise(request_.name(), status_);
   }
@@ -83,7 +130,7 @@ class Invocation {
                 ", and its shape ", out.sizes(), " doesn't match the result's shape ",
                 at::IntArrayRef(shape_));
     const detail::OpInfo& row = request_.row();
-    if (row.has(detail::kReduces) || row.operands.slots[i] == detail::kOut) return;
+    if (row.reduces() || row.operands.slots[i] == detail::kOut) return;
     TORCH_CHECK(at::get_overlap_status(out, input) != at::MemOverlapStatus::Partial,
                 "lanewise::", op, ": out ", out.sizes(), " partly overlaps ", name, " ",
                 input.sizes(),
@@ -101,10 +148,11 @@ class Invocation {
   }
 
   const Request& request_;
-  Operand operands_[detail::kMaxOperands];
+  RequestOperands operands_;
   Placement placement_;
+  Options options_;
   Status status_;
-  detail::Call call_;
+  detail::OpCall call_;
   at::DimVector shape_;
 };
 
@@ -113,7 +161,7 @@ class Invocation {
 at::Tensor invoke(const Request& request) {
   if (request.out == nullptr) return Invocation(request).into_new();
   check_tensor({request.name(), request.overload.form == Form::out ? "out" : "self"}, *request.out);
-  Invocation(request).into(*request.out);
+  if (!try_fast_path_into(*request.out, request)) Invocation(request).into(*request.out);
   return *request.out;
 }
 

@@ -148,8 +148,8 @@ class Voters {
     const Operand b = stand_in(request_.argument(1), *request_.operands[1]);
     DType common{};
     Status unused;
-    return !detail::promote(detail::operands::pair, {&a, &b}, request_.options().default_float,
-                            common, unused) ||
+    return !detail::promote(request_.op, {&a, &b}, request_.options().default_float, common,
+                            unused) ||
            x.scalar_type() != to_scalar_type(common);
   }
 
@@ -175,7 +175,7 @@ at::DimVector order_following(at::TensorList inputs, c10::ArrayRef<Int> shape) {
 
 std::optional<detail::Broadcast> concrete_shapes(const Request& request) {
   detail::Broadcast all{};
-  for (int i = 0; i < std::max(request.row().inputs, 2); ++i) {
+  for (int i = 0; i < request.row().broadcast_count(); ++i) {
     const at::Tensor* x = request.tensor(i);
     if (x == nullptr) continue;
     const auto sizes = x->is_nested() ? std::nullopt : c10::asIntArrayRefSlowOpt(x->sym_sizes());

@@ -20,7 +20,7 @@ c10::SymDimVector broadcast_shape(const Request& request) {
     if (!concrete->check(request.row().operands.names, status)) raise(request.name(), status);
   }
   c10::SymDimVector shape;
-  for (int i = 0; i < std::max(request.row().inputs, 2); ++i) {
+  for (int i = 0; i < request.row().broadcast_count(); ++i) {
     if (const at::Tensor* x = request.tensor(i))
       broadcast_with(request.argument(i), x->sym_sizes(), shape);
   }
@@ -36,7 +36,7 @@ void run_on_meta(const Overload& overload, c10::DispatchKeySet /*keys*/, c10::St
   raise_if_error(request.name(), dtype.status());
   c10::SymDimVector shape;
   if (request.op != Op::equal) shape = broadcast_shape(request);
-  if (request.row().has(detail::kReduces)) shape.clear();
+  if (request.row().reduces()) shape.clear();
   if (request.op == Op::copy) {
     const c10::SymIntArrayRef self = request.tensor(0)->sym_sizes();
     TORCH_SYM_CHECK(c10::sym_equals(self, shape), "lanewise::", request.name(),

@@ -5,22 +5,22 @@
 namespace lanewise::torch_adapter {
 namespace {
 
-struct OptionList {
+struct OptionText {
   std::string text;
   int count;
 };
 
-OptionList options_of(Op op, std::string_view kinds) {
-  const detail::OpInfo& row = detail::info_of(op);
-  if (row.has(detail::kAlpha))
-    return {kinds == "TT" ? ", *, Scalar alpha=1" : ", Scalar alpha=1", 1};
-  if (row.has(detail::kValue)) return {", *, Scalar value=1", 1};
-  if (row.family == detail::Family::closeness) {
-    return {", float rtol=1e-05, float atol=1e-08, bool equal_nan=False", 3};
+OptionText options_of(Op op, std::string_view kinds) {
+  const detail::OptionList list = detail::info_of(op).options;
+  std::string text;
+  for (int i = 0; i < list.count; ++i) {
+    const detail::OptionInfo& option = info_of(list[i]);
+    // As in ATen, beside a number it is positional.
+    const bool is_keyword = option.is_keyword_only && kinds.find('S') == std::string_view::npos;
+    text += c10::str(is_keyword ? ", *, " : ", ", option.type, " ", option.name, "=",
+                     option.default_value);
   }
-  if (op == Op::dist) return {", Scalar p=2", 1};
-  if (op == Op::copy) return {", bool non_blocking=False", 1};
-  return {"", 0};
+  return {text, list.count};
 }
 
 std::string signature_of(Op op, const char* kinds, const std::string& options, Form form) {
@@ -39,7 +39,7 @@ std::string signature_of(Op op, const char* kinds, const std::string& options, F
 
 std::vector<Overload> overloads_of(Op op) {
   std::vector<Overload> all;
-  const auto add = [&](const detail::Variant& variant, const OptionList& options) {
+  const auto add = [&](const detail::Variant& variant, const OptionText& options) {
     for (const auto& [form, name] : {std::pair{Form::functional, variant.functional},
                                      {Form::out, variant.out},
                                      {Form::in_place, variant.in_place}}) {

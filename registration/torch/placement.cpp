@@ -1,5 +1,6 @@
 #include "registration/torch/placement.h"
 
+#include <ATen/Parallel.h>
 #include <torch/csrc/stable/c/shim.h>
 
 #include "kernels/compare_plan.h"
@@ -13,6 +14,19 @@ namespace {
 void run_on_torch_pool(void* /*pool*/, int64_t count, int64_t grain, Task task, void* argument) {
   TORCH_CHECK(torch_parallel_for(0, count, grain, task, argument) == AOTI_TORCH_SUCCESS,
               "lanewise: torch's thread pool failed");
+}
+
+// Room for the tiles of each thread of the pool, whose stacks may be small. Only the pages that a
+// call stages into are ever touched.
+const Memory* scratch_of_this_thread() {
+  thread_local std::unique_ptr<char[]> block;
+  thread_local Memory scratch;
+  const size_t bytes = kScratchBytesPerThread * at::get_num_threads();
+  if (scratch.bytes != bytes) {
+    block = std::make_unique_for_overwrite<char[]>(bytes);
+    scratch = {block.get(), bytes};
+  }
+  return &scratch;
 }
 
 // torch's allocator orders its memory by the current stream, which is the call's.
@@ -60,7 +74,7 @@ Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
     Status status;
     const detail::KernelTable* chosen = detail::chosen_table(status);
     raise_if_error(op, status);
-    device_ = &devices_.emplace<detail::CpuDevice>(*chosen, kTorchPool);
+    device_ = &devices_.emplace<detail::CpuDevice>(*chosen, kTorchPool, scratch_of_this_thread());
     return;
   }
 
@@ -97,12 +111,14 @@ Status Placement::compare(detail::ComparePlan& plan, lanewise_report* report) co
   return {};
 }
 
-Status Placement::fuse(detail::Fusion& fusion) const {
+Status Placement::run(detail::ParsedProgram program, const detail::FusedViews& views,
+                      detail::Sink sink, detail::FusedSpace& space) const {
+  program.on_host = on_host_;
 #ifdef LANEWISE_WITH_CUDA
-  fusion.on_host = on_host_;
-  if (where_.is_cuda()) return std::get<detail::CudaDevice>(devices_).fuse(fusion);
+  if (where_.is_cuda())
+    return std::get<detail::CudaDevice>(devices_).run(program, views, sink, space);
 #endif
-  return std::get<detail::CpuDevice>(devices_).fuse(fusion);
+  return std::get<detail::CpuDevice>(devices_).run(program, views, sink, space);
 }
 
 }  // namespace lanewise::torch_adapter

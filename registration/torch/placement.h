@@ -7,7 +7,7 @@
 
 #include "kernels/cpu/device.h"
 #include "kernels/cuda/device.h"
-#include "ops/call.h"
+#include "ops/op_call.h"
 #include "registration/torch/request.h"
 
 namespace lanewise::torch_adapter {
@@ -41,7 +41,8 @@ class Placement {
 
   // The device's own.
   Status compare(detail::ComparePlan& plan, lanewise_report* report) const;
-  Status fuse(detail::Fusion& fusion) const;
+  Status run(detail::ParsedProgram program, const detail::FusedViews& views, detail::Sink sink,
+             detail::FusedSpace& space) const;
   Status fill(void* to, uint8_t byte, int count) const { return device_->fill(to, byte, count); }
   bool is_host() const { return device_->is_host(); }
 

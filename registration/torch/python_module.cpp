@@ -5,6 +5,8 @@
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
+#include <span>
+
 #include "lanewise_text.h"
 #include "registration/torch/fused.h"
 #include "registration/torch/placement.h"
@@ -155,6 +157,30 @@ Report report_in(std::string_view words) {
   return report;
 }
 
+// The op table, as lanewise._table takes it.
+py::list op_table() {
+#define LANEWISE_WORDS(name, functor, kind, arity, family, domain, flags, operands, options, \
+                       overloads, version, summary)                                          \
+  {#kind, summary},
+  constexpr const char* kWords[][2] = {LANEWISE_FOR_EACH_OP(LANEWISE_WORDS)};
+#undef LANEWISE_WORDS
+  py::list rows;
+  for (const detail::OpInfo& row : std::span(detail::kOpInfos, detail::kOpCount)) {
+    const std::vector<std::string> operands(row.operands.names,
+                                            row.operands.names + row.operands.count());
+    py::list options;
+    for (int i = 0; i < row.options.count; ++i) {
+      const detail::OptionInfo& option = info_of(row.options[i]);
+      options.append(
+          py::make_tuple(option.name, option.type, option.default_value, option.is_keyword_only));
+    }
+    const auto& [kind, summary] = kWords[static_cast<int>(row.op)];
+    rows.append(
+        py::make_tuple(row.name, kind, operands, options, row.version, row.is_costly, summary));
+  }
+  return rows;
+}
+
 }  // namespace
 
 PYBIND11_MODULE(_C, module) {
@@ -170,6 +196,7 @@ PYBIND11_MODULE(_C, module) {
   }
   ops_by_name = names.release().ptr();
   module.attr("OVERLOADS") = descriptions;
+  module.attr("OPS") = op_table();
 
   static PyMethodDef methods[] = {
       {"call", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_from_python)),

@@ -41,19 +41,12 @@ Request::Request(const Overload& called, c10::ArrayRef<c10::IValue> arguments)
 Options Request::options() const {
   Options options;
   options.default_float = to_dtype({name(), "the default"}, c10::get_default_dtype_as_scalartype());
-  if (row().has(detail::kAlpha)) {
-    options.alpha = to_scalar(option_values[0]);
-  } else if (row().has(detail::kValue)) {
-    options.value = to_scalar(option_values[0]);
-  } else if (op == Op::dist) {
-    const Scalar p = to_scalar(option_values[0]);
-    TORCH_CHECK(!detail::is_complex(p.dtype()), "lanewise::dist: p must be real, but is ",
-                option_values[0]);
-    options.p = p.to<double>();
-  } else if (row().family == detail::Family::closeness) {
-    options.rtol = option_values[0].toDouble();
-    options.atol = option_values[1].toDouble();
-    options.equal_nan = option_values[2].toBool();
+  const detail::OptionList list = row().options;
+  for (int i = 0; i < list.count; ++i) {
+    const Scalar number = to_scalar(option_values[i]);
+    TORCH_CHECK(list[i] != detail::Option::p || !detail::is_complex(number.dtype()),
+                "lanewise::", name(), ": p must be real, but is ", option_values[i]);
+    set_option(list[i], number, options);
   }
   return options;
 }

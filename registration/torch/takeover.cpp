@@ -112,7 +112,7 @@ bool seems_covered(const Request& request) {
   }
   if (leader != nullptr && leader->is_cuda() && !kHasCuda) return false;
   const auto is_exotic = [&](int i) {
-    const at::Tensor* x = request.tensor(i);
+    const at::Tensor* x = i < request.count() ? request.tensor(i) : nullptr;
     return x != nullptr && (x->is_complex() || c10::isFloat8Type(x->scalar_type()));
   };
   return !(is_exotic(0) || is_exotic(1)) || request.result_dtype().ok();

@@ -55,9 +55,7 @@ Operand stand_in(Argument argument, const c10::IValue& value);
 at::DimVector sizes_of(const detail::Broadcast& broadcast);
 
 // allclose and equal, whose `out` is any tensor of one element.
-inline bool gives_verdict(const detail::OpInfo& row) {
-  return row.has(detail::kReduces) && !row.takes_norm();
-}
+inline bool gives_verdict(const detail::OpInfo& row) { return row.reduces() && !row.takes_norm(); }
 
 inline Shape to_shape(at::IntArrayRef sizes) {
   return {sizes.data(), static_cast<int>(sizes.size())};

@@ -3,8 +3,6 @@
 #include <ATen/ops/full.h>
 #include <c10/core/DefaultDtype.h>
 
-#include <limits>
-
 #include "registration/torch/fused.h"
 #include "registration/torch/policy.h"
 
@@ -23,16 +21,7 @@ at::Tensor cast(const at::Tensor& x, at::ScalarType type) {
   return x.scalar_type() == type ? x : call(Op::copy, {at::empty_like(x, type), x});
 }
 
-// pow differs from the square root at −0 and −∞, and a constant factor mends those.
-at::Tensor square_root_of(const at::Tensor& x) {
-  const at::Tensor value = x.detach();
-  using Limits = std::numeric_limits<double>;
-  const at::Tensor factor = call(Op::where, {call(Op::eq, {value, -Limits::infinity()}),
-                                             Limits::quiet_NaN(), call(Op::copysign, {1, value})});
-  return call(Op::mul, {call(Op::pow, {x, 0.5}), factor});
-}
-
-at::Tensor run_op(const detail::Step& step, c10::Stack arguments, at::ScalarType result) {
+at::Tensor run_op(const detail::StepText& step, c10::Stack arguments, at::ScalarType result) {
   const detail::OpInfo& row = detail::info_of(step.op);
   const bool is_float = at::isFloatingType(result);
   const auto has_floats = [](const c10::IValue& x) {
@@ -56,12 +45,9 @@ at::Tensor run_op(const detail::Step& step, c10::Stack arguments, at::ScalarType
   } else if (op == Op::trunc_divide) {
     arguments.emplace_back("trunc");
     op = Op::div;
-  } else if (row.has(detail::kAlpha) || row.has(detail::kValue)) {
-    arguments.push_back(to_value(step.options.alpha));
-  } else if (row.family == detail::Family::closeness) {
-    arguments.insert(arguments.end(),
-                     {step.options.rtol, step.options.atol, step.options.equal_nan});
   }
+  for (int i = 0; i < row.options.count; ++i)
+    arguments.push_back(to_value(get_option(row.options[i], step.options)));
   if (find_overload(op, Form::functional, arguments) != nullptr)
     return call(op, std::move(arguments));
 
@@ -79,35 +65,38 @@ at::Tensor run_op(const detail::Step& step, c10::Stack arguments, at::ScalarType
 }  // namespace
 }  // namespace unfusing
 
-at::Tensor run_unfused(at::TensorList inputs, std::string_view program,
-                       const detail::Chain& chain) {
+at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
+                       const detail::ParsedProgram& program) {
   using detail::Source;
   const PolicyPause pause;
   Status status;
-  detail::ProgramReader reader(program.data(), program.size(), chain.input_count, status);
+  // The ops take the options as they were written.
+  detail::ProgramReader reader(text.data(), text.size(), program.input_count, status);
   if (!reader.read_header()) raise("fused", status);
   std::vector<at::Tensor> results;
-  const auto value_of = [&](const Source& source) -> c10::IValue {
-    if (source.kind == Source::number) return unfusing::to_value(detail::number_in(source));
+  const auto tensor_of = [&](const Source& source) -> const at::Tensor& {
     return source.kind == Source::input ? inputs[source.index] : results[source.index];
   };
-  for (int index = 0; index < chain.count; ++index) {
-    const detail::Link& link = chain.links[index];
-    const at::ScalarType type = to_scalar_type(link.dtype());
-    detail::Step step;
+  for (int index = 0; index < program.count; ++index) {
+    const at::ScalarType type = to_scalar_type(program.steps[index].dtype());
+    detail::StepText step;
     if (!reader.read_step(step)) raise("fused", status);
-    if (step.unary != detail::Unary::none)
-      detail::lower(
-          step, to_dtype({"fused", "self"}, value_of(step.operands[0]).toTensor().scalar_type()));
-    c10::Stack arguments;
-    for (int i = 0; i < step.count; ++i) arguments.push_back(value_of(step.operands[i]));
-    if (link.action == detail::Action::loop) {
-      results.push_back(unfusing::run_op(step, std::move(arguments), type));
-    } else if (const at::Tensor x = arguments[0].toTensor(); link.action == detail::Action::cast) {
+    if (step.op == Op::copy) {
+      const at::Tensor x = tensor_of(step.operands[0]);
       results.push_back(call(Op::copy, {at::empty_like(x, type), x}));
-    } else {
-      results.push_back(unfusing::square_root_of(unfusing::cast(x, type)));
+      continue;
     }
+    if (Source& first = step.operands[0]; first.kind != Source::number)
+      first.dtype = to_dtype({"fused", "self"}, tensor_of(first).scalar_type());
+    if (!expand(step, status)) raise("fused", status);
+    c10::Stack arguments;
+    for (int i = 0; i < step.count; ++i) {
+      const Source& source = step.operands[i];
+      arguments.push_back(source.kind == Source::number
+                              ? unfusing::to_value(detail::number_of(step.numbers[i], source.dtype))
+                              : c10::IValue(tensor_of(source)));
+    }
+    results.push_back(unfusing::run_op(step, std::move(arguments), type));
   }
   return results.back();
 }

@@ -8,9 +8,10 @@ endif()
 find_package(Threads REQUIRED)
 
 add_library(core_test_objects OBJECT
-  api_test.cpp c_api_test.cpp compare_test.cpp formula_test.cpp software_fma_test.cpp layout_test.cpp
-  math_test.cpp overlap_test.cpp program_test.cpp selection_test.cpp status_test.cpp
-  ternary_test.cpp values_test.cpp ${PROJECT_SOURCE_DIR}/kernels/compact/software_fma.cpp)
+  api_test.cpp c_api_test.cpp compare_test.cpp fast_path_test.cpp formula_test.cpp layout_test.cpp
+  math_test.cpp overlap_test.cpp plan_test.cpp program_test.cpp selection_test.cpp
+  software_fma_test.cpp stack_test.cpp status_test.cpp ternary_test.cpp unary_test.cpp
+  values_test.cpp ${PROJECT_SOURCE_DIR}/kernels/compact/software_fma.cpp)
 target_compile_features(core_test_objects PRIVATE cxx_std_17)
 target_link_libraries(core_test_objects PUBLIC GTest::gmock GTest::gtest_main Threads::Threads)
 
@@ -31,6 +32,7 @@ list(REMOVE_ITEM simd_paths lanewise_core_isa_baseline)
 if(simd_paths AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     add_test(NAME core_before_avx COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:core_tests>)
+    set_tests_properties(core_before_avx PROPERTIES LABELS emulated)
   endif()
   add_test(NAME compiled_code
            COMMAND python3 ${PROJECT_SOURCE_DIR}/tests/targets/check_compiled_code.py

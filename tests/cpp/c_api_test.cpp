@@ -73,7 +73,7 @@ TEST_F(CApi, ReportsBadInputAndLeavesOutAlone) {
     EXPECT_EQ(status.length, std::strlen(status.message));
     return std::string(status.message);
   };
-  EXPECT_EQ(apply(lanewise_op_add, in_, 7, &out_), "count is 7, not 2 or 3");
+  EXPECT_EQ(apply(lanewise_op_add, in_, 7, &out_), "count is 7, not 1, 2 or 3");
   EXPECT_EQ(apply(lanewise_op_add, nullptr, 2, &out_), "inputs or out is null");
   EXPECT_EQ(apply(lanewise_op_add, in_, 2, nullptr), "inputs or out is null");
   EXPECT_EQ(apply(lanewise_op_add, in_, 3, &out_), "add: takes 2 operands, but was given 3");

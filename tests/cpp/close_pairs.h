@@ -13,7 +13,7 @@ inline Report report_on(const KernelTable& table, const View& a, const View& b,
   detail::ComparePlan plan;
   Status status;
   EXPECT_TRUE(detail::plan_compare(a, b, tolerance, &report, plan, status)) << status.message();
-  if (status.ok()) detail::CpuDevice(table, context).compare(plan, report);
+  if (status.ok()) detail::CpuDevice(table, context, scratch_in_turn()).compare(plan, report);
   return report;
 }
 

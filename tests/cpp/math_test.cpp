@@ -14,22 +14,6 @@ long double truth(Op op, long double a, long double b) {
   return op == Op::pow ? powl(a, b) : op == Op::atan2 ? atan2l(a, b) : hypotl(a, b);
 }
 
-// Infinity counts as the next value after the largest. A special value has to be exact.
-template <class T>
-long double ulps_from(long double exact, T actual) {
-  using Limits = std::numeric_limits<T>;
-  if (std::isnan(exact) || std::isnan(actual))
-    return std::isnan(exact) && std::isnan(actual) ? 0 : INFINITY;
-  if (std::signbit(exact) != std::signbit(actual)) return INFINITY;
-  if (exact == 0 || std::isinf(exact)) return exact == actual ? 0 : INFINITY;
-  const auto size = [](long double x) {
-    return std::min(fabsl(x), ldexpl(1, Limits::max_exponent));
-  };
-  const int exponent =
-      std::clamp(ilogbl(exact), Limits::min_exponent - 1, Limits::max_exponent - 1);
-  return fabsl(size(actual) - size(exact)) / ldexpl(1, exponent - Limits::digits + 1);
-}
-
 template <class T>
 void check_accuracy(Op op, DType dtype) {
   constexpr int64_t kCount = 20011;

@@ -3,7 +3,7 @@
 
 #include <sstream>
 
-#include "ops/fused.h"
+#include "ops/program_call.h"
 #include "tests/cpp/random_programs.h"
 
 namespace lanewise::test {
@@ -15,8 +15,8 @@ using testing::HasSubstr;
 Status fused_on(const KernelTable& table, const std::string& text, const std::vector<View>& in,
                 const MutableView& out, const Context& context = {}) {
   Status status;
-  detail::FusedCall call(in.data(), static_cast<int>(in.size()), status);
-  const detail::CpuDevice device(table, context);
+  detail::ProgramCall call(in.data(), static_cast<int>(in.size()), status);
+  const detail::CpuDevice device(table, context, scratch_in_turn());
   const bool passed =
       call.read(text.data(), text.size()) && call.check_data(device) && call.run(device, out);
   EXPECT_EQ(passed, status.ok());
@@ -61,8 +61,8 @@ class Programs : public RandomPrograms {
 TEST_F(Programs, HaveTheBitsOfTheirSteps) {
   for (int round = 0; round < 4000 && !HasFailure(); ++round)
     check(random_program(random_shape(round % 8 == 0 ? 3000 : 200)));
-  // Every op but copy, masked_scatter and dist, and the eight steps of one tensor.
-  EXPECT_EQ(steps_made_.size(), size_t{detail::kOpCount - 3 + 8});
+  // Every op but copy, masked_scatter and dist, and the five shorthands.
+  EXPECT_EQ(steps_made_.size(), size_t{detail::kOpCount - 3 + 5});
 }
 
 TEST_F(Programs, RunManyTilesOnThreads) {
@@ -116,7 +116,7 @@ TEST_F(ProgramErrors, NameTheByteOfBadText) {
   const std::pair<const char*, const char*> cases[] = {
       {"", "expected a version at byte 0"},
       {"v1 float32; neg x0", "expected a version at byte 0 of program, but found 'v1'"},
-      {"2 float32; neg x0", "version 2"},
+      {"99 float32; neg x0", "version 99"},
       {"0 float32; neg x0", "version 0"},
       {"1 int32; neg x0", "default float dtype at byte 2"},
       {"1 float32", "no step"},
@@ -355,7 +355,7 @@ class Fuzz : public RandomPrograms {
     const std::vector<char> ended(text.c_str(), text.c_str() + text.size() + 1);
     const auto count = static_cast<int>(in.size());
     Status status;
-    detail::FusedCall call(in.data(), count, status);
+    detail::ProgramCall call(in.data(), count, status);
     const bool is_valid = call.read(bare.data(), bare.size());
     EXPECT_EQ(is_valid, status.ok()) << text;
     const std::string message = status.message();
@@ -521,9 +521,11 @@ TEST(ReleasedPrograms, KeepTheirResults) {
     std::istringstream stream(example.text);
     for (std::string word; stream >> word;) words.insert(word);
   }
-  for (const char* name : {"copy", "masked_scatter", "dist"}) words.insert(name);
-  for (int op = 0; op < detail::kOpCount; ++op)
-    EXPECT_EQ(words.count(detail::kOpInfos[op].name), 1U) << detail::kOpInfos[op].name;
+  // Version 1 has these steps, and no others.
+  for (int op = 0; op < detail::kOpCount; ++op) {
+    const detail::OpInfo& row = detail::kOpInfos[op];
+    EXPECT_EQ(words.count(row.name), row.version == 1 ? 1U : 0U) << row.name;
+  }
 }
 
 }  // namespace

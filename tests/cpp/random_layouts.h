@@ -67,7 +67,7 @@ class RandomLayouts : public testing::Test {
   RandomCall random_call(const Sizes& most) {
     RandomCall call{};
     do call.op = any_op_at(random_());
-    while (detail::info_of(call.op).has(detail::kReduces));
+    while (detail::info_of(call.op).reduces());
     const detail::OperandList& list = detail::info_of(call.op).operands;
     for (bool is_valid = false; !is_valid;) {
       call.in.clear();

@@ -88,7 +88,7 @@ class RandomPrograms : public RandomLayouts {
   void start(const Sizes& most, int64_t input_count) {
     const DType floats[] = {DType::float16, DType::bfloat16, DType::float64};
     default_float_ = below(5) == 0 ? floats[below(3)] : DType::float32;
-    text_ = std::string("1 ") + name_of(default_float_);
+    text_ = std::string("2 ") + name_of(default_float_);
     inputs_.clear();
     results_.clear();
     waiting_.clear();
@@ -184,7 +184,7 @@ class RandomPrograms : public RandomLayouts {
   Op random_op() {
     const Op common[] = {Op::add, Op::sub, Op::mul, Op::div, Op::where, Op::masked_fill};
     Op op = below(3) == 0 ? common[below(std::size(common))] : any_op_at(random_());
-    while (detail::info_of(op).has(detail::kReduces) || op == Op::copy || op == Op::masked_scatter)
+    while (detail::info_of(op).reduces() || op == Op::copy || op == Op::masked_scatter)
       op = any_op_at(random_());
     return op;
   }
@@ -234,7 +234,8 @@ class RandomPrograms : public RandomLayouts {
       options.equal_nan = below(4) > 0;
       for (const Scalar x : {Scalar(options.rtol), Scalar(options.atol), Scalar(options.equal_nan)})
         words += written(x);
-    } else if (row.has(detail::kValue) || (row.has(detail::kAlpha) && below(3) == 0)) {
+    } else if (row.takes(detail::Option::value) ||
+               (row.takes(detail::Option::alpha) && below(3) == 0)) {
       options.alpha = options.value = random_number();
       words += written(options.alpha);
     }

@@ -17,15 +17,15 @@ class Recorder final : public detail::Device {
  public:
   Recorder() : Device(true) {}
 
-  Status run(const detail::KernelConfig& config, const detail::Views& views, detail::Sink sink,
+  Status run(const detail::ParsedProgram& program, const detail::Views& views, detail::Sink sink,
              detail::IterationSpace& /*space*/) const override {
-    const detail::OpInfo& row = detail::kOpInfos[config.row];
-    if (row.inputs > 1) loops.emplace_back(config.row, index_of(config.signature()));
+    const detail::KernelConfig& config = program.last().config;
+    if (!config.casts()) loops.emplace_back(config.row, index_of(config.signature()));
     for (const detail::Slot slot : config.tensors()) {
       const auto [via, loop] = config.cast_paths[slot];
       const DType stored = views[slot].dtype;
       if (slot == detail::kOut && reduces(sink)) continue;
-      if (stored == via && via == loop && row.inputs > 1) continue;
+      if (stored == via && via == loop && !config.casts()) continue;
       sources |= set_of(stored, via, loop);
       targets |= slot == detail::kOut ? set_of(via, stored) : set_of(via, loop);
     }
@@ -77,14 +77,17 @@ class Selections : public testing::Test {
     char out[16];
     if (!apply_all_on(recorder, op, in, {out, result.value(), {kOne, rank}}).ok()) return;
     for (const DType complex : {DType::complex64, DType::complex128}) {
-      detail::Selection selection{set_of(op), dtypes};
+      detail::Selection selection{detail::op_set_of({op}), dtypes};
+      // A wider square becomes a product only where there is one, as there is here.
+      if (op == Op::pow && !detail::is_16_bit_float(result.value()))
+        selection.ops = detail::op_set_of({op, Op::mul});
       if (needs_complex && !selection.has_any(detail::is_complex))
         selection.dtypes |= set_of(complex);
       // Beside nothing else, a double is not narrowed as it is here.
       if (holds(dtypes, DType::float64) && !selection.has_any(detail::is_integral) &&
           detail::gives_bool(row.family))
         selection.dtypes |= set_of(DType::float32);
-      auto [known, is_new] = sets_.try_emplace({selection.ops, selection.dtypes});
+      auto [known, is_new] = sets_.try_emplace({op, selection.dtypes});
       if (is_new) known->second = {selection.sources(), selection.targets()};
       ASSERT_EQ(recorder.sources & ~known->second.first, 0U) << described(op, in);
       ASSERT_EQ(recorder.targets & ~known->second.second, 0U) << described(op, in);
@@ -100,7 +103,7 @@ class Selections : public testing::Test {
   static constexpr int64_t kOne[] = {1};
 
   std::vector<Operand> operands_;
-  std::map<std::pair<Set, Set>, std::pair<Set, Set>> sets_;
+  std::map<std::pair<Op, Set>, std::pair<Set, Set>> sets_;
 };
 
 TEST_F(Selections, HaveAllThatTheirCallsNeed) {
@@ -111,6 +114,7 @@ TEST_F(Selections, HaveAllThatTheirCallsNeed) {
     for (const Operand& a : operands_) {
       for (const Operand& b : operands_) {
         std::vector<Operand> in{a, b};
+        if (list.count() == 1) in.pop_back();
         if (list.count() == 3) {
           const View mask{kValues, random() % 4 == 0 ? DType::uint8 : DType::boolean};
           in.insert(list.mask < 0 ? in.end() : in.begin() + list.mask,

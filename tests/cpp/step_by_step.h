@@ -25,20 +25,16 @@ inline Tensor cast_to(DType dtype, const View& x) {
 // Nothing if the op refuses the call.
 inline std::optional<Tensor> op_step(Op op, const std::vector<Operand>& in,
                                      const Options& options) {
-  const bool is_ternary = in.size() > 2;
-  const Result<DType> dtype = is_ternary ? result_type_ternary(op, in[0], in[1], in[2], options)
-                                         : result_type(op, in[0], in[1], options);
+  const Result<DType> dtype = result_of(op, in, options);
   if (!dtype.ok()) return std::nullopt;
   Sizes shape;
-  for (size_t i = 0; i < in.size() && !detail::info_of(op).has(detail::kReduces); ++i) {
+  for (size_t i = 0; i < in.size() && !detail::info_of(op).reduces(); ++i) {
     int64_t sizes[kMaxRank];
     const Shape so_far(shape.data(), static_cast<int>(shape.size()));
     shape = sizes_of(broadcast_shapes(so_far, in[i].shape(), sizes, kMaxRank).value());
   }
   Tensor result(dtype.value(), shape);
-  const Status status = is_ternary ? apply_ternary(op, in[0], in[1], in[2], result.view(), options)
-                                   : apply(op, in[0], in[1], result.view(), options);
-  if (!status.ok()) return std::nullopt;
+  if (!apply_all(op, in, result.view(), options).ok()) return std::nullopt;
   return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -12,7 +13,7 @@
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
 #include "lanewise.h"
-#include "ops/call.h"
+#include "ops/op_call.h"
 #include "tests/edge_values.h"
 
 namespace lanewise::test {
@@ -44,7 +45,7 @@ inline const std::vector<Op> kBinaryOps = [] {
   std::vector<Op> ops;
   for (int index = 0; index < detail::kOpCount; ++index) {
     const detail::OpInfo& row = detail::kOpInfos[index];
-    if (row.inputs == 2 && row.operands.count() == 2 && !row.takes_norm())
+    if (row.arity == 2 && row.operands.count() == 2 && !row.takes_norm())
       ops.push_back(any_op_at(index));
   }
   return ops;
@@ -141,12 +142,41 @@ inline long double value_of(DType dtype, const char* element) {
   return value;
 }
 
+// Infinity counts as the next value after the largest. A special value has to be exact.
+template <class T>
+long double ulps_from(long double exact, T actual) {
+  using Limits = std::numeric_limits<T>;
+  if (std::isnan(exact) || std::isnan(actual))
+    return std::isnan(exact) && std::isnan(actual) ? 0 : INFINITY;
+  if (std::signbit(exact) != std::signbit(actual)) return INFINITY;
+  if (exact == 0 || std::isinf(exact)) return exact == actual ? 0 : INFINITY;
+  const auto size = [](long double x) {
+    return std::min(fabsl(x), ldexpl(1, Limits::max_exponent));
+  };
+  const int exponent =
+      std::clamp(ilogbl(exact), Limits::min_exponent - 1, Limits::max_exponent - 1);
+  return fabsl(size(actual) - size(exact)) / ldexpl(1, exponent - Limits::digits + 1);
+}
+
+// Every other call is lent scratch memory for two threads, and so takes other tiles.
+inline const Memory* scratch_in_turn() {
+  static std::vector<char> bytes(2 * kScratchBytesPerThread + 1);
+  static const Memory scratch{&bytes[1], bytes.size() - 1};
+  static int calls = 0;
+  return ++calls % 2 == 0 ? &scratch : nullptr;
+}
+
+inline detail::Operands pointers_to(const std::vector<Operand>& in) {
+  detail::Operands operands{};
+  for (size_t i = 0; i < in.size(); ++i) operands[i] = &in[i];
+  return operands;
+}
+
 inline Status apply_all_on(const detail::Device& device, Op op, const std::vector<Operand>& in,
                            const MutableView& out, const Options& options = {},
                            detail::OnHost on_host = {}) {
   Status status;
-  detail::Call call(op, {&in[0], &in[1], in.size() > 2 ? &in[2] : nullptr}, device, status,
-                    on_host);
+  detail::OpCall call(op, pointers_to(in), device, status, on_host);
   const bool passed = call.check_inputs(options) && call.run(out);
   EXPECT_EQ(passed, status.ok());
   return status;
@@ -155,12 +185,21 @@ inline Status apply_all_on(const detail::Device& device, Op op, const std::vecto
 inline Status apply_all_on(const KernelTable& table, Op op, const std::vector<Operand>& in,
                            const MutableView& out, const Options& options = {},
                            const Context& context = {}) {
-  return apply_all_on(detail::CpuDevice(table, context), op, in, out, options);
+  return apply_all_on(detail::CpuDevice(table, context, scratch_in_turn()), op, in, out, options);
 }
 
-inline Result<DType> result_of(Op op, const std::vector<Operand>& in) {
-  return in.size() > 2 ? result_type_ternary(op, in[0], in[1], in[2])
-                       : result_type(op, in[0], in[1]);
+inline Result<DType> result_of(Op op, const std::vector<Operand>& in, const Options& options = {}) {
+  if (in.size() == 1) return result_type_unary(op, in[0], options);
+  return in.size() > 2 ? result_type_ternary(op, in[0], in[1], in[2], options)
+                       : result_type(op, in[0], in[1], options);
+}
+
+// Through the public API, and so through the fast path where that takes the call.
+inline Status apply_all(Op op, const std::vector<Operand>& in, const MutableView& out,
+                        const Options& options = {}) {
+  if (in.size() == 1) return apply_unary(op, in[0], out, options);
+  return in.size() > 2 ? apply_ternary(op, in[0], in[1], in[2], out, options)
+                       : apply(op, in[0], in[1], out, options);
 }
 
 inline std::vector<Operand> views_of(std::vector<Tensor>& tensors) {
@@ -186,7 +225,7 @@ inline Status apply_on(const detail::Device& device, Op op, const Operand& self,
 inline Status apply_on(const KernelTable& table, Op op, const Operand& self, const Operand& other,
                        const MutableView& out, const Options& options = {},
                        const Context& context = {}) {
-  return apply_on(detail::CpuDevice(table, context), op, self, other, out, options);
+  return apply_all_on(table, op, {self, other}, out, options, context);
 }
 
 }  // namespace lanewise::test

@@ -224,7 +224,7 @@ TEST_P(Values, EachDTypeWithEachKindOfRow) {
   for (int index = 0; index < detail::kRealDTypeCount; ++index) {
     const DType dtype = dtype_at(index);
     for (const int alpha : {1, kAlpha}) {
-      if (alpha != 1 && !detail::info_of(GetParam()).has(detail::kAlpha)) continue;
+      if (alpha != 1 && !detail::info_of(GetParam()).takes(detail::Option::alpha)) continue;
       check(dtype, dtype, {kRows, kCols}, {kRows, kCols}, {kRows, kCols}, alpha);
       check(dtype, dtype, {kRows, kCols}, {kRows, 1}, {kRows, kCols}, alpha);
       check(dtype, dtype, {kRows, 1}, {kRows, kCols}, {kRows, kCols}, alpha);
@@ -281,8 +281,7 @@ TEST_P(Values, AllPairsOfBytes) {
 std::vector<Op> elementwise_ops() {
   std::vector<Op> ops;
   for (const Op op : kBinaryOps) {
-    if (!detail::info_of(op).has(detail::kReduces) && op != Op::atan2 && op != Op::hypot)
-      ops.push_back(op);
+    if (!detail::info_of(op).reduces() && op != Op::atan2 && op != Op::hypot) ops.push_back(op);
   }
   return ops;
 }

@@ -1,5 +1,5 @@
 // The fused kernel, stepped on the host, against the CPU.
-#include "ops/fused.h"
+#include "ops/program_call.h"
 
 #include <map>
 
@@ -17,7 +17,7 @@ class SteppedFused : public RandomPrograms {
  protected:
   void run(const std::string& text, const std::vector<View>& in, const MutableView& out) {
     Status status;
-    detail::FusedCall call(in.data(), static_cast<int>(in.size()), status);
+    detail::ProgramCall call(in.data(), static_cast<int>(in.size()), status);
     EXPECT_TRUE(call.read(text.data(), text.size()) && call.check_data(device_) &&
                 call.run(device_, out))
         << status.message();

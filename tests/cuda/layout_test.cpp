@@ -11,7 +11,7 @@ class CudaLayouts : public RandomLayouts {
  protected:
   Op elementwise_op() {
     const Op op = op_at(random_());
-    return detail::info_of(op).has(detail::kReduces) ? Op::sub : op;
+    return detail::info_of(op).reduces() ? Op::sub : op;
   }
 
   void check(Op op, Tensor a, Tensor b, const Tensor& out) {

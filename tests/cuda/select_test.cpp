@@ -73,7 +73,7 @@ TEST_F(Selection, ContiguousRowsAndColumnsAreVectorizedForEveryOpAndDType) {
     const Op op = op_at(index / detail::kRealDTypeCount);
     Tensor a(dtype_at(index), shape);
     const Result<DType> result = result_type(op, a.view(), a.view());
-    if (!result.ok() || detail::info_of(op).has(detail::kReduces)) continue;
+    if (!result.ok() || detail::info_of(op).reduces()) continue;
     // A vector kernel does not narrow whole inputs.
     const detail::Family family = detail::info_of(op).family;
     if (family == detail::Family::floating && size_of(result.value()) < size_of(a.dtype()))

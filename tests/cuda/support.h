@@ -15,22 +15,23 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
  public:
   SteppedDevice() : Device(false) {}
 
-  Status run(const detail::KernelConfig& config, const detail::Views& views, detail::Sink sink,
+  Status run(const detail::ParsedProgram& program, const detail::Views& views, detail::Sink sink,
              detail::IterationSpace& space) const override {
     if (sink == detail::Sink::all_true) detail::store(const_cast<void*>(views[0].data), true);
-    return Queue::run(config, views, space);
+    return Queue::run(program.last().config, views, space);
   }
 
   Status scatter(const detail::Scatter& job) const override { return Queue::scatter(job); }
 
   using Queue::compare;
 
-  Status fuse(detail::Fusion& fusion) const {
-    if (fusion.chain.reduces) detail::store(const_cast<void*>(fusion.views[0].data), true);
-    for (int i = 0; singles_are_on_host && i < fusion.chain.input_count; ++i) {
-      if (fusion.views[1 + i].shape.rank == 0) fusion.on_host |= 1U << i;
+  Status run(detail::ParsedProgram program, const detail::FusedViews& views, detail::Sink sink,
+             detail::FusedSpace& space) const {
+    if (sink == detail::Sink::all_true) detail::store(const_cast<void*>(views[0].data), true);
+    for (int i = 0; singles_are_on_host && i < program.input_count; ++i) {
+      if (views[1 + i].shape.rank == 0) program.on_host |= 1U << i;
     }
-    return Queue::fuse(fusion);
+    return Queue::run(program, views, space);
   }
 
   Status fill(void* to, uint8_t byte, int count) const override {

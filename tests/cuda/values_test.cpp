@@ -20,7 +20,7 @@ class CudaValues : public testing::TestWithParam<int> {
              detail::OnHost on_host = {}) {
     const Result<DType> result = result_type(op_, a, b, options);
     if (!result.ok()) return;
-    const Sizes sizes = info_of(op_).has(detail::kReduces) ? Sizes{} : shape;
+    const Sizes sizes = info_of(op_).reduces() ? Sizes{} : shape;
     for (const Tensor& out : {Tensor(result.value(), sizes), Tensor(result.value(), sizes, {}, 1),
                               Tensor(any_dtype_at(random_()), sizes)}) {
       ASSERT_TRUE(agrees_with_cpu(device_, op_, {a, b}, out, options, on_host));
@@ -47,7 +47,7 @@ TEST_P(CudaValues, ManyValuesOfOneDType) {
     Tensor a = filled(any_dtype_at(dtype), shape);
     Tensor b = filled(any_dtype_at(dtype), shape);
     check(a.view(), b.view(), shape);
-    if (info_of(op_).has(detail::kAlpha)) check(a.view(), b.view(), shape, {3});
+    if (info_of(op_).takes(detail::Option::alpha)) check(a.view(), b.view(), shape, {3});
   }
 }
 

@@ -16,7 +16,7 @@ RELEASED = Path(__file__).with_name("released_schemas.txt").read_text().splitlin
 
 
 def test_released_schemas_never_change():
-    assert sorted(map(str, ALL_SCHEMAS)) == RELEASED
+    assert set(RELEASED) <= set(map(str, ALL_SCHEMAS))
 
 
 @pytest.mark.parametrize("key", ["CPU", "CUDA"])

@@ -110,7 +110,7 @@ def test_the_build_options_of_a_fused_program_name_its_steps(capsys):
     assert_same(load(program.buffer)(*inputs)[0], -inputs[0] < inputs[1].sqrt())
     print_build_options(program.buffer)
     assert capsys.readouterr().out.split()[:2] == [
-        "-DLANEWISE_OPS=fused,lt,mul",
+        "-DLANEWISE_OPS=fused,lt,neg",
         "-DLANEWISE_DTYPES=bool,float16,float32,int64",
     ]
 
@@ -351,6 +351,8 @@ def test_no_number_is_cast_at_run_time(dtype, options):
     x = torch.linspace(-4, 5, 67).to(dtype)
     program = to_executorch(Formula(function), x, **options())
     for module in program.exported_program().graph_module.modules():
+        if not isinstance(module, torch.fx.GraphModule):  # A delegate.
+            continue
         casts = [n for n in module.graph.nodes if "_to_dim_order_copy" in str(n.target)]
         assert all(node.meta["val"].dim() > 0 for node in casts)
     torch.testing.assert_close(load(program.buffer)(x), list(function(x)))

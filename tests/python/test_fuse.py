@@ -415,7 +415,7 @@ def test_a_gradient_reaches_a_parameter():
         (lambda x: x @ x, "matmul"),
         (lambda x: F.gelu(x), "gelu"),
         (lambda x: torch.cat([x, x]), "cat"),
-        (lambda x: torch.ops.aten.exp.default(x), "exp"),
+        (lambda x: torch.ops.aten.sin.default(x), "sin"),
         (lambda x: lanewise.dist(x, x), "dist"),
         (lambda x: np.sin(x), "a NumPy function"),
         (lambda x: x[0], "indexing"),

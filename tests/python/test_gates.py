@@ -41,6 +41,11 @@ def test_the_vectorization_check_refuses_an_instruction_set_that_it_does_not_kno
     assert "sve is an instruction set that this check does not know" in done.stdout
 
 
+def test_the_generated_files_are_current():
+    done = run_python(ROOT / "scripts/generate.py", "--check")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 def test_a_build_requires_its_own_torch():
     assert f"torch=={version('torch')}" in requires("lanewise")
 

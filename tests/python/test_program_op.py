@@ -65,7 +65,7 @@ def test_a_verdict_keeps_the_shape_of_its_out():
         ([X, ROW[:3]], MIX, r"step 0 \(mul\): self \[3, 4\] and other \[3\] do not broadcast"),
         ([X], MIX, "expected an input that was given at byte 18 of program, but found 'x1'"),
         ([X, X], POLYNOMIAL, r"program never uses inputs\[1\]"),
-        ([X], "2 float32; neg x0", "program has version 2"),
+        ([X], "99 float32; neg x0", "program has version 99"),
         ([X], "1 float32; sin\x1b x0", r"expected the name of a step .* found 'sin\?'"),
         ([], POLYNOMIAL, "takes 1 to 8 inputs, but was given 0"),
         ([X] * 9, POLYNOMIAL, "takes 1 to 8 inputs, but was given 9"),

@@ -28,6 +28,7 @@ FLOAT_WORK = {
     "Power": (r"vfmadd\d+p", "fml[as]"),
     "Arctangent": ("vdivp", "fdiv"),
     "Hypotenuse": ("vsqrtp", "fsqrt"),
+    "SquareRoot": ("vsqrtp", "fsqrt"),
     "Interpolate": (r"vfmadd\d+p", "fmla"),
     "Affine": (r"vfmadd\d+p", "fmla"),
     "IsClose": (r"vcmp\w*p", "f[ac]+[m]?[gl][te]"),
@@ -86,7 +87,7 @@ def check_examiners(path, listing):
 
 
 def main(objdump, nm, build):
-    checks = {"loops.cpp.o": (check_loops, 800), "compare_kernels.cpp.o": (check_examiners, 30)}
+    checks = {"loops_": (check_loops, 800), "compare_kernels": (check_examiners, 30)}
     passed = 0
     failures = []
     for folder in sorted(Path(build).glob("CMakeFiles/lanewise_core_isa_*.dir")):
@@ -101,8 +102,9 @@ def main(objdump, nm, build):
         if path not in VECTOR_WORK:
             failures.append(f"{path} is an instruction set that this check does not know")
             continue
-        for file, (check, fewest) in checks.items():
-            listing = run(objdump, "-dC", "--no-show-raw-insn", files[file])
+        for prefix, (check, fewest) in checks.items():
+            objects = [file for name, file in files.items() if name.startswith(prefix)]
+            listing = run(objdump, "-dC", "--no-show-raw-insn", *objects)
             loops = dict(check(path, listing))
             if len(loops) < fewest:
                 failures.append(f"{path}: only {len(loops)} loops were recognized")

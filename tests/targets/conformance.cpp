@@ -4,6 +4,7 @@
 // Compiled with the definitions of a selective build, it makes only the calls which that keeps. It
 // then also says which of the others were refused by name.
 #include <cstdio>
+#include <optional>
 
 #include "kernels/selected.h"
 #include "tests/edge_values.h"
@@ -59,7 +60,11 @@ constexpr Form kForms[][3] = {
     {kSingle, kNumber, kSingle}, {kSingle, kSingle, kNumber},   {kSingle, kOneRow, kWhole},
 };
 
-constexpr auto kFirstOp = static_cast<Op>(detail::Subset<selected::kOps>::member_at(0));
+constexpr auto kFirstOp = static_cast<Op>(selected::Ops::member_at(0));
+
+// The programs of version 1 draw their ops from those before this, so that its hash never changes.
+constexpr int kFirstAdded = static_cast<int>(Op::dist) + 1;
+using FirstOps = detail::Subset<kFirstAdded, selected::is_op>;
 
 char memory[4][kRows * kCols * 16];
 
@@ -149,14 +154,15 @@ void call_once(Op op, DType first, DType second, const Form (&forms)[3], Mixer r
     if (!is_source) whole.shapes[i] = view.shape;
   }
   const Options options = any_options(random);
-  const Result<DType> result = count == 2 ? result_type(op, in[0], in[1], options)
-                                          : result_type_ternary(op, in[0], in[1], in[2], options);
+  const Result<DType> result = count == 1   ? result_type_unary(op, in[0], options)
+                               : count == 2 ? result_type(op, in[0], in[1], options)
+                                            : result_type_ternary(op, in[0], in[1], in[2], options);
   if (!has_tensor || !result.ok()) return;
   if (!detail::gives_bool(row.family) && !holds(selected::kDTypes, result.value())) return;
 
   int64_t sizes[2];
   int64_t elements = 1;
-  const int rank = row.has(detail::kReduces) ? 0 : whole.rank();
+  const int rank = row.reduces() ? 0 : whole.rank();
   for (int back = 0; back < rank; ++back) elements *= sizes[rank - 1 - back] = whole.size(back);
   const bool casts = random.below(5) == 0 && !detail::is_float8(second);
   const MutableView out{memory[3], casts ? second : result.value(), {sizes, rank}};
@@ -214,24 +220,24 @@ void run_compare() {
   tally.print("compare");
 }
 
-constexpr bool is_step(Op op) {
-  return op != Op::copy && op != Op::masked_scatter && op != Op::dist;
-}
+constexpr bool is_step(Op op) { return detail::info_of(op).version > 0; }
 
-template <detail::Set kSet>
+template <class Subset>
 int any_of(Mixer& random) {
-  return detail::Subset<kSet>::member_at(random.below(detail::Subset<kSet>::kSize));
+  return Subset::member_at(random.below(Subset::kSize));
 }
 
 DType any_real_dtype(Mixer& random) {
   return static_cast<DType>(
-      any_of<selected::kDTypes&(detail::set_of(detail::kRealDTypeCount) - 1)>(random));
+      any_of<detail::SubsetOf<selected::kDTypes&(detail::set_of(detail::kRealDTypeCount) - 1)>>(
+          random));
 }
 
 // A program that grows by steps which the selection keeps. Each reads the one before.
 class Chain {
  public:
-  explicit Chain(Mixer random) : random_(random) {
+  // An op that came after version 1 may be the last step.
+  explicit Chain(Mixer random, std::optional<Op> added = {}) : random_(random) {
     const DType usual = any_real_dtype(random_);
     const Form* forms = kForms[random_.below(std::size(kForms))];
     const Filling filling{random_.below(2) == 0, random_.below(4) == 0, true};
@@ -240,10 +246,12 @@ class Chain {
       in_[i] = view_of(memory[i], dtype, forms[i], detail::info_of(Op::add));
       fill(memory[i], kRows * kCols, dtype, filling, {random_()});
     }
-    put("1");
+    put(added ? "2" : "1");
     put(name_of(static_cast<DType>(static_cast<int>(DType::float16) + random_.below(4))));
     dtypes_[0] = in_[0].dtype;
-    for (int tries = 1 + random_.below(kMostSteps); tries > 0 && !reduces_; --tries) try_step();
+    for (int tries = 1 + random_.below(kMostSteps); tries > 0 && !reduces_; --tries)
+      try_step(static_cast<Op>(any_of<FirstOps>(random_)));
+    if (added && !reduces_) try_step(*added);
   }
 
   void run(Tally& tally) const {
@@ -301,7 +309,7 @@ class Chain {
     const DType dtype = put_value(steps_);
     if (choice == 0) put(name_of(any_real_dtype(random_)));
     gives_bool = steps[choice].second == Op::eq;
-    return holds(selected::kOps, steps[choice].second) && holds(selected::kDTypes, dtype);
+    return selected::Ops::has(steps[choice].second) && holds(selected::kDTypes, dtype);
   }
 
   bool put_op(Op op, int& inputs) {
@@ -327,14 +335,15 @@ class Chain {
       is_kept &=
           holds(selected::kDTypes, dtype) || (i == row.operands.mask && dtype == DType::boolean);
     }
-    if ((row.has(detail::kAlpha) || row.has(detail::kValue)) && random_.below(2) == 0) put_number();
+    if ((row.takes(detail::Option::alpha) || row.takes(detail::Option::value)) &&
+        random_.below(2) == 0)
+      put_number();
     if (row.family == detail::Family::closeness) put("0x1p-2 1 true");
     return is_kept;
   }
 
-  void try_step() {
+  void try_step(Op op) {
     const size_t length = std::strlen(text_);
-    const auto op = static_cast<Op>(any_of<selected::kOps>(random_));
     const bool is_unary = !is_step(op) || random_.below(8) == 0;
     bool gives_bool = detail::gives_bool(detail::info_of(op).family);
     int inputs = inputs_;
@@ -347,13 +356,13 @@ class Chain {
     }
     inputs_ = inputs;
     dtypes_[++steps_] = result.value();
-    reduces_ = !is_unary && detail::info_of(op).has(detail::kReduces);
+    reduces_ = !is_unary && detail::info_of(op).reduces();
   }
 
   Mixer random_;
-  char text_[96 * kMostSteps] = {};
+  char text_[96 * (kMostSteps + 1)] = {};
   View in_[3];
-  DType dtypes_[1 + kMostSteps];
+  DType dtypes_[2 + kMostSteps];
   int inputs_ = 1;
   int steps_ = 0;
   bool reduces_ = false;
@@ -364,6 +373,13 @@ void run_fused() {
   Mixer seeds{2};
   for (int round = 0; round < 4000; ++round) Chain({seeds()}).run(tally);
   tally.print("fused");
+  for (int op = kFirstAdded; op < detail::kOpCount; ++op) {
+    if (!selected::Ops::has(op)) continue;
+    Tally own;
+    for (int round = 0; round < 100; ++round)
+      Chain({(uint64_t{1} << 32) * op + round}, static_cast<Op>(op)).run(own);
+    own.print("fused ", detail::kOpInfos[op].name);
+  }
 }
 
 // An output and inputs that share memory, which takes the overlap search.
@@ -387,7 +403,7 @@ void run_hard_layouts(Op op, DType dtype) {
                     strides[0]};
     Operand in[] = {view, view, view};
     if (row.operands.mask >= 0) in[row.operands.mask] = View{memory[0], DType::boolean};
-    const Shape shape = row.has(detail::kReduces) ? Shape() : view.shape;
+    const Shape shape = row.reduces() ? Shape() : view.shape;
     const Status status =
         measured_call(op, in, row.operands.count(), {middle, dtype, shape, strides[1]});
     tally.calls += status.ok() ? 1 : 0;
@@ -425,21 +441,23 @@ void report_refusals() {
   for (int i = 0; i < detail::kOpCount + kDTypeCount; ++i) {
     const Op op = i < detail::kOpCount ? static_cast<Op>(i) : kFirstOp;
     const auto dtype =
-        static_cast<DType>(i < detail::kOpCount ? detail::Subset<selected::kDTypes>::member_at(0)
+        static_cast<DType>(i < detail::kOpCount ? detail::SubsetOf<selected::kDTypes>::member_at(0)
                                                 : i - detail::kOpCount);
-    if (holds(selected::kOps, op) && holds(selected::kDTypes, dtype)) continue;
+    if (selected::Ops::has(op) && holds(selected::kDTypes, dtype)) continue;
     const OpInfo& row = detail::info_of(op);
     const View view{memory[0], dtype};
     Operand in[] = {view, view, view};
     if (row.operands.mask >= 0) in[row.operands.mask] = true;
-    const char* name = holds(selected::kOps, op) ? name_of(dtype) : row.name;
+    const char* name = selected::Ops::has(op) ? name_of(dtype) : row.name;
     std::fprintf(stderr, "left out %s\n", name);
     const Status status = measured_call(op, in, row.operands.count(), {memory[3], dtype});
     std::fprintf(stderr, "refused %s\n", status.message());
-    if (!selected::kHasFused || !(holds(selected::kOps, op) || is_step(op))) continue;
+    if (!selected::kHasFused ||
+        !(selected::Ops::has(op) || (is_step(op) && !selected::Steps::has(op))))
+      continue;
     char program[64];
-    std::snprintf(program, sizeof(program), "1 float32; %s x0",
-                  holds(selected::kOps, op) ? "sqrt" : row.name);
+    std::snprintf(program, sizeof(program), "2 float32; %s x0",
+                  selected::Ops::has(op) ? "sqrt" : row.name);
     std::fprintf(stderr, "left out %s\nrefused %s\n", name,
                  measured_fused(program, &view, 1, {memory[3]}).message());
   }
@@ -467,13 +485,13 @@ int main() {
     return 1;
   }
   for (int op = 0; op < detail::kOpCount; ++op) {
-    if (holds(selected::kOps, op)) run_op(static_cast<Op>(op));
+    if (selected::Ops::has(op)) run_op(static_cast<Op>(op));
   }
   for (const Op op : {Op::add, Op::remainder, Op::masked_scatter}) {
     const DType dtype = op == Op::add ? DType::float32 : DType::int32;
-    if (holds(selected::kOps, op) && holds(selected::kDTypes, dtype)) run_hard_layouts(op, dtype);
+    if (selected::Ops::has(op) && holds(selected::kDTypes, dtype)) run_hard_layouts(op, dtype);
   }
-  if (holds(selected::kOps, Op::mul) && holds(selected::kDTypes, DType::uint8)) run_high_ranks();
+  if (selected::Ops::has(Op::mul) && holds(selected::kDTypes, DType::uint8)) run_high_ranks();
   if (selected::kHasCompare) run_compare();
   if (selected::kHasFused) run_fused();
   report_refusals();

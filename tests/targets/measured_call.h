@@ -69,6 +69,7 @@ inline lanewise_number to_c(const void* data, DType dtype) {
     inputs[i].number = to_c(inputs[i].data, in[i].dtype());
     if (inputs[i].number.kind != 0) continue;
     const StackGauge gauge;
+    if (count == 1) return apply_unary(op, in[0], out, options);
     return count == 2 ? apply(op, in[0], in[1], out, options)
                       : apply_ternary(op, in[0], in[1], in[2], out, options);
   }

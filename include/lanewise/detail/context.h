@@ -1,6 +1,7 @@
 // What the host lends to a call. The core owns no threads.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace lanewise {
@@ -14,5 +15,14 @@ struct Context {
                        void* argument) = nullptr;
   void* pool = nullptr;
 };
+
+// Memory of the caller's, at any alignment.
+struct Memory {
+  void* data = nullptr;
+  size_t bytes = 0;
+};
+
+// The scratch memory with which a thread takes larger tiles than its stack has room for.
+inline constexpr size_t kScratchBytesPerThread = size_t{136} * 1024;
 
 }  // namespace lanewise

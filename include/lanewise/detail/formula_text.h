@@ -8,6 +8,16 @@ namespace lanewise::detail::formula {
 // The longest step is an isclose with three floats of 25 characters. There is room for a last cast.
 constexpr int text_bytes(int parts) { return 48 + 96 * at_most(kMostSteps, parts - 1); }
 
+// The first version of programs that has the step.
+inline int version_of(const char* step) {
+#define LANEWISE_VERSION(name, functor, kind, arity, family, domain, flags, operands, options, \
+                         overloads, version, ...)                                              \
+  if ((version) > 1 && __builtin_strcmp(step, #name) == 0) return version;
+  LANEWISE_FOR_EACH_OP(LANEWISE_VERSION)
+#undef LANEWISE_VERSION
+  return 1;
+}
+
 class Writer {
  public:
   // There is room for text_bytes() and for kMostInputs.
@@ -21,13 +31,17 @@ class Writer {
     const int steps = count_of(Part::kStep);
     if (inputs > kMostInputs) return refuse(inputs, " tensors", kMostInputs);
     if (steps > kMostSteps) return refuse(steps, " steps", kMostSteps);
+    int version = 1;
     for (int i = 0; i < parts_.count; ++i) {
       const Part& part = parts_.first[i];
       names_[i] = part.kind == Part::kTensor ? static_cast<uint8_t>(input_count_) : kUnwritten;
       needs_[i] = part.kind == Part::kStep ? need_of(part.step) : 0;
       if (part.kind == Part::kTensor) inputs_[input_count_++] = part.view;
+      if (part.kind == Part::kStep && version_of(part.step.name) > version)
+        version = version_of(part.step.name);
     }
-    put("1 float32");
+    put_unsigned(static_cast<uint64_t>(version));
+    put(" float32");
     steps == 0 ? add_cast(root().view.dtype) : put_step(parts_.count - 1);
     return {};
   }

@@ -1,63 +1,123 @@
-// The op table. The Op enum, the CPU loops, the CUDA kernels, the checks and the torch schemas all
-// follow from these rows. Append new rows, since an op's place is its value in the enum.
+// The op table: the one description of each op. The Op enum, the loops, the CUDA kernels, the
+// checks, the schemas and the formulas' functions follow from it, and scripts/generate writes the
+// rest. Append new rows, since an op's place is its value in the enum.
 //
 //   name
-//   functor   the scalar definition, in this folder
-//   family    how dtypes are promoted and what the result is (Family, in table.h)
-//   domain    the kinds of dtype that it computes in (Domain, in table.h)
-//   flags     what else is special (Flag, in table.h)
-//   operands  their names, and how they reach the functor (operands.h)
+//   functor    the scalar definition, in kernels/functors
+//   kind       what becomes of the functor's results (Kind, in kernels/op_info.h)
+//   arity      how many operands are broadcast and read
+//   family     how dtypes are promoted and what the result is (Family, in kernels/op_info.h)
+//   domain     the kinds of dtype that it computes in (Domain, in kernels/op_info.h)
+//   flags      what else is special (Flag, in kernels/op_info.h)
+//   operands   their names, and how they reach the functor (kernels/operands.h)
+//   options    the arguments after those (kernels/options.h)
+//   overloads  their names in torch and ExecuTorch (registration/variants.h)
+//   version    the first version of fused programs in which it is a step; 0 for none
+//   summary    for its Python function and the manual
 #pragma once
 
 // clang-format off
-#define LANEWISE_FOR_EACH_OP(X)                                                                    \
-  X(add, Add, arithmetic, kReals | kComplex, kAlpha, pair)                                         \
-  X(sub, Subtract, arithmetic, kNumbers | kComplex, kAlpha | kSubtracts, pair)                     \
-  X(rsub, Subtract, arithmetic, kNumbers | kComplex, kAlpha | kSubtracts, swapped)                 \
-  X(mul, Multiply, arithmetic, kReals | kComplex, kPlain, pair)                                    \
-  X(div, Divide, floating, kFloats | kComplex, kPlain, pair)                                       \
-  X(trunc_divide, TruncDivide, arithmetic, kNumbers, kDivides, pair)                               \
-  X(floor_divide, FloorDivide, arithmetic, kNumbers, kDivides, pair)                               \
-  X(remainder, Remainder, arithmetic, kNumbers, kDivides, pair)                                    \
-  X(fmod, Fmod, arithmetic, kNumbers, kDivides, pair)                                              \
-  X(maximum, Maximum, arithmetic, kReals, kPlain, pair)                                            \
-  X(minimum, Minimum, arithmetic, kReals, kPlain, pair)                                            \
-  X(fmax, MaximumNumber, arithmetic, kReals, kPlain, pair)                                         \
-  X(fmin, MinimumNumber, arithmetic, kReals, kPlain, pair)                                         \
-  X(absdiff, AbsoluteDifference, arithmetic, kReals, kPlain, pair)                                 \
-  X(eq, Equal, comparison, kReals | kComplex, kPlain, pair)                                        \
-  X(ne, NotEqual, comparison, kReals | kComplex, kPlain, pair)                                     \
-  X(lt, Less, comparison, kReals, kPlain, pair)                                                    \
-  X(le, LessEqual, comparison, kReals, kPlain, pair)                                               \
-  X(gt, Less, comparison, kReals, kPlain, swapped)                                                 \
-  X(ge, LessEqual, comparison, kReals, kPlain, swapped)                                            \
-  X(isclose, IsClose, closeness, kAll, kPlain, pair)                                               \
-  X(allclose, IsClose, closeness, kAll, kReduces, pair)                                            \
-  X(equal, Equal, comparison, kAll, kReduces | kSameShape, pair)                                   \
-  X(pow, Power, arithmetic, kNumbers, kPlain, power)                                               \
-  X(atan2, Arctangent, floating, kFloats, kPlain, pair)                                            \
-  X(hypot, Hypotenuse, arithmetic, kFloats, kPlain, pair)                                          \
-  X(copysign, CopySign, floating, kFloats, kPlain, pair)                                           \
-  X(bitwise_and, And, arithmetic, kIntegral, kPlain, pair)                                         \
-  X(bitwise_or, Or, arithmetic, kIntegral, kPlain, pair)                                           \
-  X(bitwise_xor, Xor, arithmetic, kIntegral, kPlain, pair)                                         \
-  X(bitwise_left_shift, ShiftLeft, arithmetic, kIntegers, kPlain, pair)                            \
-  X(bitwise_right_shift, ShiftRight, arithmetic, kIntegers, kPlain, pair)                          \
-  X(logical_and, And, logical, kBools, kPlain, pair)                                               \
-  X(logical_or, Or, logical, kBools, kPlain, pair)                                                 \
-  X(logical_xor, Xor, logical, kBools, kPlain, pair)                                               \
-  X(where, Select, arithmetic, kReals | kComplex, kPlain, where)                                   \
-  X(masked_fill, Select, assignment, kReals, kPlain, masked_fill)                                  \
-  X(clamp, Clamp, arithmetic, kNumbers, kPlain, clamp)                                             \
-  X(clamp_min, AtLeast, arithmetic, kReals, kPlain, clamp_min)                                     \
-  X(clamp_max, AtMost, arithmetic, kReals, kPlain, clamp_max)                                      \
-  X(lerp, Interpolate, arithmetic, kFloats, kPlain, lerp)                                          \
-  X(addcmul, AddMultiplied, arithmetic, kNumbers, kValue, product)                                 \
-  X(addcdiv, AddDivided, arithmetic, kFloats, kValue, product)                                     \
-  X(affine, Affine, arithmetic, kNumbers, kPlain, affine)                                          \
-  X(copy, Identity, assignment, kReals | kComplex, kPlain, copy)                                   \
-  X(masked_scatter, Select, assignment, kReals, kScatters, scatter)                                \
-  X(dist, AbsoluteDifference, arithmetic, kFloats, kReduces | kSubtracts, pair)
+#define LANEWISE_FOR_EACH_OP(X) \
+  X(add, Add, map, 2, arithmetic, kReals | kComplex, kPlain, pair, alpha, standard, 1, \
+    "`input + alpha * other`, with one rounding.") \
+  X(sub, Subtract, map, 2, arithmetic, kNumbers | kComplex, kSubtracts, pair, alpha, standard, 1, \
+    "`input - alpha * other`, with one rounding.") \
+  X(rsub, Subtract, map, 2, arithmetic, kNumbers | kComplex, kSubtracts, swapped, alpha, rsub, 1, \
+    "`other - alpha * input`, with one rounding.") \
+  X(mul, Multiply, map, 2, arithmetic, kReals | kComplex, kPlain, pair, none, standard, 1, \
+    "`input * other`.") \
+  X(div, Divide, map, 2, floating, kFloats | kComplex, kPlain, pair, none, standard, 1, \
+    "`input / other`, or that rounded towards zero ('trunc') or down ('floor').") \
+  X(trunc_divide, TruncDivide, map, 2, arithmetic, kNumbers, kDivides, pair, none, none, 1, \
+    "`div` with the rounding mode 'trunc'.") \
+  X(floor_divide, FloorDivide, map, 2, arithmetic, kNumbers, kDivides, pair, none, floor_divide, 1, \
+    "`input // other`.") \
+  X(remainder, Remainder, map, 2, arithmetic, kNumbers, kDivides, pair, none, tensor_out, 1, \
+    "`input % other`, exactly. It has the sign of `other`.") \
+  X(fmod, Fmod, map, 2, arithmetic, kNumbers, kDivides, pair, none, tensor_out, 1, \
+    "C's remainder, exactly. It has the sign of `input`.") \
+  X(maximum, Maximum, map, 2, arithmetic, kReals, kPlain, pair, none, no_in_place, 1, \
+    "The larger value. NaN wins, and +0 is larger than -0.") \
+  X(minimum, Minimum, map, 2, arithmetic, kReals, kPlain, pair, none, no_in_place, 1, \
+    "The smaller value. NaN wins, and -0 is smaller than +0.") \
+  X(fmax, MaximumNumber, map, 2, arithmetic, kReals, kPlain, pair, none, no_in_place, 1, \
+    "Like `maximum`, but a number wins over NaN.") \
+  X(fmin, MinimumNumber, map, 2, arithmetic, kReals, kPlain, pair, none, no_in_place, 1, \
+    "Like `minimum`, but a number wins over NaN.") \
+  X(absdiff, AbsoluteDifference, map, 2, arithmetic, kReals, kPlain, pair, none, standard, 1, \
+    "`abs(input - other)`, which never wraps for unsigned types.") \
+  X(eq, Equal, map, 2, comparison, kReals | kComplex, kPlain, pair, none, tensor_out, 1, \
+    "`input == other`. Integers compare by their true values.") \
+  X(ne, NotEqual, map, 2, comparison, kReals | kComplex, kPlain, pair, none, tensor_out, 1, \
+    "`input != other`. Integers compare by their true values.") \
+  X(lt, Less, map, 2, comparison, kReals, kPlain, pair, none, tensor_out, 1, \
+    "`input < other`. Integers compare by their true values.") \
+  X(le, LessEqual, map, 2, comparison, kReals, kPlain, pair, none, tensor_out, 1, \
+    "`input <= other`. Integers compare by their true values.") \
+  X(gt, Less, map, 2, comparison, kReals, kPlain, swapped, none, tensor_out, 1, \
+    "`input > other`. Integers compare by their true values.") \
+  X(ge, LessEqual, map, 2, comparison, kReals, kPlain, swapped, none, tensor_out, 1, \
+    "`input >= other`. Integers compare by their true values.") \
+  X(isclose, IsClose, map, 2, closeness, kAll, kPlain, pair, tolerances, no_in_place, 1, \
+    "Where `abs(input - other) <= atol + rtol * abs(other)`. The dtypes may differ.") \
+  X(allclose, IsClose, all, 2, closeness, kAll, kPlain, pair, tolerances, verdict, 1, \
+    "Whether `isclose` holds everywhere.") \
+  X(equal, Equal, all, 2, comparison, kAll, kSameShape, pair, none, verdict, 1, \
+    "Whether shapes and values are equal.") \
+  X(pow, Power, map, 2, arithmetic, kNumbers, kAutocastsToFloat32, power, none, pow, 1, \
+    "`input ** exponent`, within 2 ULP for floats.") \
+  X(atan2, Arctangent, map, 2, floating, kFloats, kAutocastsToWidest, pair, none, unnamed, 1, \
+    "The angle of the point with y = `input` and x = `other`, within 2 ULP.") \
+  X(hypot, Hypotenuse, map, 2, arithmetic, kFloats, kPlain, pair, none, unnamed, 1, \
+    "`sqrt(input**2 + other**2)`, within 2 ULP and with no overflow on the way.") \
+  X(copysign, CopySign, map, 2, floating, kFloats, kPlain, pair, none, standard, 1, \
+    "The magnitude of `input` with the sign of `other`.") \
+  X(bitwise_and, And, map, 2, arithmetic, kIntegral, kPlain, pair, none, tensor_out, 1, \
+    "The bits that are set in both.") \
+  X(bitwise_or, Or, map, 2, arithmetic, kIntegral, kPlain, pair, none, tensor_out, 1, \
+    "The bits that are set in either.") \
+  X(bitwise_xor, Xor, map, 2, arithmetic, kIntegral, kPlain, pair, none, tensor_out, 1, \
+    "The bits that are set in exactly one.") \
+  X(bitwise_left_shift, ShiftLeft, map, 2, arithmetic, kIntegers, kPlain, pair, none, shift, 1, \
+    "`input << other`. A negative or too large count shifts every bit out.") \
+  X(bitwise_right_shift, ShiftRight, map, 2, arithmetic, kIntegers, kPlain, pair, none, shift, 1, \
+    "`input >> other`. A negative or too large count shifts every bit out.") \
+  X(logical_and, And, map, 2, logical, kBools, kPlain, pair, none, unnamed, 1, \
+    "Where both are nonzero.") \
+  X(logical_or, Or, map, 2, logical, kBools, kPlain, pair, none, unnamed, 1, \
+    "Where either is nonzero.") \
+  X(logical_xor, Xor, map, 2, logical, kBools, kPlain, pair, none, unnamed, 1, \
+    "Where exactly one is nonzero.") \
+  X(where, Select, map, 3, arithmetic, kReals | kComplex, kPlain, where, none, where, 1, \
+    "`input` where `condition` is true, and `other` elsewhere.") \
+  X(masked_fill, Select, map, 3, assignment, kReals, kPlain, masked_fill, none, last_scalar, 1, \
+    "`value`, a number or a 0-dim tensor, where `mask` is true, and `input` elsewhere.") \
+  X(clamp, Clamp, map, 3, arithmetic, kNumbers, kPlain, clamp, none, clamp, 1, \
+    "`input` raised to `min` and then lowered to `max`. Either may be None.") \
+  X(clamp_min, AtLeast, map, 2, arithmetic, kReals, kPlain, clamp_min, none, none, 1, \
+    "`clamp` with only a lower bound.") \
+  X(clamp_max, AtMost, map, 2, arithmetic, kReals, kPlain, clamp_max, none, none, 1, \
+    "`clamp` with only an upper bound.") \
+  X(lerp, Interpolate, map, 3, arithmetic, kFloats, kPlain, lerp, none, last_scalar, 1, \
+    "`input + weight * (end - input)`, which is exact at the weights 0 and 1.") \
+  X(addcmul, AddMultiplied, map, 3, arithmetic, kNumbers, kAutocastsToWidest, product, value, three_tensors, 1, \
+    "`input + value * tensor1 * tensor2`.") \
+  X(addcdiv, AddDivided, map, 3, arithmetic, kFloats, kAutocastsToWidest, product, value, three_tensors, 1, \
+    "`input + value * tensor1 / tensor2`.") \
+  X(affine, Affine, map, 3, arithmetic, kNumbers, kPlain, affine, none, affine, 1, \
+    "`input * mul + add` in one pass, with one rounding.") \
+  X(copy, Identity, map, 1, assignment, kReals | kComplex, kPlain, copy, non_blocking, copy, 0, \
+    "`src`, broadcast to the shape of `input` and cast to its dtype.") \
+  X(masked_scatter, Select, scatter, 2, assignment, kReals, kPlain, scatter, none, three_tensors, 0, \
+    "`input`, with the elements of `source` in turn where `mask` is true.") \
+  X(dist, AbsoluteDifference, norm, 2, arithmetic, kFloats, kSubtracts | kAutocastsToFloat32, pair, p, no_in_place, 0, \
+    "The p-norm of `input - other`, summed in double.") \
+  X(neg, Negate, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 1, \
+    "`-input`. Integers wrap.") \
+  X(abs, Absolute, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 1, \
+    "The magnitude of `input`. The least integer of a signed type stays as it is.") \
+  X(sqrt, SquareRoot, map, 1, floating, kFloats, kPlain, single, none, unary, 1, \
+    "The square root, correctly rounded.")
 // clang-format on
 
 #ifdef __cplusplus

@@ -205,6 +205,11 @@ LANEWISE_INLINE void row_without_overflow(const F& f, char* out, Index count, In
   }
 }
 
+template <class A, class B, class F, class In>
+LANEWISE_INLINE void run_row(const F& f, char* out, Index count, In x) {
+  common_row<OutOf<F, A, B>>(f, out, count, x);
+}
+
 template <class A, class B, class F, class Left, class Right, class Third>
 LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b, Third c) {
   if constexpr (F::template kHasScaledForm<Wide<B>>) {

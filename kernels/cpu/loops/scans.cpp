@@ -1,4 +1,5 @@
-// Loops that are no op of the table: reductions, masked_scatter's running count, and square roots.
+// Loops that are no op of the table: reductions, masked_scatter's running count, and register
+// blocks.
 #include "kernels/cpu/loops/register_block.h"
 #include "kernels/functors/norm.h"
 
@@ -122,12 +123,6 @@ Index spread(const Spread& row) {
 }
 
 template <class T>
-void square_roots(char* to, const char* from, Index count) {
-  LANEWISE_INDEPENDENT
-  for (Index i = 0; i < count; ++i) write<T>(to, i, square_root(read<T>(from, i)));
-}
-
-template <class T>
 bool has_zero(const char* integers, Index count) {
   T any = 0;
   for (Index i = 0; i < count; ++i) any |= mask_if<T>(read<T>(integers, i) == 0);
@@ -143,7 +138,6 @@ constexpr Scans kScans = {
     {size_bits_range<uint16_t>, size_bits_range<uint32_t>, size_bits_range<uint64_t>},
     {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>},
     {run_register_block<float>, run_register_block<double>},
-    {square_roots<float>, square_roots<double>},
     {has_zero<uint8_t>, has_zero<uint16_t>, has_zero<uint32_t>, has_zero<uint64_t>}};
 
 }  // namespace lanewise::detail::LANEWISE_ISA

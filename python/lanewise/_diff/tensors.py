@@ -9,6 +9,7 @@ from torch import Tensor
 
 from lanewise._diff.pickles import Call
 from lanewise._diff.torch_save import Storage
+from lanewise._private import rebuild_quantized
 
 _CONSTANTS = {
     str(value): value
@@ -84,8 +85,7 @@ def _quantized(storage: Storage, offset: int, size: Any, stride: Any, how: Any, 
     typed = torch.TypedStorage(wrap_storage=data, dtype=storage.dtype)
     scheme, *rest = how
     how = (_CONSTANTS[scheme.name], *(build_tensor(x) if is_tensor(x) else x for x in rest))
-    x: Tensor = torch._utils._rebuild_qtensor(typed, offset, size, stride, how, False, {})
-    return x
+    return rebuild_quantized(typed, offset, size, stride, how)
 
 
 def _sparse(layout_call: Call, parts: Any) -> Tensor:

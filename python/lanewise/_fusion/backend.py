@@ -6,6 +6,7 @@ from typing import Any
 from torch.fx import GraphModule
 
 from lanewise._fusion.graphs import fuse_chains
+from lanewise._private import aot_autograd, register_dynamo_backend
 
 
 def _compile(module: GraphModule, example_inputs: Sequence[Any]) -> Any:
@@ -20,7 +21,6 @@ def backend(
 ) -> Callable[..., Any]:
     """The settings, such as `mode` and `options`, are Inductor's, and have no effect here."""
     from functorch.compile import min_cut_rematerialization_partition
-    from torch._dynamo.backends.common import aot_autograd
 
     # The default partition would save most of a chain's values for backward, and so cut it there.
     compiler = aot_autograd(
@@ -32,8 +32,4 @@ def backend(
 
 
 def register() -> None:
-    from torch._dynamo.backends import registry
-
-    # If Dynamo has found the entry point it registers that, and refuses a name that is taken.
-    if "lanewise" not in registry._BACKENDS:
-        registry.register_backend(backend, name="lanewise")
+    register_dynamo_backend(backend, "lanewise")

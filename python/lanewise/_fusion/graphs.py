@@ -15,12 +15,15 @@ from lanewise._fusion import nodes
 from lanewise._fusion.chains import Chain, grow, parts_of
 from lanewise._fusion.report import FusedChain, FusionReport
 from lanewise._fusion.values import VERDICTS, Input, Value, encode
+from lanewise._private import is_erased, suggested_memory_format
+from lanewise._table import OPS
 
 _COSTLY = {
     "div", "trunc_divide", "floor_divide", "remainder", "fmod", "addcdiv", "reciprocal", "sqrt",
     "pow", "atan2", "hypot", "isclose",
 }  # fmt: skip
 # In elements of a cheap step: one element of a costly step, and a call that fusing saves.
+_COSTLY |= {op.name for op in OPS.values() if op.is_costly}
 _COSTLY_STEP, _CALL = 32, 32768
 _SYMBOLIC_SIZE = 1024
 # Those that run their graphs as they are. Others, such as flex_attention, compile them.
@@ -44,7 +47,6 @@ def _is_worth_repeating(value: Value, own: list[int], whole: list[int]) -> bool:
 
 def _has_layout_of(expected: Tensor, program: str, inputs: list[Tensor]) -> bool:
     """Later views may rely on the strides, and convolutions on the memory format."""
-    from torch._prims_common import suggest_memory_format
     from torch.fx.experimental.symbolic_shapes import statically_known_true as holds
 
     with ExitStack() as stack:
@@ -59,7 +61,7 @@ def _has_layout_of(expected: Tensor, program: str, inputs: list[Tensor]) -> bool
             same = [(holds(a == b), holds(size == 1)) for size, a, b in dimensions]
             return all(stride for stride, _ in same) or (
                 all(map(any, same))
-                and suggest_memory_format(actual) == suggest_memory_format(expected)
+                and suggested_memory_format(actual) == suggested_memory_format(expected)
             )
         except RuntimeError:  # A question about a size that depends on data.
             return False
@@ -153,7 +155,7 @@ class _Pass:
     def _erase_idle_casts(self) -> None:
         for _, *casts in self.nodes.values():
             for node in reversed(casts):
-                if not (node.users or node._erased or node.name in self.kept):
+                if not (node.users or is_erased(node) or node.name in self.kept):
                     self.graph.erase_node(node)
 
 

@@ -9,6 +9,7 @@ from torch.fx import Node
 from lanewise._fusion.translation import TABLE, translate
 from lanewise._fusion.values import Value
 from lanewise._library import HAS_CUDA, MAX_RANK
+from lanewise._private import schema_of
 
 _DEVICES = ("cpu", "meta", "cuda") if HAS_CUDA else ("cpu", "meta")
 COPIES = ("aten::_to_copy", "dim_order_ops::_to_dim_order_copy")
@@ -18,7 +19,7 @@ _POWERS = {0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
 
 def op_name(node: Node) -> str:
     """Such as "aten::add", for an op of ATen's or of the Edge dialect. Otherwise empty."""
-    schema = getattr(node.target, "_schema", None) if node.op == "call_function" else None
+    schema = schema_of(node.target) if node.op == "call_function" else None
     return schema.name if schema else ""
 
 
@@ -31,7 +32,7 @@ def may_mutate(node: Node) -> bool:
     if name := op_name(node):
         # These update their running statistics, though their schemas do not say so.
         is_norm = "batch_norm" in name or "instance_norm" in name
-        return is_norm or bool(node.target._schema.is_mutable)  # type: ignore[union-attr]
+        return is_norm or bool(schema_of(node.target).is_mutable)
     is_arithmetic = getattr(node.target, "__module__", "") in ("_operator", "math")
     return node.op.startswith("call") and not is_arithmetic
 
@@ -51,7 +52,7 @@ def _translate(node: Node, args: Any, kwargs: Any) -> Value:
     if name in COPIES:
         return Value("cast", args[0], result.dtype)
     if name == "aten::to":
-        parameters = [each.name for each in node.target._schema.arguments]  # type: ignore[union-attr]
+        parameters = [each.name for each in schema_of(node.target).arguments]
         given = dict(zip(parameters, args, strict=False)) | kwargs
         copies = given.get("copy") or given.get("memory_format") is not None
         return translate("to", [args[0], result.dtype], {"copy": copies})

@@ -10,6 +10,7 @@ from torch import Tensor
 from lanewise._fusion.plans import evaluate
 from lanewise._fusion.translation import BINARY_OPERATORS, refuse, translate
 from lanewise._fusion.values import VERDICTS, Input, Value
+from lanewise._private import is_op, wrapper_without_data
 
 _DESCRIPTIONS = {
     "__bool__": "`if`, `and`, `or` or `not` on a tensor; use torch.where, &, | or ~",
@@ -34,7 +35,7 @@ class Proxy(Tensor):
 
     @staticmethod
     def of(value: Value) -> "Proxy":
-        proxy: Proxy = Tensor._make_wrapper_subclass(Proxy, ())
+        proxy: Proxy = wrapper_without_data(Proxy)
         proxy.value, proxy.grad_mode = value, torch.is_grad_enabled()
         return proxy
 
@@ -54,7 +55,7 @@ class Proxy(Tensor):
             input, *rest = args
             args = [rest[0], input, *rest[1:]] if rest else []
             kwargs = kwargs if rest else {"input": input, **kwargs}
-        if not isinstance(func, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)):
+        if not is_op(func):
             return call_function(name, *args, **kwargs)
         qualified = str(func).split(".")
         name = qualified[1] if qualified[0] in ("aten", "lanewise") else str(func)

@@ -5,6 +5,7 @@ The names and arguments are those of torch's functions, which ATen's ops and Lan
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from inspect import Parameter, Signature
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 
 from lanewise._fusion.values import Value
 from lanewise._integers import is_oversized, oversized_as_floats
+from lanewise._table import OPS, OpInfo
 
 _CLAMP_IS_FLAT_AT_ITS_BOUND = torch.__version__ >= "2.14.dev0"  # As relu.
 
@@ -56,31 +58,23 @@ def _part(value: Value) -> Value:
     return value
 
 
-def _unless_one(factor: Any) -> list[Any]:
-    return [] if type(factor) is int and factor == 1 else [factor]
+def _from_table(op: OpInfo) -> Callable[..., Value]:
+    kind = Parameter.POSITIONAL_OR_KEYWORD
+    options = [Parameter(x.name, kind, default=x.default) for x in op.options]
+    signature = Signature([*(Parameter(name, kind) for name in op.operands), *options])
+
+    def step(*args: Any, **kwargs: Any) -> Value:
+        given = signature.bind(*args, **kwargs).arguments
+        values = [_number(op.name, given.get(x.name, x.default)) for x in op.options]
+        values = [_AS_TYPE[x.type](v) for x, v in zip(op.options, values, strict=True)]
+        are_defaults = repr(values) == repr([x.default for x in op.options])
+        return _step(op.name, *map(given.get, op.operands), options=() if are_defaults else values)
+
+    return step
 
 
-def _unary(name: str, input: Value) -> Value:
+def _shorthand(name: str, input: Value) -> Value:
     return _step(name, input)
-
-
-def _binary(name: str, input: Any, other: Any) -> Value:
-    return _step(name, input, other)
-
-
-def _sum(name: str, input: Any, other: Any, alpha: Any = 1) -> Value:
-    return _step(name, input, other, options=_unless_one(alpha))
-
-
-def _scaled(name: str, input: Value, tensor1: Value, tensor2: Value, value: Any = 1) -> Value:
-    return _step(name, input, tensor1, tensor2, options=_unless_one(value))
-
-
-def _close(
-    name: str, input: Any, other: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False
-) -> Value:
-    tolerances = [float(_number(name, x)) for x in (rtol, atol)]
-    return _step(name, input, other, options=[*tolerances, bool(equal_nan)])
 
 
 def _extreme(name: str, input: Value, other: Any = None, *rest: Any, **options: Any) -> Value:
@@ -139,13 +133,8 @@ def _to(input: Value, dtype: Any, non_blocking: bool = False, copy: bool = False
     return Value("cast", input, dtype) if copy else _cast(input, dtype)
 
 
-_BINARY = [
-    "mul", "floor_divide", "remainder", "fmod", "atan2", "hypot", "copysign", "absdiff", "maximum",
-    "minimum", "fmax", "fmin", "eq", "ne", "lt", "le", "gt", "ge", "equal", "bitwise_and",
-    "bitwise_or", "bitwise_xor", "bitwise_left_shift", "bitwise_right_shift", "logical_and",
-    "logical_or", "logical_xor",
-]  # fmt: skip
-_UNARY = ["neg", "abs", "square", "reciprocal", "sqrt", "logical_not", "bitwise_not"]
+_AS_TYPE: dict[str, Callable[[Any], Any]] = {"Scalar": lambda x: x, "float": float, "bool": bool}
+_SHORTHANDS = ["square", "reciprocal", "logical_not", "bitwise_not"]
 _CASTS = {
     "bool": torch.bool, "byte": torch.uint8, "char": torch.int8, "short": torch.int16,
     "int": torch.int32, "long": torch.int64, "half": torch.float16, "bfloat16": torch.bfloat16,
@@ -165,21 +154,12 @@ _OTHER_OPERATORS = {name: name for name in ("eq", "ne", "lt", "le", "gt", "ge", 
 _OTHER_OPERATORS |= {"invert": "bitwise_not", "pos": "positive"}
 
 TABLE: dict[str, Callable[..., Value]] = {
-    **{name: partial(_unary, name) for name in _UNARY},
-    **{name: partial(_binary, name) for name in _BINARY},
-    **{name: partial(_sum, name) for name in ("add", "sub", "rsub")},
-    **{name: partial(_scaled, name) for name in ("addcmul", "addcdiv")},
-    **{name: partial(_close, name) for name in ("isclose", "allclose")},
+    **{op.name: _from_table(op) for op in OPS.values() if op.version > 0},
+    **{name: partial(_shorthand, name) for name in _SHORTHANDS},
     **{name[:3]: partial(_extreme, name) for name in ("maximum", "minimum")},
     **{name: partial(_cast, dtype=dtype) for name, dtype in _CASTS.items()},
     "div": _div,
-    "pow": lambda input, exponent: _step("pow", input, exponent),
-    "where": lambda condition, input, other: _step("where", condition, input, other),
-    "lerp": lambda input, end, weight: _step("lerp", input, end, weight),
-    "affine": lambda input, mul, add: _step("affine", input, mul, add),
     "clamp": _clamp,
-    "clamp_min": lambda input, min: _clamp(input, min),
-    "clamp_max": lambda input, max: _clamp(input, max=max),
     "masked_fill": _masked_fill,
     "rsqrt": _rsqrt,
     "relu": _relu,

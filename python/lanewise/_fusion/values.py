@@ -6,7 +6,10 @@ from typing import Any
 
 import torch
 
-VERDICTS = ("allclose", "equal")
+from lanewise._private import hidden_from_tracers
+from lanewise._table import OPS
+
+VERDICTS = tuple(op.name for op in OPS.values() if op.kind == "all")
 
 
 class Value:
@@ -54,7 +57,7 @@ class Input(Value):
 
 @lru_cache(maxsize=1024)
 def _result_dtype(program: str, kinds: tuple[tuple[torch.dtype, bool], ...]) -> torch.dtype:
-    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():  # Hide from tracers.
+    with hidden_from_tracers():
         inputs = [torch.empty([1] * rank, dtype=dtype, device="meta") for dtype, rank in kinds]
         dtype: torch.dtype = torch.ops.lanewise.fused.default(inputs, program).dtype
     return dtype
@@ -68,7 +71,8 @@ def _word(constant: object) -> str:
 
 def encode(steps: Sequence[Value], inputs: Sequence[Value]) -> str:
     names = {value: f"x{i}" for i, value in enumerate(inputs)}
-    parts = [f"1 {_word(torch.get_default_dtype())}"]
+    version = max([1, *(OPS[step.name].version for step in steps if step.name in OPS)])
+    parts = [f"{version} {_word(torch.get_default_dtype())}"]
     for i, step in enumerate(steps):
         words = [names[x] if isinstance(x, Value) else _word(x) for x in step.arguments]
         parts.append(" ".join([step.name, *words]))

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 import lanewise
+from lanewise._private import schema_of
 
 Call = Callable[[], Any]
 
@@ -51,7 +52,7 @@ def _overload(packet: Any, kinds: list[str], out: bool, mode: bool) -> Any:
     """The overload itself, since a packet tries each in turn at a cost of microseconds."""
     for name in packet.overloads():
         overload = getattr(packet, name)
-        types = {argument.name: str(argument.type) for argument in overload._schema.arguments}
+        types = {argument.name: str(argument.type) for argument in schema_of(overload).arguments}
         leading = [text.removeprefix("Optional[").rstrip("]") for text in types.values()]
         if leading[: len(kinds)] == kinds and ("out" in types, "rounding_mode" in types) == (
             out,

@@ -7,6 +7,7 @@ from torch.fx import GraphModule, Node
 
 from lanewise._call import overload_for
 from lanewise._fusion.graphs import fuse_chains
+from lanewise._private import schema_of
 
 _NAMES = {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _SYMBOLS = {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}
@@ -22,7 +23,7 @@ def _stand_in(argument: object) -> object:
 
 def _twin(node: Node) -> tuple[Any, tuple[Any, ...], dict[str, Any]] | None:
     """The Lanewise overload and arguments that give what the node does."""
-    schema = getattr(node.target, "_schema", None)
+    schema = schema_of(node.target)
     if schema is None or schema.is_mutable:
         return None
     namespace, _, name = schema.name.partition("::")
@@ -36,7 +37,7 @@ def _twin(node: Node) -> tuple[Any, tuple[Any, ...], dict[str, Any]] | None:
     if op is None:
         return None
 
-    keywords = [each.name for each in op._schema.arguments if each.kwarg_only]
+    keywords = [each.name for each in schema_of(op).arguments if each.kwarg_only]
     count = len(values) - len(keywords)
     try:
         result = op(*stand_ins[:count], **dict(zip(keywords, stand_ins[count:], strict=True)))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 
 from lanewise._library import native
+from lanewise._private import schemas_named
 
 _CASTS = ("aten::_to_copy.out", "dim_order_ops::_to_dim_order_copy.out")
 _ROUNDING = {"trunc": "trunc_divide", "floor": "floor_divide"}
@@ -59,7 +60,7 @@ def _calls(data: bytes) -> Iterator[_Call]:
 
 
 def _out_overloads(name: str) -> list[str]:
-    schemas = torch._C._jit_get_schemas_for_operator(f"lanewise::{name}")
+    schemas = schemas_named(f"lanewise::{name}")
     return [each.overload_name for each in schemas if each.arguments[-1].name == "out"]
 
 

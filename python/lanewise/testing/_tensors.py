@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.masked import MaskedTensor
 
+from lanewise._private import stored_count
 from lanewise._tolerance import Tolerance
 from lanewise.testing._convert import is_wrapper
 from lanewise.testing._dense import dense_failure, failure_in, is_ready, mismatch
@@ -99,8 +100,8 @@ def _part_failures(a: Any, b: Any, tolerance: Tolerance) -> Iterator[Failure | N
         yield dense_failure("Masks", left, right, EXACT)
         yield dense_failure("Masked tensors", x, y, tolerance)
     elif a.layout == b.layout and a.layout in _PARTS:
-        if not a.is_nested and a._nnz() != b._nnz():
-            yield unlike("Numbers of stored values", a._nnz(), b._nnz())
+        if not a.is_nested and stored_count(a) != stored_count(b):
+            yield unlike("Numbers of stored values", stored_count(a), stored_count(b))
         for method in _PARTS[a.layout]:
             x, y, name = getattr(a, method)(), getattr(b, method)(), method.lstrip("_")
             subject = f"{'Jagged' if a.is_nested else 'Sparse'} {name}"

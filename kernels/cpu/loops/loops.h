@@ -1,4 +1,7 @@
-// The inner loops: every row of the op table, for each dtype and each kind of Access.
+// The inner loops: every row of the op table, for each dtype and each kind of Access. One file
+// for each LoopPart includes this.
+#pragma once
+
 #include "kernels/cpu/instances.h"
 #include "kernels/cpu/loops/rows.h"
 
@@ -29,11 +32,13 @@ LANEWISE_INLINE auto operand(Place place, Index row) {
 template <class F, class A, class B, Access kAccess, class Body>
 LANEWISE_INLINE void with_operands(const Rows& t, Index row, const Body& body) {
   const auto a = operand<F, A, kAccess, kLeft>(t.left, row);
-  const auto b = operand<F, B, kAccess, kRight>(t.right, row);
-  if constexpr (F::kInputs == 3) {
-    body(a, b, operand<F, B, kAccess, kThird>(t.third, row));
+  if constexpr (F::kInputs == 1) {
+    body(a);
+  } else if constexpr (F::kInputs == 2) {
+    body(a, operand<F, B, kAccess, kRight>(t.right, row));
   } else {
-    body(a, b);
+    body(a, operand<F, B, kAccess, kRight>(t.right, row),
+         operand<F, B, kAccess, kThird>(t.third, row));
   }
 }
 
@@ -144,7 +149,9 @@ constexpr Loop strided_loop_of() {
 
 template <class F, class A, class B>
 constexpr LoopsOfSignature loops_of() {
-  if constexpr (F::kInputs == 3) {
+  if constexpr (F::kInputs == 1) {
+    return {loop<F, A, B, Access::contiguous>};
+  } else if constexpr (F::kInputs == 3) {
     return {loop<F, A, B, Access::contiguous>,     nullptr,
             loop<F, A, B, Access::right_constant>, nullptr,
             loop<F, A, B, Access::third_constant>, loop<F, A, B, Access::last_two_constant>};
@@ -169,18 +176,31 @@ constexpr LoopsOfSignature table_entry() {
   }
 }
 
-template <int kRow, int... kSignatures>
-constexpr LoopTable::value_type table_row(std::integer_sequence<int, kSignatures...>) {
-  return {table_entry<kRow, kSignatures>()...};
+template <int kSignature, int... kRows>
+constexpr LoopsOfRows loops_of_rows(std::integer_sequence<int, kRows...>) {
+  return {table_entry<kRows, kSignature>()...};
 }
 
-template <int... kAll>
-constexpr LoopTable table(std::integer_sequence<int, kAll...>) {
-  return {table_row<kAll>(std::make_integer_sequence<int, kSignatureCount>())...};
+template <int kSignature>
+constexpr LoopsOfRows kLoopsOfRows =
+    loops_of_rows<kSignature>(std::make_integer_sequence<int, kRowCount>());
+
+template <int kPart, int kSignature>
+constexpr const LoopsOfRows* part_entry() {
+  if constexpr (part_of_signature(kSignature) == kPart) {
+    return &kLoopsOfRows<kSignature>;
+  } else {
+    return nullptr;
+  }
 }
+
+template <int kPart, int... kSignatures>
+constexpr LoopPart loop_part(std::integer_sequence<int, kSignatures...>) {
+  return {part_entry<kPart, kSignatures>()...};
+}
+
+template <int kPart>
+constexpr LoopPart kLoopPart = loop_part<kPart>(std::make_integer_sequence<int, kSignatureCount>());
 
 }  // namespace
-
-constexpr LoopTable kLoops = table(std::make_integer_sequence<int, kRowCount>());
-
 }  // namespace lanewise::detail::LANEWISE_ISA

@@ -1,0 +1,195 @@
+#include "kernels/cpu/executor.h"
+
+#include <utility>
+
+namespace lanewise::detail {
+namespace {
+
+bool is_seamless(Place place, Index cols) { return place.step == cols * place.stride; }
+
+// A value that varies only from row to row is a single row itself.
+Place as_seen_over(Extent extent, Place place) {
+  return extent == kAlongRows ? Place{place.data, place.step, 0} : place;
+}
+
+}  // namespace
+
+TileExecutor::TileExecutor(const Schedule& schedule, const Tiling& tiling, const View* views,
+                           char* arena, Index tile, bool streams)
+    : s_(schedule),
+      space_(schedule.space),
+      tiling_(tiling),
+      cells_(arena),
+      buffers_(arena + schedule.cell_count * RegisterBlock::kBlockBytes),
+      streams_(streams) {
+  for (int slot = 0; slot <= s_.program.input_count; ++slot) {
+    origins_[slot] = static_cast<char*>(const_cast<void*>(views[slot].data));
+    tensors_[slot] = {nullptr, space_.dims[0].stride[slot], space_.dims[space_.span].stride[slot]};
+    staged_[slot].cols = 0;
+  }
+  for (int d = space_.span + 1; d < space_.rank; ++d) index_[d] = 0;
+  if (tile == 0) return;
+  const auto take = [&tile](Index size, Index piece) {
+    const Index pieces = (size + piece - 1) / piece;
+    return std::exchange(tile, tile / pieces) % pieces * piece;
+  };
+  col_ = take(space_.width, tiling.cols);
+  row_ = take(space_.height(), tiling.rows);
+  for (int d = space_.span + 1; d < space_.rank; ++d) move(d, take(space_.dims[d].size, 1));
+}
+
+void TileExecutor::move(int d, Index by) {
+  index_[d] += by;
+  for (int slot = 0; slot <= s_.program.input_count; ++slot)
+    origins_[slot] += by * space_.dims[d].stride[slot];
+}
+
+void TileExecutor::advance() {
+  col_ += tiling_.cols;
+  if (col_ < space_.width) return;
+  col_ = 0;
+  row_ += tiling_.rows;
+  if (row_ < space_.height()) return;
+  row_ = 0;
+  int d = space_.span + 1;
+  for (; index_[d] + 1 == space_.dims[d].size; ++d) move(d, -index_[d]);
+  move(d, 1);
+}
+
+Index TileExecutor::position() const {
+  Index plane = 0;
+  for (int d = space_.rank - 1; d > space_.span; --d)
+    plane = plane * space_.dims[d].size + index_[d];
+  return (plane * space_.height() + row_) * space_.width + col_;
+}
+
+Place TileExecutor::place_of(Value x) const {
+  if (x.home == Value::tensor) return tensors_[x.index];
+  if (x.home == Value::single) return {singles_[x.index], 0, 0};
+  if (x.home == Value::number) return {reinterpret_cast<char*>(s_.numbers + x.index), 0, 0};
+  if (x.home == Value::cell) return {cells_ + x.index * RegisterBlock::kBlockBytes, 0, 0};
+  char* data = buffers_ + x.index * tiling_.pitch;
+  if (x.extent == kAlongRows) return {data, 0, x.size};
+  return {data, x.size, x.extent == kWhole ? cols_ * x.size : 0};
+}
+
+// A bit for each guard whose instructions have to run.
+inline unsigned TileExecutor::moved_inputs() {
+  unsigned moved = 0;
+  for (unsigned rest = s_.guards; rest != 0; rest &= rest - 1) {
+    const int slot = __builtin_ctz(rest);
+    const char* data = slot == kOut ? nullptr : tensors_[slot].data;
+    Staged& last = staged_[slot];
+    if (last.cols == cols_ && last.data == data && last.rows >= rows_) continue;
+    last = {data, cols_, rows_};
+    moved |= 1U << slot;
+  }
+  return moved;
+}
+
+inline Rows TileExecutor::rows_of(const Instruction& instruction) const {
+  const Extent extent = instruction.to.extent;
+  const auto operand = [&](int i) {
+    return i < instruction.count ? as_seen_over(extent, place_of(instruction.from[i])) : Place{};
+  };
+  Rows tile{as_seen_over(extent, place_of(instruction.to)),
+            operand(0),
+            operand(1),
+            operand(2),
+            extent == kSingle      ? 1
+            : extent == kAlongRows ? rows_
+                                   : cols_,
+            extent == kWhole ? rows_ : 1,
+            streams_ && instruction.to.home == Value::tensor};
+  // Rows that follow each other in memory are one row to the loop, as a flat tile's always do.
+  if (tile.rows > 1 && is_seamless(tile.out, tile.cols) && is_seamless(tile.left, tile.cols) &&
+      is_seamless(tile.right, tile.cols) && is_seamless(tile.third, tile.cols)) {
+    tile.cols *= std::exchange(tile.rows, 1);
+  }
+  return tile;
+}
+
+// `width` is the number of columns in dimensions 0 to `d`.
+void TileExecutor::copy(const Instruction& instruction, Place to, Place from, int d,
+                        Index width) const {
+  const Extent extent = instruction.to.extent;
+  if (d == 0) {
+    return instruction.copier({to.data, from.data, to.stride, to.step, from.stride, from.step,
+                               (extent & kAlongCols) != 0 ? width : 1,
+                               (extent & kAlongRows) != 0 ? rows_ : 1});
+  }
+  const Index inner = width / space_.dims[d].size;
+  const auto stride_of = [&](Value x, Place place) {
+    return x.home == Value::tensor ? space_.dims[d].stride[x.index] : inner * place.stride;
+  };
+  const Index to_stride = stride_of(instruction.to, to);
+  const Index from_stride = stride_of(instruction.from[0], from);
+  for (Index i = 0; i < space_.dims[d].size; ++i) {
+    copy(instruction, {to.data + i * to_stride, to.stride, to.step},
+         {from.data + i * from_stride, from.stride, from.step}, d - 1, inner);
+  }
+}
+
+inline void TileExecutor::run_staging(const Instruction& instruction) const {
+  if (instruction.kind == Instruction::copy)
+    return copy(instruction, place_of(instruction.to), place_of(instruction.from[0]),
+                space_.span - 1, cols_);
+  const Rows t = rows_of(instruction);
+  for (Index row = 0; row < t.rows; ++row) {
+    instruction.converter(t.out.data + row * t.out.step, t.left.data + row * t.left.step, t.cols);
+  }
+}
+
+// Returns the block's last instruction. Those that gather its inputs lie among its micro-ops.
+const Instruction* TileExecutor::run_register_block(const Instruction* first, unsigned moved) {
+  const Instruction* last = first;
+  while (last->kind != Instruction::register_block) ++last;
+  const Extent extent = last->to.extent;
+  MicroOp micro_ops[kMaxMicroOps];
+  RegisterBlock block{micro_ops, 0, extent == kAlongRows ? rows_ : cols_,
+                      extent == kWhole ? rows_ : 1};
+  bool is_one_row = true;
+  for (const Instruction* at = first; at < last; ++at) {
+    if (at->kind != Instruction::micro_op) {
+      if (at->guard == Instruction::kAlways || holds(moved, at->guard)) run_staging(*at);
+      continue;
+    }
+    const Place place = as_seen_over(extent, place_of(at->from[0]));
+    const bool streams =
+        streams_ && at->micro_kind == MicroOp::store && at->from[0].home == Value::tensor;
+    micro_ops[block.count++] = {place.data, place.step, place.stride != 0 ? -1 : 0,
+                                streams ? MicroOp::stream : at->micro_kind};
+    is_one_row &= is_seamless(place, block.cols);
+  }
+  if (is_one_row) block.cols *= std::exchange(block.rows, 1);
+  last->runner(block);
+  return last;
+}
+
+int TileExecutor::run_tile() {
+  cols_ = smaller(tiling_.cols, space_.width - col_);
+  rows_ = smaller(tiling_.rows, space_.height() - row_);
+  for (int slot = 0; slot <= s_.program.input_count; ++slot) {
+    Place& place = tensors_[slot];
+    place.data = origins_[slot] + col_ * place.stride + row_ * place.step;
+  }
+  const unsigned moved = moved_inputs();
+  const Instruction* end = s_.instructions + s_.instruction_count;
+  for (const Instruction* at = s_.instructions; at < end; ++at) {
+    if (at->kind == Instruction::loop) {
+      at->looper(rows_of(*at), s_.program.steps[at->step].config.params);
+    } else if (at->kind == Instruction::micro_op) {
+      at = run_register_block(at, moved);
+    } else if (at->kind == Instruction::find_zero) {
+      const Rows t = rows_of(*at);
+      for (Index row = 0; row < t.rows; ++row) {
+        if (at->finder(t.left.data + row * t.left.step, t.cols)) return at->step;
+      }
+    } else if (at->guard == Instruction::kAlways || holds(moved, at->guard)) {
+      run_staging(*at);
+    }
+  }
+  return kNoZero;
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,19 @@
+// Vectors of any width. Each header beside this one has the intrinsics of one instruction set, and
+// baseline.h and narrow.h explain their names.
+#pragma once
+
+#include "kernels/core/element.h"
+
+namespace lanewise::detail::LANEWISE_ISA {
+
+template <class T, int kBytes>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(kBytes)));  // NOLINT(modernize-use-using): GCC needs it
+};
+
+template <class T, int kBytes>
+using Vector = typename VectorOf<T, kBytes>::Type;
+
+constexpr Index kCacheLine = 64;
+
+}  // namespace lanewise::detail::LANEWISE_ISA

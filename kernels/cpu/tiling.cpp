@@ -1,0 +1,136 @@
+#include "kernels/cpu/tiling.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "kernels/cpu/threads.h"
+
+namespace lanewise::detail {
+namespace {
+
+// The buffers that a tile passes through stay in L1 together, beside the lines of its tensors.
+constexpr Index kWorkingBytes = Index{16} * 1024;
+constexpr Index kStagedTileBytes = 8192;
+constexpr Index kFewestElements = 512;  // Below this the cost of each instruction shows.
+
+// Of the widest dtype, in a tile that is transposed or not staged at all.
+constexpr Index kLargeTileBytes = Index{32} * 1024;
+
+// A flat tile's columns span dimensions up to this many elements, and every tile has room for them.
+constexpr Index kMaxSpanWidth = 64;
+
+// It keeps the buffers' first lines in different cache sets. Where room is short it is one line.
+constexpr Index kPadding = 192;
+constexpr Index kLeastPadding = 64;
+
+static_assert((kMaxHeld + 1) * RegisterBlock::kBlockBytes +
+                  kMaxBuffers * (kMaxSpanWidth * kSizeOf<double> + kLeastPadding) <=
+              kStackArenaBytes);
+
+Index divide_up(Index a, Index b) { return a <= b ? 1 : (a + b - 1) / b; }
+
+// A loop pays for each row, and runs its end in scalar code. A flat tile pays to gather each input
+// that is neither dense nor the same in every row, but only once for all steps.
+bool prefers_flat(const ParsedProgram& program, const View* views, const TileSpace& space) {
+  if (space.rank < 2) return false;
+  Index narrowest = kSizeOf<double>;
+  for (int index = 0; index < program.count; ++index) {
+    const KernelConfig& config = program.steps[index].config;
+    for (const Slot slot : config.tensors())
+      narrowest = smaller<Index>(narrowest, size_of(config.cast_paths[slot].loop));
+  }
+  const Index bytes = space.dims[0].size * narrowest;
+  const Index vector = program.count > 1 ? 64 : 32;
+  if (bytes < 2 * vector || space.dims[0].size * space.dims[1].size <= kMaxSpanWidth) return true;
+  if (bytes >= 512) return false;
+  for (int slot = 0; slot <= program.input_count; ++slot) {
+    if (space.dims[1].stride[slot] != 0 && !is_dense(space, 2, slot, size_of(views[slot].dtype)))
+      return bytes < (program.count > 1 ? 384 : 128) && bytes % vector != 0;
+  }
+  return true;
+}
+
+// Another dimension than the innermost along which an input lies closer together; or else 0.
+int transposed_dimension(int input_count, const TileSpace& space) {
+  int closest = 0;
+  for (int slot = 1; slot <= input_count && closest == 0; ++slot) {
+    for (int d = 1; d < space.rank; ++d) {
+      const Index stride = std::abs(space.dims[d].stride[slot]);
+      if (stride != 0 && stride < std::abs(space.dims[closest].stride[slot])) closest = d;
+    }
+  }
+  return closest;
+}
+
+}  // namespace
+
+bool is_dense(const TileSpace& space, int count, int slot, Index size) {
+  for (const auto* dim = space.dims; dim < space.dims + count; size *= dim++->size) {
+    if (dim->size > 1 && dim->stride[slot] != size) return false;
+  }
+  return true;
+}
+
+void arrange_dimensions(const ParsedProgram& program, const View* views, TileSpace& space) {
+  auto* dims = space.dims;
+  space.flat = prefers_flat(program, views, space);
+  // That dimension becomes the rows, so that each cache line of the input is read once.
+  int rows = space.flat ? 0 : transposed_dimension(program.input_count, space);
+  space.transposes = rows > 0;
+  while (space.rank < 2) dims[space.rank++] = {1, {}};
+  space.span = 1;
+  space.width = dims[0].size;
+  while (space.flat && space.span + 1 < space.rank && space.width * space.height() <= kMaxSpanWidth)
+    space.width *= dims[space.span++].size;
+
+  // Each step has a cost for each tile, so a small plane gives way to a larger one.
+  rows = larger(rows, space.span);
+  for (int d = space.span + 1;
+       program.count > 1 && d < space.rank && space.width * dims[rows].size < 128; ++d) {
+    if (dims[d].size > dims[rows].size) rows = d;
+  }
+  if (rows > space.span) std::rotate(dims + space.span, dims + rows, dims + rows + 1);
+}
+
+Tiling size_tiles(const Schedule& schedule, Index arena_bytes) {
+  const TileSpace& space = schedule.space;
+  const int shift = __builtin_ctz(schedule.widest);
+  Index bytes = kLargeTileBytes;
+  if (schedule.sink == Sink::norm) {
+    // The order of its sum depends on the tiles, so they do not depend on the host.
+    bytes = kStagedTileBytes;
+    arena_bytes = kStackArenaBytes;
+  } else if (schedule.busy_count > 0 && !space.transposes) {
+    bytes =
+        std::clamp(kWorkingBytes / schedule.busy_count, kFewestElements << shift, kStagedTileBytes);
+  }
+  const Index room = arena_bytes - schedule.cell_count * RegisterBlock::kBlockBytes;
+  Index padding = kPadding;
+  if ((bytes + padding) * schedule.buffer_count > room) {
+    if (room / schedule.buffer_count < 1024) padding = kLeastPadding;
+    bytes = smaller(bytes, room / schedule.buffer_count - padding);
+  }
+  const Index capacity = bytes >> shift & (bytes >> shift >= 512 ? ~Index{255} : ~Index{63});
+
+  const Index height = space.height();
+  Tiling tiling{space.width, height, 1, 1, (capacity << shift) + padding};
+  if (space.width * height > capacity) {
+    // A transposed tile covers whole cache lines in both directions, and whole rows if they are
+    // short. Columns come in whole vectors, so that only the last tile of a row has a tail.
+    const Index wanted_rows = !space.transposes ? 1 : space.width << shift <= 2048 ? 16 : 64;
+    const Index most_cols = larger<Index>(capacity / smaller(wanted_rows, height) & ~Index{63}, 64);
+    tiling.cols = smaller(space.width, most_cols);
+    Index rows = space.flat && tiling.cols < space.width ? 1 : capacity / tiling.cols;
+    // What is staged once for all of a tile's rows had better serve many.
+    if (schedule.busy_count == 0 && schedule.buffer_count > 0) rows = larger<Index>(rows, 16);
+    if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
+    tiling.rows = smaller(rows, height);
+    tiling.count = divide_up(space.width, tiling.cols) * divide_up(height, tiling.rows);
+  }
+  for (int d = space.span + 1; d < space.rank; ++d) tiling.count *= space.dims[d].size;
+  tiling.grain =
+      space.count <= kGrain ? tiling.count : divide_up(kGrain, space.count / tiling.count);
+  return tiling;
+}
+
+}  // namespace lanewise::detail

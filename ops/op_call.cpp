@@ -1,0 +1,86 @@
+#include "ops/op_call.h"
+
+namespace lanewise::detail {
+
+OpCall::OpCall(Op op, const Operands& operands, const Device& device, Status& status,
+               OnHost on_host)
+    : on_host_(on_host), device_(device), status_(status), operands_(operands) {
+  steps_[0].op = op;
+  count_ = 1;
+  input_count_ = SelectedOp(op).arity();
+}
+
+bool OpCall::read(const Options& options) {
+  Step& step = steps_[0];
+  const SelectedOp op(step.op);
+  DType result{};
+  if (!check_dtypes(op, operands_, options.default_float, result, status_) || !check_shapes())
+    return false;
+  for (bool& on_host : step.config.on_host) on_host = false;
+  for (int i = 0; i < op.operand_count(); ++i) {
+    const Slot slot = op.slot_of(i);
+    if (slot == kOut) continue;
+    const Operand& x = *operands_[i];
+    step.sources[slot - kLeft] = {Source::input, static_cast<uint8_t>(slot - kLeft), x.dtype()};
+    step.config.on_host[slot] =
+        x.is_scalar() || ((is_on_host() || on_host_[i]) && x.view().data != nullptr);
+  }
+  if (!configure(step, operands_, options, result, status_)) return false;
+  return !op.is(Kind::norm) || !is_empty_ || !(options.p < 0 || options.p == kInfinity) ||
+         fail(status_, Code::invalid_argument,
+              "p is %, which has no value for the empty self % and other %", options.p,
+              whole_.shapes[0], whole_.shapes[1]);
+}
+
+bool OpCall::check_shapes() {
+  const SelectedOp op(last().op);
+  for (int i = 0; i < op.operand_count(); ++i) {
+    whole_.shapes[i] = operands_[i]->shape();
+    if (!check_shape(op.name_of(i), whole_.shapes[i], status_)) return false;
+  }
+  if (op.is(Kind::scatter)) {
+    if (!check_source()) return false;
+    whole_.shapes[2] = {};
+  }
+  shapes_differ_ = op.has(kSameShape) && whole_.shapes[0] != whole_.shapes[1];
+  is_empty_ = shapes_differ_ || whole_.is_empty();
+  if (shapes_differ_) return true;
+  if (!whole_.check(op->operands.names, status_)) return false;
+  if (!op.is(Op::copy)) return true;
+  const Shape& self = whole_.shapes[0];
+  bool fits = self.rank == whole_.rank();
+  for (int back = 0; fits && back < self.rank; ++back)
+    fits = size_from_back(self, back) == whole_.size(back);
+  return fits || fail(status_, Code::shape_mismatch,
+                      "src % does not broadcast to the shape of self, %", whole_.shapes[1], self);
+}
+
+int OpCall::operand_in(int slot) const {
+  const SelectedOp op(last().op);
+  // The source of masked_scatter has no slot, and a square reads one operand twice.
+  if (slot > op.arity()) return op.operand_count() - 1;
+  int operand = 0;
+  while (op.slot_of(operand) != kLeft + last().sources[slot - kLeft].index) ++operand;
+  return operand;
+}
+
+void OpCall::fill_views(Views& views) const {
+  const SelectedOp op(last().op);
+  for (int i = 0; i < op.operand_count(); ++i) views[op.slot_of(i)] = operands_[i]->view();
+}
+
+// These two keep frames of their own, so that a microcontroller's stack holds one at a time.
+
+[[gnu::noinline]] bool OpCall::check_data() const {
+  Views views;
+  fill_views(views);
+  return Call::check_data(views, device_, status_);
+}
+
+[[gnu::noinline]] bool OpCall::map_or_reduce(const MutableView& out, bool is_new) {
+  Views views;
+  fill_views(views);
+  return launch(out, is_new, views, device_, status_);
+}
+
+}  // namespace lanewise::detail

@@ -1,0 +1,224 @@
+// prepare and run. A plan is a call without its pointers, and the CPU's schedule for it.
+#include "kernels/cpu/device.h"
+#include "kernels/cpu/select.h"
+#include "ops/entry.h"
+#include "ops/op_call.h"
+#include "ops/program_call.h"
+
+#ifdef LANEWISE_COMPACT
+#include "kernels/compact/schedule.h"
+#else
+#include "kernels/cpu/schedule.h"
+#endif
+
+namespace lanewise {
+
+class Plan {
+ public:
+  // Through a pointer, so that a program that prepares only ops does not carry the rest.
+  Status (*run)(const Plan& plan, const void* const* inputs, int count, void* out,
+                const Context& context, const Memory& scratch);
+};
+
+namespace detail {
+namespace {
+
+// The copies of the tensors' sizes and strides follow it.
+template <int kTensors>
+struct PlanOf : Plan {
+  static constexpr int8_t kConstant = -1;
+
+  PlanOf(const Call<kTensors>& checked, const KernelTable& kernels, int count)
+      : Plan{run_it}, call(checked), table(kernels), given_count(count) {}
+
+  static constexpr size_t bytes_for(size_t words) {
+    return alignof(PlanOf) - 1 + sizeof(PlanOf) + words * sizeof(int64_t);
+  }
+
+  bool run_checked(const void* const* inputs, int count, void* out, const CpuDevice& device,
+                   Status& status) const {
+    if (count != given_count) {
+      return fail(status, Code::invalid_argument, "the plan has % inputs, but was given %",
+                  given_count, count);
+    }
+    ViewsOf<kTensors> now;
+    for (int slot = 0; slot <= call.program().input_count; ++slot) {
+      now[slot] = views[slot];
+      if (slot > 0 && places[slot] != kConstant) now[slot].data = inputs[places[slot]];
+    }
+    now[kOut].data = out;
+    if (!call.check_input_pointers(now, status) || !call.check_values(now, device, status) ||
+        !check_pointer("out", now[kOut], status))
+      return false;
+    if (space.count == 0) return call.give_empty_result(now[kOut], device, status);
+    int8_t overlapping = 0;
+    return call.check_overlap(now, space, true, overlapping, status) &&
+           passes(status, [&] { return device.execute(schedule, now, call.sink(now, false)); });
+  }
+
+  static Status run_it(const Plan& plan, const void* const* inputs, int count, void* out,
+                       const Context& context, const Memory& scratch) {
+    const auto& self = static_cast<const PlanOf&>(plan);
+    Status status;
+    if (!self.run_checked(inputs, count, out, CpuDevice(self.table, context, &scratch), status))
+      Message::prefix(status,
+                      kTensors == kSlotCount ? name_of(self.call.program().last().op) : "fused");
+    return status;
+  }
+
+  Call<kTensors> call;
+  const KernelTable& table;
+  int given_count;
+  int8_t places[kTensors] = {};  // Of each slot's pointer, among those that run is given.
+  ViewsOf<kTensors> views;
+  std::array<uint64_t[2], kTensors == kSlotCount ? kTensors : 0> constants;
+  IterationSpaceOf<kTensors> space;
+  union {
+    ScheduleOf<kTensors> schedule;  // Unless the space is empty.
+  };
+};
+
+size_t words_of(const View& view) {
+  return static_cast<size_t>(view.shape.rank) * (view.strides != nullptr ? 2 : 1);
+}
+
+void keep_layout(View& view, int64_t*& words) {
+  for (const int64_t** array : {&view.shape.sizes, &view.strides}) {
+    if (*array == nullptr) continue;
+    for (int d = 0; d < view.shape.rank; ++d) words[d] = (*array)[d];
+    *array = std::exchange(words, words + view.shape.rank);
+  }
+}
+
+// Of the views, only numbers have data. The storage stays untouched after an error.
+template <int kTensors>
+PlanOf<kTensors>* make_plan(const Call<kTensors>& call, ViewsOf<kTensors>& views, int count,
+                            const MutableView* outputs, int output_count, const Memory& storage,
+                            const CpuDevice& device, const KernelTable& table, Status& status) {
+  using Made = PlanOf<kTensors>;
+  IterationSpaceOf<kTensors> space;
+  const bool is_usable =
+      (output_count == 1 ||
+       fail(status, Code::invalid_argument, "has 1 output, but was given %", output_count)) &&
+      (outputs != nullptr || fail(status, Code::invalid_argument, "outputs is null")) &&
+      call.check_input_strides(views, status) && call.check_values(views, device, status) &&
+      call.check_out(outputs[0], status) && call.make_space(outputs[0], views, space, status);
+  if (!is_usable) return nullptr;
+  size_t words = 0;
+  for (const View& view : views) words += words_of(view);
+  if (storage.data == nullptr || storage.bytes < Made::bytes_for(words)) {
+    (void)fail(status, Code::limit_exceeded, "the plan takes % bytes, but storage has %",
+               Made::bytes_for(words), storage.data == nullptr ? 0 : storage.bytes);
+    return nullptr;
+  }
+
+  char* start =
+      static_cast<char*>(storage.data) + -reinterpret_cast<uintptr_t>(storage.data) % alignof(Made);
+  auto* plan = new (start) Made(call, table, count);
+  auto* next = reinterpret_cast<int64_t*>(plan + 1);
+  for (int slot = 0; slot < kTensors; ++slot) {
+    keep_layout(plan->views[slot] = views[slot], next);
+    plan->places[slot] = static_cast<int8_t>(slot - 1);
+  }
+  plan->space = space;
+  if (space.count > 0) {
+    new (&plan->schedule) ScheduleOf<kTensors>(table, plan->call.program(), plan->views,
+                                               call.sink(views, true), plan->space);
+  }
+  return plan;
+}
+
+template <int kTensors>
+constexpr size_t kMostBytes = PlanOf<kTensors>::bytes_for(size_t{2} * kTensors * kMaxRank);
+
+View without_data(View view) {
+  view.data = nullptr;
+  return view;
+}
+
+}  // namespace
+
+Status prepare_op(Op op, const Operands& given, const MutableView* outputs, int output_count,
+                  const Memory& storage, const Options& options, const Plan*& result) {
+  return named(op, given, [&](Status& status) {
+    if (SelectedOp(op).is(Kind::scatter))
+      return fail(status, Code::invalid_argument, "only an elementwise op can be prepared");
+    const KernelTable* table = chosen_table(status);
+    if (table == nullptr) return false;
+    const int count = count_of(given);
+    Operand in[] = {false, false, false};
+    Operands operands{};
+    for (int i = 0; i < count; ++i)
+      operands[i] = &(in[i] = given[i]->is_scalar() ? *given[i] : without_data(given[i]->view()));
+    const Context context;
+    const CpuDevice device(*table, context);
+    OpCall call(op, operands, device, status);
+    if (!call.read(options)) return false;
+    Views views;
+    call.fill_views(views);
+    auto* plan =
+        make_plan(call, views, count, outputs, output_count, storage, device, *table, status);
+    if (plan == nullptr) return false;
+    for (int slot = kLeft; slot <= SelectedOp(op).arity(); ++slot) {
+      const int operand = call.operand_in(slot);
+      plan->places[slot] = in[operand].is_scalar() ? plan->kConstant : static_cast<int8_t>(operand);
+      if (!in[operand].is_scalar()) continue;
+      plan->views[slot].data =
+          __builtin_memcpy(plan->constants[slot], views[slot].data, sizeof(plan->constants[slot]));
+    }
+    result = plan;
+    return true;
+  });
+}
+
+}  // namespace detail
+
+size_t plan_bytes(Op /*op*/) { return detail::kMostBytes<detail::kSlotCount>; }
+
+size_t plan_bytes(const char* /*program*/) { return detail::kMostBytes<detail::kFusedSlots>; }
+
+Result<const Plan*> prepare(Op op, const Operand* inputs, int count, const MutableView* outputs,
+                            int output_count, Memory storage, const Options& options) {
+  if (count < 1 || count > detail::kMaxOperands || inputs == nullptr) {
+    Status status(Code::invalid_argument, "inputs is null, or count is ", count,
+                  " and not 1, 2 or 3");
+    detail::name_error(op, status);
+    return status;
+  }
+  detail::Operands operands{};
+  for (int i = 0; i < count; ++i) operands[i] = &inputs[i];
+  const Plan* plan = nullptr;
+  LANEWISE_RETURN_IF_ERROR(
+      detail::prepare_op(op, operands, outputs, output_count, storage, options, plan));
+  return plan;
+}
+
+Result<const Plan*> prepare(const char* program, const View* inputs, int count,
+                            const MutableView* outputs, int output_count, Memory storage) {
+  using namespace detail;
+  Status status;
+  ProgramCall call(inputs, count, status);
+  const KernelTable* table = chosen_table(status);
+  if (table != nullptr && call.read(program, length_of_program(program)) && selected::kHasFused) {
+    FusedViews views;
+    for (int i = 0; i < count; ++i) views[1 + i] = without_data(inputs[i]);
+    const Context context;
+    if (const Plan* plan = make_plan(call, views, count, outputs, output_count, storage,
+                                     {*table, context}, *table, status))
+      return plan;
+  }
+  Message::prefix(status, "fused");
+  return status;
+}
+
+Status run(const Plan* plan, const void* const* inputs, int count, void* const* outputs,
+           int output_count, const Context& context, Memory scratch) {
+  if (plan == nullptr || inputs == nullptr || outputs == nullptr)
+    return Status(Code::invalid_argument, "run: plan, inputs or outputs is null");
+  if (output_count != 1)
+    return Status(Code::invalid_argument, "run: the plan has 1 output, but was given ",
+                  output_count);
+  return plan->run(*plan, inputs, count, outputs[0], context, scratch);
+}
+
+}  // namespace lanewise

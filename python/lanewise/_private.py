@@ -1,0 +1,97 @@
+"""All that the package takes from torch's private APIs.
+
+Each is looked up where it is used, so one that a release of torch has moved fails only that feature.
+"""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+@contextmanager
+def optional(feature: str) -> Iterator[None]:
+    """For what runs during an import, ours or torch's. A warning could be turned into an error."""
+    try:
+        yield
+    except Exception as error:
+        logging.getLogger("lanewise").warning(
+            "lanewise does not work with %s in torch %s: %r", feature, torch.__version__, error
+        )
+
+
+def schema_of(op: Any) -> Any:
+    """None for anything but an overload."""
+    return getattr(op, "_schema", None)
+
+
+def schemas_named(name: str) -> list[Any]:
+    return torch._C._jit_get_schemas_for_operator(name)
+
+
+def is_op(function: object) -> bool:
+    return isinstance(function, (torch._ops.OpOverload, torch._ops.OpOverloadPacket))
+
+
+def register_script_builtin(function: Callable[..., Any], op: str) -> None:
+    from torch.jit._builtins import _register_builtin
+
+    _register_builtin(function, op)
+
+
+def wrapper_without_data(subclass: type) -> Any:
+    return Tensor._make_wrapper_subclass(subclass, ())
+
+
+@contextmanager
+def hidden_from_tracers() -> Iterator[None]:
+    with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+        yield
+
+
+def suggested_memory_format(x: Tensor) -> torch.memory_format:
+    from torch._prims_common import suggest_memory_format
+
+    return suggest_memory_format(x)
+
+
+def is_erased(node: torch.fx.Node) -> bool:
+    return bool(node._erased)
+
+
+def aot_autograd(**settings: Any) -> Callable[..., Callable[..., Any]]:
+    from torch._dynamo.backends import common
+
+    return common.aot_autograd(**settings)
+
+
+def register_dynamo_backend(backend: Callable[..., Any], name: str) -> None:
+    from torch._dynamo.backends import registry
+
+    # If Dynamo has found the entry point it registers that, and refuses a name that is taken.
+    if name not in registry._BACKENDS:
+        registry.register_backend(backend, name=name)
+
+
+def dtensor_spec_type() -> type[Any]:
+    from torch.distributed.tensor._dtensor_spec import DTensorSpec
+
+    return DTensorSpec
+
+
+def dtensor_handlers() -> dict[Any, Any]:
+    from torch.distributed.tensor import DTensor
+
+    return DTensor._op_dispatcher._custom_op_handlers
+
+
+def stored_count(sparse: Tensor) -> int:
+    return sparse._nnz()
+
+
+def rebuild_quantized(*arguments: Any) -> Tensor:
+    x: Tensor = torch._utils._rebuild_qtensor(*arguments, False, {})
+    return x

@@ -1,0 +1,71 @@
+// Whatever the fast path takes, the general path accepts, and with the same bits.
+#include "ops/fast_path.h"
+
+#include "tests/cpp/support.h"
+
+namespace lanewise::test {
+namespace {
+
+bool takes(Op op, const std::vector<Operand>& in, const MutableView& out,
+           const Options& options = {}) {
+  return detail::try_fast_path(op, pointers_to(in), out, options, *kernel_tables().back());
+}
+
+TEST(FastPath, AgreesWithTheGeneralPath) {
+  Random random(3);
+  const Scalar numbers[] = {2,   -1,   0,    300, INT64_MIN, UINT64_MAX,
+                            0.1, 1e39, -0.0, NAN, true,      16777217};
+  const Sizes shapes[] = {{},         {1},       {67},       {3, 67}, {3, 1}, {1, 67},
+                          {2, 3, 67}, {2, 1, 1}, {2, 1, 67}, {0},     {5}};
+  const auto any = [&random](const auto& all) { return all[random() % std::size(all)]; };
+  int taken = 0;
+  for (int round = 0; round < 60000; ++round) {
+    const Op op = any_op_at(random());
+    const detail::OperandList& list = detail::info_of(op).operands;
+    const DType dtype = any_dtype_at(random());
+    const Sizes usual = any(shapes);
+    std::vector<Tensor> tensors;
+    for (int i = 0; i < list.count(); ++i) {
+      const DType own = random() % 16 == 0 ? any_dtype_at(random())
+                        : i == list.mask   ? DType::boolean
+                                           : dtype;
+      tensors.emplace_back(own, random() % 3 == 0 ? any(shapes) : usual).fill(random, false);
+    }
+    std::vector<Operand> in = views_of(tensors);
+    for (Operand& x : in) x = random() % 5 == 0 ? Operand(any(numbers)) : x;
+    Options options;
+    if (random() % 16 == 0) options.alpha = options.value = any(numbers);
+    const Result<DType> result = result_of(op, in);
+    Tensor out(result.ok() && random() % 16 != 0 ? result.value() : dtype, usual);
+    Tensor expected = out;
+    if (takes(op, in, out.view(), options)) {
+      ++taken;
+      ASSERT_STREQ(
+          apply_all_on(*kernel_tables().back(), op, in, expected.view(), options).message(), "");
+    }
+    ASSERT_TRUE(has_same_memory(out, expected)) << described(op, in) << " in round " << round;
+  }
+  EXPECT_GT(taken, 6000);
+}
+
+TEST(FastPath, TakesRowsColumnsAndNumbersButNoPartialOverlap) {
+  float x[13] = {};
+  float y[12] = {};
+  const int64_t whole[] = {3, 4};
+  const int64_t column[] = {3, 1};
+  const int64_t across[] = {1, 3};
+  const MutableView out{x, DType::float32, whole};
+  const View row{y, DType::float32, {whole + 1, 1}};
+  for (const Operand& other :
+       {Operand(out), Operand(row), Operand(View{y, DType::float32, column}), Operand(0.5)})
+    EXPECT_TRUE(takes(Op::add, {out, other}, out));
+  for (const View& other :
+       {View{x + 1, DType::float32, whole}, View{x, DType::float32, row.shape},
+        View{y, DType::float32, whole, across}, View{nullptr, DType::float32, whole},
+        View{y, DType::float32, {nullptr, 2}}, View{y, DType::float32, {whole, -1}}})
+    EXPECT_FALSE(takes(Op::add, {out, other}, out));
+  EXPECT_FALSE(takes(Op::add, {row, row}, out));
+}
+
+}  // namespace
+}  // namespace lanewise::test
