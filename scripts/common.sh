@@ -47,14 +47,17 @@ need_lint_tools() {
 
 need_test_tools() {
   need_packages ccache libgmock-dev pkgconf
-  if [ "$(uname -m)" = x86_64 ]; then
-    need_packages g++-aarch64-linux-gnu g++-riscv64-linux-gnu qemu-user \
-      gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev qemu-system-arm
-  fi
   # ExecuTorch brings the one torch that it works with. LANEWISE_EXECUTORCH=OFF keeps another.
   local groups=(test models)
   [ "${LANEWISE_EXECUTORCH:-ON}" = OFF ] || groups+=(executorch)
   need_groups "${groups[@]}"
+}
+
+need_target_tools() {
+  if [ "$(uname -m)" = x86_64 ]; then
+    need_packages g++-aarch64-linux-gnu g++-riscv64-linux-gnu qemu-user \
+      gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev qemu-system-arm
+  fi
   need_cuda_tool nvcc
   need_cuda_tool cuobjdump
 }
