@@ -33,13 +33,13 @@ __all__ = [
     "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_", "bitwise_and", "bitwise_and_",
     "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or", "bitwise_or_", "bitwise_right_shift",
     "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_", "clamp", "clamp_", "copy", "copy_",
-    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "floor_divide",
-    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_", "hypot", "hypot_",
-    "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_", "logical_or",
-    "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill", "masked_fill_",
-    "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne", "ne_", "neg",
-    "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub", "sub_",
-    "where",
+    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "exp", "exp_",
+    "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_",
+    "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_",
+    "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill",
+    "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne",
+    "ne_", "neg", "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub",
+    "sub_", "where",
     # END GENERATED
 ]
 # fmt: on

@@ -18,13 +18,13 @@ __all__ = [
     "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_", "bitwise_and", "bitwise_and_",
     "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or", "bitwise_or_", "bitwise_right_shift",
     "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_", "clamp", "clamp_", "copy", "copy_",
-    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "floor_divide",
-    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_", "hypot", "hypot_",
-    "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_", "logical_or",
-    "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill", "masked_fill_",
-    "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne", "ne_", "neg",
-    "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub", "sub_",
-    "where",
+    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "exp", "exp_",
+    "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_",
+    "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_",
+    "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill",
+    "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne",
+    "ne_", "neg", "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub",
+    "sub_", "where",
 ]
 
 
@@ -462,6 +462,16 @@ def sqrt_(input: Tensor) -> Tensor:
     return call("sqrt_", None, input)
 
 
+def exp(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`e ** input`, within 2 ULP."""
+    return call("exp", out, input)
+
+
+def exp_(input: Tensor) -> Tensor:
+    """`exp`, in place."""
+    return call("exp_", None, input)
+
+
 script_as_their_ops([
     add, add_, sub, sub_, rsub, mul, mul_, div, div_, floor_divide, floor_divide_, remainder,
     remainder_, fmod, fmod_, maximum, minimum, fmax, fmin, absdiff, absdiff_, eq, eq_, ne, ne_, lt,
@@ -470,5 +480,6 @@ script_as_their_ops([
     bitwise_left_shift, bitwise_left_shift_, bitwise_right_shift, bitwise_right_shift_, logical_and,
     logical_and_, logical_or, logical_or_, logical_xor, logical_xor_, where, masked_fill,
     masked_fill_, clamp, clamp_, lerp, lerp_, addcmul, addcmul_, addcdiv, addcdiv_, affine, affine_,
-    copy, copy_, masked_scatter, masked_scatter_, dist, neg, neg_, abs, abs_, sqrt, sqrt_,
+    copy, copy_, masked_scatter, masked_scatter_, dist, neg, neg_, abs, abs_, sqrt, sqrt_, exp,
+    exp_,
 ])

@@ -39,6 +39,7 @@
   X(div, out_mode, 3, T, T, Mode) \
   X(eq, Scalar_out, 2, T, S) \
   X(eq, Tensor_out, 2, T, T) \
+  X(exp, out, 1, T) \
   X(floor_divide, Scalar_out, 2, T, S) \
   X(floor_divide, out, 2, T, T) \
   X(fmax, out, 2, T, T) \

@@ -193,6 +193,8 @@ Partials partials_of(Op op) {
       return {partial(kFirst, FORMULA(by_order(t.a, 0, t.g)))};
     case Op::sqrt:
       return {partial(kResult, FORMULA(t.g / (t.result * 2)))};
+    case Op::exp:
+      return {partial(kResult, FORMULA(t.g * t.result))};
     default:
       // A step function, or one of integers.
       TORCH_INTERNAL_ASSERT(op == Op::trunc_divide || op == Op::floor_divide ||

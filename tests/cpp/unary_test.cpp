@@ -14,6 +14,7 @@ const Oracle kOracles[] = {
     {Op::neg, [](long double x) { return -x; }, 0},
     {Op::abs, fabsl, 0},
     {Op::sqrt, sqrtl, 0.5},
+    {Op::exp, expl, 2},
 };
 
 class UnaryOps : public testing::TestWithParam<Oracle> {

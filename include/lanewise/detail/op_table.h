@@ -117,7 +117,9 @@
   X(abs, Absolute, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 1, \
     "The magnitude of `input`. The least integer of a signed type stays as it is.") \
   X(sqrt, SquareRoot, map, 1, floating, kFloats, kPlain, single, none, unary, 1, \
-    "The square root, correctly rounded.")
+    "The square root, correctly rounded.") \
+  X(exp, Exponential, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 2, \
+    "`e ** input`, within 2 ULP.")
 // clang-format on
 
 #ifdef __cplusplus
