@@ -19,7 +19,7 @@ constexpr bool reduces(Sink sink) { return sink >= Sink::all_true; }
 
 // masked_scatter: where the mask is true, `out` takes the next element of the source.
 struct Scatter {
-  Views views;           // out, the mask and self.
+  const View* views;     // out, the mask and self.
   IterationSpace space;  // Of those, in row-major order, with at least one element.
   View source;
   IterationSpace source_space;  // In row-major order, with the source in the slot kLeft.

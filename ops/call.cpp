@@ -85,7 +85,8 @@ const char* Call<kTensors>::name_of_slot(int slot) const {
 template <int kTensors>
 bool Call<kTensors>::check_input_strides(const Views& views, Status& status) const {
   for (int slot = 1; slot <= input_count_; ++slot) {
-    if (!check_strides(name_of_slot(slot), views[slot], status)) return false;
+    if (!has_small_strides(views[slot]) && !check_strides(name_of_slot(slot), views[slot], status))
+      return false;
   }
   return true;
 }
@@ -150,7 +151,9 @@ bool Call<kTensors>::check_out(const MutableView& out, Status& status) const {
            fail(status, Code::invalid_argument, "out must be %, but is %", result_dtype(),
                 out.dtype);
   }
-  if (!check_shape("out", out.shape, status) || !check_strides("out", out, status)) return false;
+  if (!check_shape("out", out.shape, status) ||
+      !(has_small_strides(out) || check_strides("out", out, status)))
+    return false;
   bool matches = reduces() || out.shape.rank == whole_.rank();
   for (int back = 0; matches && back < out.shape.rank; ++back) {
     matches = size_from_back(out.shape, back) == (reduces() ? 1 : whole_.size(back));
@@ -179,7 +182,9 @@ bool Call<kTensors>::check_overlap(const Views& views, const Space& space, bool 
   // Only a verdict on a GPU is written before the inputs are read.
   if (reduces() && (kIsCompact || is_on_host || SelectedOp(last().op).is(Kind::norm))) return true;
   const View& out = views[kOut];
+  const AddressRange written = address_range_of(space, out, kOut);
   for (int slot = 1; slot <= input_count_; ++slot) {
+    if (!written.meets(address_range_of(space, views[slot], slot))) continue;
     if (kIsOp && reduces() && last().config.on_host[slot]) continue;
     if (!partly_overlaps_output(space, views, slot) && !(reduces() && views[slot].data == out.data))
       continue;

@@ -2,92 +2,60 @@
 
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/threads.h"
+#include "ops/rules.h"
+
+#ifdef LANEWISE_COMPACT
+#define LANEWISE_UNROLLED_UNLESS_COMPACT
+#else
+#define LANEWISE_UNROLLED_UNLESS_COMPACT _Pragma("GCC unroll 3")
+#endif
 
 namespace lanewise::detail {
 namespace {
 
-// More of such rows than this are better staged into one long row.
-constexpr Index kShortRowBytes = 512;
-constexpr Index kMostShortRows = 8;
+// Many short rows are better staged into one long row.
+bool are_few_or_long(Index rows, Index bytes) {
+  return kIsCompact || rows <= 16 || bytes >= (rows <= 64 ? 32 : 512);
+}
 
-// A call as rows and columns. A set of slots says which tensors move along each.
-template <int kArity>
-class Matrix {
- public:
-  // Null stands for a number.
-  const View* inputs[kArity] = {};
-
-  // Fails unless the output is the broadcast of dense inputs, in at most two runs of dimensions.
-  LANEWISE_ALWAYS_INLINE bool fit(const MutableView& out) {
-    const int rank = out.shape.rank;
-    int most = 0;
-    for (int i = 0; i < kArity; ++i) {
-      elements_[i] = 1;
-      if (inputs[i] == nullptr) continue;
-      const Shape& shape = inputs[i]->shape;
-      if (!is_usable(inputs[i]->data, shape)) return false;
-      most = larger(most, shape.rank);
-      along_[0] |= 1U << i;  // Where there is one element.
-    }
-    if (!is_usable(out.data, out.shape) || most != rank) return false;
-    int run = 0;
-    for (int d = rank - 1; d >= 0; --d) {
-      const int64_t size = out.shape.sizes[d];
-      unsigned moving = 0;
-      for (int i = 0; i < kArity; ++i) {
-        const int own = inputs[i] == nullptr ? -1 : d - (rank - inputs[i]->shape.rank);
-        if (own < 0 || inputs[i]->shape.sizes[own] == 1) continue;
-        if (inputs[i]->shape.sizes[own] != size || !is_dense(inputs[i]->strides, own, elements_[i]))
-          return false;
-        if (size < 1 || size > kGrain) return false;
-        elements_[i] *= static_cast<Index>(size);
-        moving |= 1U << i;
-      }
+// A dense tensor, as it lies against the output.
+struct Dense {
+  // Fails unless it is dense, and each of its sizes is 1 or the output's.
+  LANEWISE_ALWAYS_INLINE bool read(const View& view, const Shape& out) {
+    const int rank = view.shape.rank;
+    data = static_cast<char*>(const_cast<void*>(view.data));
+    if (data == nullptr || static_cast<unsigned>(rank) > static_cast<unsigned>(out.rank) ||
+        (rank > 0 && view.shape.sizes == nullptr))
+      return false;
+    for (int back = 0; back < rank; ++back) {
+      const int64_t size = view.shape.sizes[rank - 1 - back];
       if (size == 1) continue;
-      if (moving == 0 || !is_dense(out.strides, d, count())) return false;
-      if (moving != along_[run] && count() > 1 && ++run == 2) return false;
-      along_[run] = moving;
-      sizes_[run] *= static_cast<Index>(size);
-      if (count() > kGrain) return false;
+      if (size != out.sizes[out.rank - 1 - back] || static_cast<uint64_t>(size - 1) >= kGrain ||
+          (view.strides != nullptr && view.strides[rank - 1 - back] != count))
+        return false;
+      count *= static_cast<Index>(size);
+      if (count > kGrain) return false;
+      varies |= 1U << back;
     }
+    element_size = size_of(view.dtype);
     return true;
   }
 
-  Index cols() const { return sizes_[0]; }
-  Index rows() const { return sizes_[1]; }
-  Index count() const { return cols() * rows(); }
-  bool is_constant(int i) const { return !holds(along_[0], i); }
-
-  LANEWISE_ALWAYS_INLINE Place place_of(int i) const {
-    const Index size = size_of(inputs[i]->dtype);
-    const Index stride = is_constant(i) ? 0 : size;
-    return {static_cast<char*>(const_cast<void*>(inputs[i]->data)), stride,
-            !holds(along_[1], i) ? 0
-            : is_constant(i)     ? size
-                                 : cols() * size};
-  }
-
-  LANEWISE_ALWAYS_INLINE bool is_apart_or_same(int i, const MutableView& out) const {
-    const auto from = reinterpret_cast<uintptr_t>(inputs[i]->data);
+  LANEWISE_ALWAYS_INLINE bool is_apart_from_or_same_as(const Dense& out) const {
+    const auto from = reinterpret_cast<uintptr_t>(data);
     const auto to = reinterpret_cast<uintptr_t>(out.data);
-    const Index from_bytes = elements_[i] * size_of(inputs[i]->dtype);
-    const Index to_bytes = count() * size_of(out.dtype);
-    return from + from_bytes <= to || to + to_bytes <= from ||
-           (from == to && from_bytes == to_bytes && elements_[i] == count());
+    return from + count * element_size <= to || to + out.count * out.element_size <= from ||
+           (from == to && count == out.count && element_size == out.element_size);
   }
 
- private:
-  static bool is_usable(const void* data, const Shape& shape) {
-    return data != nullptr && (shape.rank == 0 || (shape.rank > 0 && shape.sizes != nullptr));
+  LANEWISE_ALWAYS_INLINE bool read(const MutableView& out) {
+    return static_cast<unsigned>(out.shape.rank) <= kMaxRank && read(out, out.shape);
   }
 
-  static bool is_dense(const int64_t* strides, int d, Index inner) {
-    return strides == nullptr || strides[d] == inner;
-  }
-
-  Index sizes_[2] = {1, 1};
-  unsigned along_[2] = {};
-  Index elements_[kArity];
+  char* data;
+  Index element_size = 0;
+  Index count = 1;
+  unsigned varies = 0;  // A bit for each dimension of more than one element, from the last.
 };
 
 bool is_real(DType dtype) {
@@ -117,70 +85,106 @@ LANEWISE_ALWAYS_INLINE bool read_number(SelectedOp op, const Operand& x, DType d
   return dtype == DType::float32 || !gives_bool(op->family);
 }
 
+[[gnu::noinline]] bool run_with_options(SelectedOp op, const Operands& operands,
+                                        const Options& options, DType dtype, Access access,
+                                        const Rows& rows, const KernelTable& table) {
+  KernelConfig config;
+  Status unused;
+  return check_options(op, operands, options, dtype, config, unused) &&
+         run_loop(table, config.row, config.params, dtype, access, rows);
+}
+
 template <int kArity>
 [[gnu::noinline]] bool try_loop(SelectedOp op, const Operands& operands, const MutableView& out,
-                                const KernelTable& table) {
-  const int first = op.mask() == 0 ? 1 : 0;
-  const DType dtype = operands[kArity == 2 && operands[0]->is_scalar() ? 1 : first]->dtype();
+                                const Options& options, const KernelTable& table) {
+  const bool is_swapped = kArity == 2 && op.slot_of(0) != kLeft;
+  const bool has_mask = kArity == 3 && op.selects();
+  const DType dtype =
+      operands[has_mask || (kArity == 2 && operands[0]->is_scalar()) ? 1 : 0]->dtype();
+  Dense to;
   if (!is_real(dtype) || !op->has_loop(static_cast<int>(dtype)) ||
-      out.dtype != (gives_bool(op->family) ? DType::boolean : dtype) ||
-      (op.has(kDivides) && selected::is_integral(dtype)))
+      out.dtype != (gives_bool(op->family) ? DType::boolean : dtype) || !to.read(out))
     return false;
 
-  Matrix<kArity> matrix;
-  View views[kArity];
+  Dense in[kArity];
   uint64_t numbers[kArity];
-  bool has_tensor = false;
-  for (int operand = 0; operand < kArity; ++operand) {
-    const Operand& x = *operands[operand];
-    const int i = op.slot_of(operand) - kLeft;
+  int rank = -1;
+  unsigned covered = 0;
+  unsigned shared = to.varies;
+  LANEWISE_UNROLLED_UNLESS_COMPACT
+  for (int i = 0; i < kArity; ++i) {
+    const Operand& x = *operands[is_swapped ? 1 - i : i];
     if (x.is_scalar()) {
       if (!read_number(op, x, dtype, numbers[i])) return false;
+      in[i].data = reinterpret_cast<char*>(&numbers[i]);
       continue;
     }
-    if (x.dtype() != (operand == op.mask() ? DType::boolean : dtype)) return false;
-    matrix.inputs[i] = &(views[i] = x.view());
-    has_tensor = true;
-  }
-  if (!has_tensor || !matrix.fit(out) || (kArity != 2 && matrix.is_constant(0))) return false;
-  const Index size = size_of(out.dtype);
-  if (!kIsCompact && matrix.rows() > kMostShortRows && matrix.cols() * size < kShortRowBytes)
-    return false;
-
-  Place places[kMaxOperands] = {};
-  for (int i = 0; i < kArity; ++i) {
-    if (matrix.inputs[i] == nullptr) {
-      places[i].data = reinterpret_cast<char*>(&numbers[i]);
-      continue;
-    }
-    if (!matrix.is_apart_or_same(i, out) ||
-        (matrix.is_constant(i) && selected::is_16_bit_float(dtype) && !op.selects()))
+    if (x.dtype() != (has_mask && i == 0 ? DType::boolean : dtype) ||
+        !in[i].read(x.view(), out.shape) || !in[i].is_apart_from_or_same_as(to))
       return false;
-    places[i] = matrix.place_of(i);
+    rank = larger(rank, x.shape().rank);
+    covered |= in[i].varies;
+    shared &= in[i].varies;
   }
-  const Access access =
-      access_for(kArity, matrix.is_constant(0), matrix.is_constant(1), matrix.is_constant(2));
-  return run_loop(table, op->op, dtype, access,
-                  {{static_cast<char*>(out.data), size, matrix.cols() * size},
-                   places[0],
-                   places[1],
-                   places[2],
-                   matrix.cols(),
-                   matrix.rows(),
-                   false});
+  if (rank != out.shape.rank || covered != to.varies) return false;
+
+  // The columns are the last dimensions, up to where some input begins or ceases to vary.
+  unsigned across = to.varies;
+  Index cols = to.count;
+  Index rows = 1;
+  if (shared != to.varies) {
+    const unsigned last = across & -across;
+    unsigned changes = 0;
+    for (const Dense& x : in) changes |= (x.varies & last) != 0 ? to.varies & ~x.varies : x.varies;
+    across &= (changes & -changes) - 1;
+    cols = 1;
+    for (int back = 0; back < rank; ++back)
+      (holds(across, back) ? cols : rows) *= static_cast<Index>(out.shape.sizes[rank - 1 - back]);
+    if (!are_few_or_long(rows, cols * size_of(dtype))) return false;
+  }
+  const unsigned down = to.varies & ~across;
+  Place places[kMaxOperands] = {};
+  bool is_constant[kMaxOperands] = {};
+  LANEWISE_UNROLLED_UNLESS_COMPACT
+  for (int i = 0; i < kArity; ++i) {
+    const Dense& x = in[i];
+    const bool is_number = x.element_size == 0;
+    is_constant[i] = is_number || (x.varies & across) != across;
+    if ((x.varies & down) != 0 && (x.varies & down) != down) return false;
+    if (is_constant[i] &&
+        ((i == 0 && kArity != 2) || (!is_number && selected::is_16_bit_float(dtype) && !has_mask)))
+      return false;
+    places[i] = {x.data, is_constant[i] ? 0 : x.element_size,
+                 (x.varies & down) == 0 ? 0 : x.element_size * (is_constant[i] ? 1 : cols)};
+  }
+
+  static constexpr Params kDefaults;
+  const Access access = access_for(kArity, is_constant[0], is_constant[1], is_constant[2]);
+  const Rows all{{to.data, to.element_size, cols * to.element_size},
+                 places[0],
+                 places[1],
+                 places[2],
+                 cols,
+                 rows,
+                 false};
+  const bool has_defaults =
+      op->options.count == 0 || (op.takes(Option::alpha) && is_one(options.alpha));
+  if (has_defaults) return run_loop(table, static_cast<int>(op->op), kDefaults, dtype, access, all);
+  return !kIsCompact && run_with_options(op, operands, options, dtype, access, all, table);
 }
 
 [[gnu::noinline]] bool try_cast(const Operand& self, const Operand& source, const MutableView& out,
                                 const KernelTable& table) {
-  const View from = source.view();
-  Matrix<1> matrix;
-  matrix.inputs[0] = &from;
+  const View view = source.view();
   const Shape shape = self.shape();
+  Dense to;
+  Dense from;
   if (self.is_scalar() || source.is_scalar() || self.dtype() != out.dtype || !is_real(out.dtype) ||
-      !is_real(from.dtype) || !matrix.fit(out) || !matrix.is_apart_or_same(0, out) ||
+      !is_real(view.dtype) || !to.read(out) || !from.read(view, out.shape) ||
+      from.varies != to.varies || !from.is_apart_from_or_same_as(to) ||
       (shape.sizes == nullptr && shape.rank != 0) || shape != out.shape)
     return false;
-  run_cast(table, out, from, matrix.count());
+  run_cast(table, out, view, to.count);
   return true;
 }
 
@@ -194,13 +198,10 @@ bool try_fast_path(Op called, const Operands& operands, const MutableView& out,
       options.default_float < DType::float16 || options.default_float > DType::float64)
     return false;
   if (op.is(Op::copy)) return try_cast(*operands[0], *operands[1], out, table);
-  if (op.is(Family::assignment) || op.is(Family::closeness) ||
-      (op.takes(Option::alpha) && !is_one(options.alpha)) ||
-      (op.takes(Option::value) && !is_one(options.value)))
-    return false;
-  if (op.arity() == 2) return try_loop<2>(op, operands, out, table);
-  return op.arity() == 1 ? try_loop<1>(op, operands, out, table)
-                         : try_loop<3>(op, operands, out, table);
+  if (op.is(Family::assignment)) return false;
+  if (op.arity() == 2) return try_loop<2>(op, operands, out, options, table);
+  return op.arity() == 1 ? try_loop<1>(op, operands, out, options, table)
+                         : try_loop<3>(op, operands, out, options, table);
 }
 
 }  // namespace lanewise::detail

@@ -1,7 +1,6 @@
-// The commonest calls, which need neither checks nor a schedule of their own: a small elementwise
-// op with default options, on dense tensors of one dtype. An operand has the output's shape, or is
-// a row, a column or a number, and shares all of its memory with the output or none. A small dense
-// cast is one too.
+// The commonest calls, which need neither the general checks nor a schedule: a small elementwise op
+// on dense tensors of one dtype. An operand has the output's shape, or is a row, a column or a
+// number, and shares all of its memory with the output or none. A small dense cast is one too.
 #pragma once
 
 #include "kernels/cpu/kernel_table.h"

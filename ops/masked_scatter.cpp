@@ -16,19 +16,16 @@ bool OpCall::check_source() const {
 // It needs the dimensions in the order of their strides, unlike the scatter itself. These two keep
 // frames of their own, so that a microcontroller's stack holds one at a time.
 [[gnu::noinline]] bool OpCall::check_scatter_overlap(const MutableView& out) {
-  Views views;
-  fill_views(views);
   IterationSpace space;
-  return make_space(out, views, space, status_) &&
-         check_overlap(views, space, is_on_host(), overlapping_, status_);
+  return make_space(out, views_, space, status_) &&
+         check_overlap(views_, space, is_on_host(), overlapping_, status_);
 }
 
 [[gnu::noinline]] bool OpCall::run_scatter(const MutableView& out) {
   Scatter job;
-  fill_views(job.views);
-  job.views[kOut] = out;
+  job.views = views_;
   job.source = operands_[2]->view();
-  if (!detail::make_space(job.views, whole_, Visit::row_major, job.space, status_) ||
+  if (!detail::make_space(views_, whole_, Visit::row_major, job.space, status_) ||
       !detail::make_space<kSlotCount>({{}, job.source}, {{job.source.shape}}, Visit::row_major,
                                       job.source_space, status_))
     return false;

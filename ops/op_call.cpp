@@ -26,6 +26,7 @@ bool OpCall::read(const Options& options) {
         x.is_scalar() || ((is_on_host() || on_host_[i]) && x.view().data != nullptr);
   }
   if (!configure(step, operands_, options, result, status_)) return false;
+  follow_operands();
   return !op.is(Kind::norm) || !is_empty_ || !(options.p < 0 || options.p == kInfinity) ||
          fail(status_, Code::invalid_argument,
               "p is %, which has no value for the empty self % and other %", options.p,
@@ -64,23 +65,13 @@ int OpCall::operand_in(int slot) const {
   return operand;
 }
 
-void OpCall::fill_views(Views& views) const {
+void OpCall::follow_operands() {
   const SelectedOp op(last().op);
-  for (int i = 0; i < op.operand_count(); ++i) views[op.slot_of(i)] = operands_[i]->view();
-}
-
-// These two keep frames of their own, so that a microcontroller's stack holds one at a time.
-
-[[gnu::noinline]] bool OpCall::check_data() const {
-  Views views;
-  fill_views(views);
-  return Call::check_data(views, device_, status_);
+  for (int i = 0; i < op.operand_count(); ++i) views_[op.slot_of(i)] = operands_[i]->view();
 }
 
 [[gnu::noinline]] bool OpCall::map_or_reduce(const MutableView& out, bool is_new) {
-  Views views;
-  fill_views(views);
-  return launch(out, is_new, views, device_, status_);
+  return launch(out, is_new, views_, device_, status_);
 }
 
 }  // namespace lanewise::detail

@@ -28,13 +28,16 @@ class OpCall : public Call<kSlotCount> {
   [[nodiscard]] bool read(const Options& options);
 
   // First stage: that, and every other fault that does not concern the output.
-  [[nodiscard]] bool check_inputs(const Options& options) { return read(options) && check_data(); }
+  [[nodiscard]] bool check_inputs(const Options& options) {
+    return read(options) && check_data(views_, device_, status_);
+  }
 
   // The operands that are broadcast. The result has their shape, unless the op reduces.
   const Broadcast& broadcast() const { return whole_; }
 
   // Last stage.
   [[nodiscard]] bool run(const MutableView& out, bool is_new = false) {
+    follow_operands();
     return SelectedOp(last().op).is(Kind::scatter) ? scatter(out) : map_or_reduce(out, is_new);
   }
 
@@ -43,12 +46,12 @@ class OpCall : public Call<kSlotCount> {
 
   // The operand that the loop reads in this slot.
   int operand_in(int slot) const;
-  void fill_views(Views& views) const;
+  const Views& views() const { return views_; }
 
  private:
   bool is_on_host() const { return kIsCompact || device_.is_host(); }
   bool check_shapes();
-  bool check_data() const;
+  void follow_operands();
   bool map_or_reduce(const MutableView& out, bool is_new);
 
   // In masked_scatter.cpp.
@@ -61,6 +64,7 @@ class OpCall : public Call<kSlotCount> {
   const Device& device_;
   Status& status_;
   Operands operands_;
+  Views views_;
 };
 
 }  // namespace lanewise::detail

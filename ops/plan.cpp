@@ -154,8 +154,7 @@ Status prepare_op(Op op, const Operands& given, const MutableView* outputs, int 
     const CpuDevice device(*table, context);
     OpCall call(op, operands, device, status);
     if (!call.read(options)) return false;
-    Views views;
-    call.fill_views(views);
+    Views views = {{}, call.views()[kLeft], call.views()[kRight], call.views()[kThird]};
     auto* plan =
         make_plan(call, views, count, outputs, output_count, storage, device, *table, status);
     if (plan == nullptr) return false;

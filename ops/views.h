@@ -8,6 +8,15 @@ namespace lanewise::detail {
 // Checks that the shape has its sizes, and that none is negative. The others count on it.
 [[nodiscard]] bool check_shape(const char* argument, const Shape& shape, Status& status);
 
+// Whether the strides are so small that every element can surely be addressed.
+inline bool has_small_strides(const View& view) {
+  if (kIsCompact || sizeof(Index) < 8 || view.shape.rank > kMaxRank) return false;
+  if (view.strides == nullptr) return view.shape.rank == 0;
+  uint64_t bits = 0;
+  for (int d = 0; d < view.shape.rank; ++d) bits |= view.shape.sizes[d] | view.strides[d];
+  return bits >> 26 == 0;
+}
+
 // Checks that every element can be addressed.
 [[nodiscard]] bool check_strides(const char* argument, const View& view, Status& status);
 

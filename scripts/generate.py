@@ -20,8 +20,8 @@ NOTICE = "Generated from the op table by scripts/generate.py. Do not edit."
 # an op, and a release that adds ops adds a file.
 YAMLS = {"aten.yaml": "dist", "aten_2.yaml": list(OPS)[-1]}
 YAML_HEAD = f"""\
-# Kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over the
-# portable or optimized YAML, and link lanewise::executorch.
+# Kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over
+# the portable or optimized YAML, and link lanewise::executorch.
 # {NOTICE}
 
 """
@@ -120,8 +120,8 @@ def aten_list(kernels):
         for name, overload, types in sorted([*kernels, of_executorch])
     ]
     return (
-        "// The aten:: out overloads that Lanewise covers: the op, the overload, and the count and types\n"
-        "// of the arguments before `out`, by their names in unboxed.cpp.\n"
+        "// The aten:: out overloads that Lanewise covers: the op, the overload, and the count and\n"
+        "// types of the arguments before `out`, by their names in unboxed.cpp.\n"
         f"// {NOTICE}\n#pragma once\n\n// clang-format off\n"
         + " \\\n".join(["#define LANEWISE_FOR_EACH_ATEN_KERNEL(X)", *rows])
         + "\n// clang-format on\n"

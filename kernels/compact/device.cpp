@@ -202,12 +202,14 @@ Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sin
 }
 
 // Its loops read the 16-bit floats only through a buffer.
-bool run_loop(const KernelTable& /*table*/, Op op, DType dtype, Access /*access*/,
-              const Rows& rows) {
-  static constexpr Params kDefaults;
-  if (selected::is_16_bit_float(dtype)) return false;
-  const compact::Loop loop = compact::loop_for(static_cast<int>(op), {dtype, dtype});
-  const compact::Arguments arguments{kDefaults, {}};
+bool run_loop(const KernelTable& /*table*/, int index, const Params& params, DType dtype,
+              Access /*access*/, const Rows& rows) {
+  const SelectedOp op(index);
+  if (selected::is_16_bit_float(dtype) || op.is(Family::closeness) ||
+      (op.has(kDivides) && selected::is_integral(dtype)))
+    return false;
+  const compact::Loop loop = compact::loop_for(index, {dtype, dtype});
+  const compact::Arguments arguments{params, {}};
   for (Index row = 0; row < rows.rows; ++row) {
     const auto at = [row](const Place& x) { return StridedRow{x.data + row * x.step, x.stride}; };
     loop({at(rows.out), at(rows.left), at(rows.right), at(rows.third)}, rows.cols, arguments);
@@ -228,7 +230,8 @@ Status CpuDevice::scatter(const Scatter& job) const {
   for (Index i = 0; i < job.space.count; ++i, cursor.advance(1)) wanted += *cursor.at[kLeft] != 0;
   if (wanted > job.source_space.count) return refuse_short_source(job, wanted);
 
-  Cursor source(job.source_space, {{}, job.source}, 0);
+  const Views only_source = {{}, job.source};
+  Cursor source(job.source_space, only_source, 0);
   const int size = size_of(job.source.dtype);
   for (Index i = 0; i < job.space.count; ++i, cursor.advance(1)) {
     const bool takes = *cursor.at[kLeft] != 0;

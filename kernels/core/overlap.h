@@ -30,7 +30,8 @@ AddressRange address_range_of(const IterationSpaceOf<kTensors>& space, const Vie
   AddressRange range{address, address + size_of(view.dtype)};
   for (int d = 0; d < space.rank; ++d) {
     const Index reach = space.dims[d].stride[slot] * (space.dims[d].size - 1);
-    (reach < 0 ? range.begin : range.end) += reach;
+    range.begin += smaller<Index>(reach, 0);
+    range.end += larger<Index>(reach, 0);
   }
   return range;
 }

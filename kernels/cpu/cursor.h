@@ -7,7 +7,7 @@ namespace lanewise::detail {
 
 class Cursor {
  public:
-  Cursor(const IterationSpace& space, const Views& views, Index position) : space_(space) {
+  Cursor(const IterationSpace& space, const View* views, Index position) : space_(space) {
     for (int slot = 0; slot < kSlotCount; ++slot) {
       at[slot] = static_cast<char*>(const_cast<void*>(views[slot].data));
     }

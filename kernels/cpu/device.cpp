@@ -15,7 +15,7 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
                                  const Arenas& arenas) {
   const Tiling& tiling = schedule.tiling;
   const Value distances = schedule.results[0];
-  const auto join_terms = schedule.table.scans->join_terms[distances.size / sizeof(double)];
+  const auto join_terms = schedule.table.scans->join_terms[distances.size() / sizeof(double)];
   const double p = schedule.program.last().config.params.p;
   const Index shares = std::clamp<Index>(tiling.count / tiling.grain, 1, kMaxShares);
   NormTotal totals[kMaxShares];
@@ -41,7 +41,26 @@ constexpr auto kRelaxed = std::memory_order_relaxed;
            {&result, DType::float64}, 1);
 }
 
-Status execute_in(const Arenas& arenas, const Schedule& schedule, const View* views, Sink sink) {
+// Of a small call that stages nothing.
+bool run_only_loop(const Schedule& schedule, const View* views) {
+  const Instruction& only = schedule.instructions[0];
+  const TileSpace& space = schedule.space;
+  if (schedule.instruction_count != 1 || only.kind != Instruction::loop ||
+      only.to.home() != Value::tensor || schedule.program.number_count != 0 ||
+      space.count > kGrain || space.count != space.width)
+    return false;
+  const auto place_of = [&](int i) {
+    const int slot = i < 0 || i >= only.count ? kOut : only.from[i].index();
+    return Place{static_cast<char*>(const_cast<void*>(views[slot].data)),
+                 space.dims[0].stride[slot], 0};
+  };
+  only.looper({place_of(-1), place_of(0), place_of(1), place_of(2), space.count, 1, false},
+              schedule.program.steps->config.params);
+  return true;
+}
+
+[[gnu::noinline]] Status execute_in(const Arenas& arenas, const Schedule& schedule,
+                                    const View* views, Sink sink) {
   if (sink == Sink::norm) {
     take_norm(schedule, views, arenas);
     return {};
@@ -82,6 +101,7 @@ Status execute_in(const Arenas& arenas, const Schedule& schedule, const View* vi
 
 Status CpuDevice::execute(const ScheduleOf<kSlotCount>& schedule, const Views& views,
                           Sink sink) const {
+  if (run_only_loop(schedule, views)) return {};
   return execute_in({context_, scratch_}, schedule, views, sink);
 }
 
@@ -100,9 +120,15 @@ Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sin
   return execute({table_, program, views, sink, space}, views, sink);
 }
 
-bool run_loop(const KernelTable& table, Op op, DType dtype, Access access, const Rows& rows) {
-  static constexpr Params kDefaults;
-  table.loops_of(static_cast<int>(op), {dtype, dtype})[static_cast<int>(access)](rows, kDefaults);
+bool run_loop(const KernelTable& table, int row, const Params& params, DType dtype, Access access,
+              const Rows& rows) {
+  if (kOpInfos[row].has(kDivides) && is_integral(dtype)) {
+    const auto has_zero = table.scans->has_zero[__builtin_ctz(size_of(dtype))];
+    const Index count =
+        (rows.right.stride != 0 ? rows.cols : 1) * (rows.right.step != 0 ? rows.rows : 1);
+    if (has_zero(rows.right.data, count)) return false;
+  }
+  table.loops_of(row, {dtype, dtype})[static_cast<int>(access)](rows, params);
   return true;
 }
 

@@ -47,9 +47,10 @@ class CpuDevice final : public Device {
   const Memory* scratch_;
 };
 
-// For a call that needs no staging. The op has a loop for this dtype, and takes its default
-// options. A constant beside 16-bit floats is a float32. The first returns false if it cannot.
-bool run_loop(const KernelTable& table, Op op, DType dtype, Access access, const Rows& rows);
+// For dense operands that need no staging. The row has a loop for this dtype, and a constant beside
+// 16-bit floats is a float32. The first returns false if it cannot run, or an integer divisor is 0.
+bool run_loop(const KernelTable& table, int row, const Params& params, DType dtype, Access access,
+              const Rows& rows);
 void run_cast(const KernelTable& table, const MutableView& to, const View& from, Index count);
 
 }  // namespace lanewise::detail

@@ -14,42 +14,50 @@ class Emitter {
     int8_t guard = Instruction::kAlways;
   };
 
-  explicit Emitter(Schedule& schedule) : s_(schedule) {}
+  explicit Emitter(Schedule& schedule)
+      : s_(schedule), tile_(extent_of(s_.space.width > 1, s_.space.height() > 1)) {}
 
   Extent extent_of(bool along_cols, bool along_rows) const {
     if (s_.space.flat) return along_cols || along_rows ? kWhole : kSingle;
     return static_cast<Extent>((along_cols ? kAlongCols : 0) | (along_rows ? kAlongRows : 0));
   }
 
-  Extent extent_of_tile() const { return extent_of(s_.space.width > 1, s_.space.height() > 1); }
+  Extent extent_of_tile() const { return tile_; }
 
   Value tensor(int slot, DType dtype) {
     const TileSpace& space = s_.space;
-    bool along_cols = false;
-    for (int d = 0; d < space.span; ++d) along_cols |= space.dims[d].stride[slot] != 0;
-    return sized({Value::tensor, static_cast<uint8_t>(slot),
-                  extent_of(along_cols, space.dims[space.span].stride[slot] != 0), 0},
-                 size_of(dtype));
+    bool along_cols = space.dims[0].stride[slot] != 0;
+    for (int d = 1; d < space.span; ++d) along_cols |= space.dims[d].stride[slot] != 0;
+    const Extent extent = extent_of(along_cols, space.dims[space.span].stride[slot] != 0);
+    if ((extent & kAlongCols) != 0) s_.widest = larger(s_.widest, size_of(dtype));
+    return {Value::tensor, slot, extent, size_of(dtype)};
   }
 
   // Whether a loop can take the value's rows, or the value itself if it is a column, where they
   // are.
   bool is_contiguous(Value x) const {
     const TileSpace& space = s_.space;
-    if (x.home != Value::tensor || x.extent == kSingle) return true;
-    if (x.extent == kAlongRows) return space.dims[1].stride[x.index] == x.size;
-    return is_dense(space, space.flat ? space.span + 1 : 1, x.index, x.size);
+    if (x.home() != Value::tensor || x.extent() == kSingle) return true;
+    if (!space.flat)
+      return space.dims[x.extent() == kAlongRows ? 1 : 0].stride[x.index()] == x.size();
+    return is_dense(space, space.span + 1, x.index(), x.size());
   }
 
   Instruction& emit(Instruction::Kind kind, Value to, Value from,
                     int8_t guard = Instruction::kAlways) {
     if (guard != Instruction::kAlways) s_.guards |= 1U << guard;
-    return s_.instructions[s_.instruction_count++] = {{}, to, {from}, kind, 1, 0, guard};
+    Instruction& next = s_.instructions[s_.instruction_count++];
+    next.to = to;
+    next.from[0] = from;
+    next.kind = kind;
+    next.count = 1;
+    next.guard = guard;
+    return next;
   }
 
   void copy(Value to, const Held& from) {
     emit(Instruction::copy, to, from.value, from.guard).copier =
-        s_.table.copy_kernels->copy[__builtin_ctz(to.size)];
+        s_.table.copy_kernels->copy[__builtin_ctz(to.size())];
     release(from);
   }
 
@@ -65,15 +73,15 @@ class Emitter {
     const int index = stays ? pool.count : __builtin_ctzll(~pool.taken);
     pool.taken |= set_of(index);
     pool.count = larger(pool.count, index + 1);
-    s_.buffer_count = buffers_.count;
-    if (extent == extent_of_tile() && extent != kSingle && !holds(busy_, index)) {
+    if (extent == kSingle) return {Value::single, index, extent, size};
+    s_.buffer_count = pool.count;
+    s_.widest = larger(s_.widest, size);
+    if (extent == tile_ && !holds(busy_, index)) {
       busy_ |= set_of(index);
-      ++s_.busy_count;
+      s_.busy_bytes += size;
+      s_.widest_busy = larger(s_.widest_busy, size);
     }
-    if (extent == kAlongRows) s_.widest = larger(s_.widest, size);
-    return sized(
-        {extent == kSingle ? Value::single : Value::buffer, static_cast<uint8_t>(index), extent, 0},
-        size);
+    return {Value::buffer, index, extent, size};
   }
 
   void release(const Held& x) {
@@ -81,8 +89,8 @@ class Emitter {
   }
 
   void release(Value x) {
-    if (x.home == Value::buffer) buffers_.taken &= ~set_of(x.index);
-    if (x.home == Value::single) singles_.taken &= ~set_of(x.index);
+    if (x.home() == Value::buffer) buffers_.taken &= ~set_of(x.index());
+    if (x.home() == Value::single) singles_.taken &= ~set_of(x.index());
   }
 
  private:
@@ -91,13 +99,8 @@ class Emitter {
     int count = 0;
   };
 
-  Value sized(Value x, int size) {
-    if ((x.extent & kAlongCols) != 0) s_.widest = larger(s_.widest, size);
-    x.size = static_cast<uint8_t>(size);
-    return x;
-  }
-
   Schedule& s_;
+  Extent tile_;
   Pool buffers_, singles_;
   Set busy_ = 0;
 };

@@ -63,16 +63,6 @@ Index TileExecutor::position() const {
   return (plane * space_.height() + row_) * space_.width + col_;
 }
 
-Place TileExecutor::place_of(Value x) const {
-  if (x.home == Value::tensor) return tensors_[x.index];
-  if (x.home == Value::single) return {singles_[x.index], 0, 0};
-  if (x.home == Value::number) return {reinterpret_cast<char*>(s_.numbers + x.index), 0, 0};
-  if (x.home == Value::cell) return {cells_ + x.index * RegisterBlock::kBlockBytes, 0, 0};
-  char* data = buffers_ + x.index * tiling_.pitch;
-  if (x.extent == kAlongRows) return {data, 0, x.size};
-  return {data, x.size, x.extent == kWhole ? cols_ * x.size : 0};
-}
-
 // A bit for each guard whose instructions have to run.
 inline unsigned TileExecutor::moved_inputs() {
   unsigned moved = 0;
@@ -87,9 +77,9 @@ inline unsigned TileExecutor::moved_inputs() {
   return moved;
 }
 
-inline Rows TileExecutor::rows_of(const Instruction& instruction) const {
-  const Extent extent = instruction.to.extent;
-  const auto operand = [&](int i) {
+LANEWISE_ALWAYS_INLINE Rows TileExecutor::rows_of(const Instruction& instruction) const {
+  const Extent extent = instruction.to.extent();
+  const auto operand = [&](int i) __attribute__((always_inline)) {
     return i < instruction.count ? as_seen_over(extent, place_of(instruction.from[i])) : Place{};
   };
   Rows tile{as_seen_over(extent, place_of(instruction.to)),
@@ -100,7 +90,7 @@ inline Rows TileExecutor::rows_of(const Instruction& instruction) const {
             : extent == kAlongRows ? rows_
                                    : cols_,
             extent == kWhole ? rows_ : 1,
-            streams_ && instruction.to.home == Value::tensor};
+            streams_ && instruction.to.home() == Value::tensor};
   // Rows that follow each other in memory are one row to the loop, as a flat tile's always do.
   if (tile.rows > 1 && is_seamless(tile.out, tile.cols) && is_seamless(tile.left, tile.cols) &&
       is_seamless(tile.right, tile.cols) && is_seamless(tile.third, tile.cols)) {
@@ -109,18 +99,15 @@ inline Rows TileExecutor::rows_of(const Instruction& instruction) const {
   return tile;
 }
 
-// `width` is the number of columns in dimensions 0 to `d`.
+// For a flat tile. `width` is the number of columns in dimensions 0 to `d`.
 void TileExecutor::copy(const Instruction& instruction, Place to, Place from, int d,
                         Index width) const {
-  const Extent extent = instruction.to.extent;
-  if (d == 0) {
-    return instruction.copier({to.data, from.data, to.stride, to.step, from.stride, from.step,
-                               (extent & kAlongCols) != 0 ? width : 1,
-                               (extent & kAlongRows) != 0 ? rows_ : 1});
-  }
+  if (d == 0)
+    return instruction.copier(
+        {to.data, from.data, to.stride, to.step, from.stride, from.step, width, rows_});
   const Index inner = width / space_.dims[d].size;
   const auto stride_of = [&](Value x, Place place) {
-    return x.home == Value::tensor ? space_.dims[d].stride[x.index] : inner * place.stride;
+    return x.home() == Value::tensor ? space_.dims[d].stride[x.index()] : inner * place.stride;
   };
   const Index to_stride = stride_of(instruction.to, to);
   const Index from_stride = stride_of(instruction.from[0], from);
@@ -131,20 +118,27 @@ void TileExecutor::copy(const Instruction& instruction, Place to, Place from, in
 }
 
 inline void TileExecutor::run_staging(const Instruction& instruction) const {
-  if (instruction.kind == Instruction::copy)
-    return copy(instruction, place_of(instruction.to), place_of(instruction.from[0]),
-                space_.span - 1, cols_);
-  const Rows t = rows_of(instruction);
-  for (Index row = 0; row < t.rows; ++row) {
-    instruction.converter(t.out.data + row * t.out.step, t.left.data + row * t.left.step, t.cols);
+  const Extent extent = instruction.to.extent();
+  const Place to = place_of(instruction.to);
+  const Place from = place_of(instruction.from[0]);
+  Index cols = (extent & kAlongCols) != 0 ? cols_ : 1;
+  Index rows = (extent & kAlongRows) != 0 ? rows_ : 1;
+  if (instruction.kind == Instruction::copy) {
+    if (space_.span > 1) return copy(instruction, to, from, space_.span - 1, cols);
+    return instruction.copier(
+        {to.data, from.data, to.stride, to.step, from.stride, from.step, cols, rows});
   }
+  if (extent == kAlongRows || (is_seamless(to, cols) && is_seamless(from, cols)))
+    cols *= std::exchange(rows, 1);
+  for (Index row = 0; row < rows; ++row)
+    instruction.converter(to.data + row * to.step, from.data + row * from.step, cols);
 }
 
 // Returns the block's last instruction. Those that gather its inputs lie among its micro-ops.
 const Instruction* TileExecutor::run_register_block(const Instruction* first, unsigned moved) {
   const Instruction* last = first;
   while (last->kind != Instruction::register_block) ++last;
-  const Extent extent = last->to.extent;
+  const Extent extent = last->to.extent();
   MicroOp micro_ops[kMaxMicroOps];
   RegisterBlock block{micro_ops, 0, extent == kAlongRows ? rows_ : cols_,
                       extent == kWhole ? rows_ : 1};
@@ -156,7 +150,7 @@ const Instruction* TileExecutor::run_register_block(const Instruction* first, un
     }
     const Place place = as_seen_over(extent, place_of(at->from[0]));
     const bool streams =
-        streams_ && at->micro_kind == MicroOp::store && at->from[0].home == Value::tensor;
+        streams_ && at->micro_kind == MicroOp::store && at->from[0].home() == Value::tensor;
     micro_ops[block.count++] = {place.data, place.step, place.stride != 0 ? -1 : 0,
                                 streams ? MicroOp::stream : at->micro_kind};
     is_one_row &= is_seamless(place, block.cols);

@@ -24,7 +24,8 @@ class TileExecutor {
   Index cols() const { return cols_; }
   Index rows() const { return rows_; }
   Index count_of(Value x) const {
-    return ((x.extent & kAlongCols) != 0 ? cols_ : 1) * ((x.extent & kAlongRows) != 0 ? rows_ : 1);
+    return ((x.extent() & kAlongCols) != 0 ? cols_ : 1) *
+           ((x.extent() & kAlongRows) != 0 ? rows_ : 1);
   }
   Place place_of(Value x) const;
 
@@ -59,6 +60,17 @@ class TileExecutor {
   Staged staged_[kFusedSlots];
   alignas(16) mutable char singles_[kMaxBuffers][sizeof(Complex<double>)];
 };
+
+LANEWISE_ALWAYS_INLINE Place TileExecutor::place_of(Value x) const {
+  if (x.home() == Value::tensor) return tensors_[x.index()];
+  if (x.home() == Value::single) return {singles_[x.index()], 0, 0};
+  if (x.home() == Value::number) return {reinterpret_cast<char*>(s_.numbers + x.index()), 0, 0};
+  if (x.home() == Value::cell)
+    return {cells_ + Index{x.index()} * RegisterBlock::kBlockBytes, 0, 0};
+  char* data = buffers_ + x.index() * tiling_.pitch;
+  if (x.extent() == kAlongRows) return {data, 0, x.size()};
+  return {data, x.size(), x.extent() == kWhole ? cols_ * x.size() : 0};
+}
 
 // The memory in which a call's threads stage their tiles.
 class Arenas {

@@ -29,7 +29,8 @@ class Scatterer {
   // A piece that is not contiguous in some tensor goes through a buffer.
   void spread(Index begin, Index end, Index taken) {
     const Index available = job_.source_space.count;
-    Cursor source(job_.source_space, {{}, job_.source}, taken);
+    const Views only_source = {{}, job_.source};
+    Cursor source(job_.source_space, only_source, taken);
     for (Cursor cursor(job_.space, job_.views, begin); begin < end;) {
       const Index count = smaller(smaller(cursor.run(), end - begin), kPiece);
       Spread row{cursor.at[kOut],

@@ -17,34 +17,35 @@ bool is_constant(Extent operand, Extent loop) {
   return (operand & (loop == kAlongRows ? kAlongRows : kAlongCols)) == 0;
 }
 
-// Turns each step into instructions.
+// Turns each step into instructions. For the one step of an op, much of this is known beforehand.
+template <bool kIsOp>
 class Scheduler {
  public:
   Scheduler(const View* views, Schedule& schedule)
       : s_(schedule),
         program_(schedule.program),
         emitter_(schedule),
-        out_dtype_(views[kOut].dtype) {
+        out_dtype_(views[kOut].dtype),
+        out_(Value::tensor, kOut, emitter_.extent_of_tile(), size_of(out_dtype_)) {
     for (int input = 0; input < program_.input_count; ++input) {
       inputs_[input] = {emitter_.tensor(1 + input, views[1 + input].dtype), {}, false, 0};
     }
-    if (!reduces(s_.sink)) out_ = emitter_.tensor(kOut, out_dtype_);
-    out_.extent = emitter_.extent_of_tile();
-    for (int index = 0; index < program_.count; ++index) {
+    if (!reduces(s_.sink)) s_.widest = larger(s_.widest, out_.size());
+    for (int index = 0; index < step_count(); ++index) {
       Extent extent = kSingle;
       for (const Slot slot : step(index).config.inputs()) {
         const Source& source = step(index).source(slot);
         extent = static_cast<Extent>(extent | extent_of(source));
-        if (source.kind == Source::input) ++inputs_[source.index].reads;
+        if (is(source, Source::input)) ++inputs_[source.index].reads;
       }
-      results_[index].extent = extent;
+      extents_[index] = extent;
     }
     // These two count each element, however often its value is repeated.
-    if (s_.sink == Sink::norm || s_.sink == Sink::tally) results_[0].extent = out_.extent;
+    if (s_.sink == Sink::norm || s_.sink == Sink::tally) extents_[0] = out_.extent();
   }
 
   void schedule() {
-    for (int first = 0, last = 0; first < program_.count; first = last + 1) {
+    for (int first = 0, last = 0; first < step_count(); first = last + 1) {
       last = end_of_register_block(first);
       last > first ? add_register_block(first, last) : add_step(first);
       for (int index = 0; index < last; ++index) {
@@ -52,9 +53,10 @@ class Scheduler {
         if (first <= reader && reader <= last) emitter_.release(results_[index]);
       }
     }
-    const Value result = results_[program_.count - 1];
-    if (!reduces(s_.sink) && result.home != Value::tensor) emitter_.copy(out_, {result});
-    if (s_.sink != Sink::tally) s_.results[0] = result;
+    if (s_.sink == Sink::tally) return;
+    const Value result = results_[step_count() - 1];
+    if (!reduces(s_.sink) && result.home() != Value::tensor) emitter_.copy(out_, {result});
+    s_.results[0] = result;
   }
 
  private:
@@ -64,17 +66,22 @@ class Scheduler {
     int reads;
   };
 
-  const Step& step(int index) const { return program_.steps[index]; }
-  bool is_last(int index) const { return index + 1 == program_.count; }
+  const Step& step(int index) const { return program_.steps[kIsOp ? 0 : index]; }
+  int step_count() const { return kIsOp ? 1 : program_.count; }
+  static bool is(const Source& source, Source::Kind kind) {
+    return kIsOp ? kind == Source::input : source.kind == kind;
+  }
+  bool is_last(int index) const { return kIsOp || index + 1 == step_count(); }
 
   Extent extent_of(const Source& source) const {
-    if (source.kind == Source::number) return kSingle;
-    return source.kind == Source::input ? inputs_[source.index].in_memory.extent
-                                        : results_[source.index].extent;
+    if (is(source, Source::number)) return kSingle;
+    return is(source, Source::input) ? inputs_[source.index].in_memory.extent()
+                                     : extents_[source.index];
   }
 
   // The slot of an input that is the same in several tiles.
   int8_t guard_of(int slot) const {
+    if (s_.space.count <= kFewestElements) return Instruction::kAlways;
     for (int d = 0; d < s_.space.rank; ++d) {
       if (s_.space.dims[d].stride[slot] == 0 && s_.space.dims[d].size > 1)
         return static_cast<int8_t>(slot);
@@ -83,11 +90,10 @@ class Scheduler {
   }
 
   // An input is gathered once for all its readers.
-  Value contiguous(Input& input) {
-    if (emitter_.is_contiguous(input.in_memory)) return input.in_memory;
+  Value gather(Input& input) {
     if (!std::exchange(input.is_gathered, true)) {
-      const int8_t guard = guard_of(input.in_memory.index);
-      input.gathered = emitter_.allocate(input.in_memory.extent, input.in_memory.size,
+      const int8_t guard = guard_of(input.in_memory.index());
+      input.gathered = emitter_.allocate(input.in_memory.extent(), input.in_memory.size(),
                                          guard != Instruction::kAlways);
       emitter_.copy(input.gathered, {input.in_memory, false, guard});
     }
@@ -103,52 +109,61 @@ class Scheduler {
       s_.table.converter(std::exchange(dtype, next), next)(
           reinterpret_cast<char*>(&number), reinterpret_cast<const char*>(&before), 1);
     }
-    return {Value::number, source.index, kSingle, static_cast<uint8_t>(size_of(dtype))};
+    return {Value::number, source.index, kSingle, size_of(dtype)};
   }
 
   // Brings an operand into the dtype and the layout that the step's loop reads.
-  Held stage(int index, Slot slot, Access access) {
+  LANEWISE_ALWAYS_INLINE Held stage(int index, Slot slot, Access access) {
     const KernelConfig& config = step(index).config;
     const Source& source = step(index).source(slot);
-    const Extent loop = results_[index].extent;
-    const bool stays_constant = is_constant_in(access, slot) || access == Access::strided;
+    const bool is_read_as_constant = is_constant_in(access, slot);
+    const bool takes_strides = is_read_as_constant || access == Access::strided;
+    const bool repeats = !takes_strides && extents_[index] != kSingle &&
+                         is_constant(extent_of(source), extents_[index]);
     CastPath path = config.casts() ? CastPath{source.dtype, source.dtype} : config.cast_paths[slot];
-    if (is_constant_in(access, slot) && is_16_bit_float(path.loop) &&
-        !kOpInfos[config.row].selects())
+    if (is_read_as_constant && is_16_bit_float(path.loop) && !kOpInfos[config.row].selects())
       path.loop = DType::float32;
-    const bool repeats = is_constant(extent_of(source), loop) && !stays_constant && loop != kSingle;
-    const bool is_number = source.kind == Source::number;
-    int left = repeats ? 1 : 0;  // Instructions that it takes.
-    if (!is_number) left += (source.dtype != path.via ? 1 : 0) + (path.via != path.loop ? 1 : 0);
 
-    Held x;
-    if (source.kind == Source::input) {
-      Input& input = inputs_[source.index];
-      x.value = left == 0 && stays_constant ? input.in_memory : contiguous(input);
-      if (left > 0) x.guard = guard_of(input.in_memory.index);
-    } else if (is_number) {
-      x = {add_number(source, path), false, left > 0 ? int8_t{kOut} : Instruction::kAlways};
-    } else {
-      x.value = results_[source.index];
+    if (is(source, Source::number)) {
+      const Value number = add_number(source, path);
+      return repeats ? transform({number, false, kOut}, path.loop, {path.loop, path.loop},
+                                 extents_[index])
+                     : Held{number};
     }
+    const bool is_ready = !repeats && source.dtype == path.via && path.via == path.loop;
+    Held x;
+    if (is(source, Source::result)) {
+      x.value = results_[source.index];
+    } else {
+      Input& input = inputs_[source.index];
+      x.value = (is_ready && takes_strides) || emitter_.is_contiguous(input.in_memory)
+                    ? input.in_memory
+                    : gather(input);
+      if (!is_ready) x.guard = guard_of(1 + source.index);
+    }
+    return is_ready ? x : transform(x, source.dtype, path, repeats ? extents_[index] : kSingle);
+  }
+
+  // Converts a value along the path, and then repeats it for a loop over an extent other than
+  // kSingle.
+  Held transform(Held x, DType dtype, CastPath path, Extent loop) {
+    int left =
+        (dtype != path.via ? 1 : 0) + (path.via != path.loop ? 1 : 0) + (loop != kSingle ? 1 : 0);
     if (x.guard != Instruction::kAlways && cached_count_++ >= kMaxCached)
       x.guard = Instruction::kAlways;
-
     const auto next = [&](Extent extent, DType to) -> Held {
       const bool stays = --left == 0 && x.guard != Instruction::kAlways;
       return {emitter_.allocate(extent, size_of(to), stays), !stays, x.guard};
     };
-    DType dtype = source.dtype;
     for (const DType to : {path.via, path.loop}) {
-      if (is_number || to == dtype) continue;
-      const Held converted = next(x.value.extent, to);
+      if (to == dtype) continue;
+      const Held converted = next(x.value.extent(), to);
       emitter_.convert(converted.value, to, x, std::exchange(dtype, to));
       x = converted;
     }
-    if (!repeats) return x;
-    const Held repeated =
-        next(loop == kWhole && x.value.extent == kSingle && !s_.space.flat ? kAlongCols : loop,
-             path.loop);
+    if (loop == kSingle) return x;
+    const bool needs_one_row = loop == kWhole && x.value.extent() == kSingle && !s_.space.flat;
+    const Held repeated = next(needs_one_row ? kAlongCols : loop, dtype);
     emitter_.copy(repeated.value, x);
     return repeated;
   }
@@ -159,9 +174,13 @@ class Scheduler {
   bool prefers_strided(int index) const {
     const KernelConfig& config = step(index).config;
     if (s_.space.flat || s_.space.transposes || s_.sink == Sink::tally ||
-        step(index).checks_divisor || results_[index].extent != out_.extent)
+        step(index).checks_divisor || extents_[index] != out_.extent())
       return false;
     const bool is_large = s_.space.count > kMemoryBoundCount;
+    Index farthest = 0;
+    for (int slot = 0; slot <= program_.input_count; ++slot)
+      farthest |= std::abs(s_.space.dims[0].stride[slot]);
+    if (farthest < (is_large ? 8 : 16)) return false;
     bool is_far_apart = false;
     for (const Slot slot : {kOut, kLeft, kRight}) {
       const CastPath path = config.cast_paths[slot];
@@ -175,7 +194,7 @@ class Scheduler {
         const bool converts = source.dtype != path.via || path.via != path.loop;
         if (converts && ((extent_of(source) & kAlongCols) != 0 || is_16_bit_float(path.loop)))
           return false;
-        if (source.kind == Source::input && inputs_[source.index].reads == 1)
+        if (is(source, Source::input) && inputs_[source.index].reads == 1)
           stride = s_.space.dims[0].stride[1 + source.index];
       }
       const Index size = size_of(path.loop);
@@ -189,7 +208,7 @@ class Scheduler {
     const KernelConfig& config = step(index).config;
     const int arity = kOpInfos[config.row].arity;
     const auto constant = [&](Slot slot) {
-      return is_constant(extent_of(step(index).source(slot)), results_[index].extent);
+      return is_constant(extent_of(step(index).source(slot)), extents_[index]);
     };
     if (arity == 1 || s_.sink == Sink::tally) return Access::contiguous;
     if (loops[static_cast<int>(Access::strided)] != nullptr && prefers_strided(index))
@@ -200,19 +219,23 @@ class Scheduler {
 
   // Where a step writes, which for the last write of the last step is the output if it can be.
   Value target(int index, DType dtype, bool is_final, bool takes_strides = false) {
-    const Extent extent = results_[index].extent;
-    const bool is_output = is_final && is_last(index) && !reduces(s_.sink) && extent == out_.extent;
+    const Extent extent = extents_[index];
+    const bool is_output =
+        is_final && is_last(index) && !reduces(s_.sink) && extent == out_.extent();
     return is_output && (takes_strides || emitter_.is_contiguous(out_))
                ? out_
                : emitter_.allocate(extent, size_of(dtype));
   }
 
-  void add_step(int index) {
+  LANEWISE_ALWAYS_INLINE void add_step(int index) {
     const KernelConfig& config = step(index).config;
     const LoopsOfSignature& loops = s_.table.loops_of(config.row, config.signature());
     const Access access = choose_access(index, loops);
-    Held in[kMaxOperands];
-    for (const Slot slot : config.inputs()) {
+    Held in[kMaxOperands] = {};
+    const int arity = kOpInfos[config.row].arity;
+#pragma GCC unroll 3
+    for (const Slot slot : {kLeft, kRight, kThird}) {
+      if (slot > arity) break;
       const bool is_again = slot == kRight && access == Access::contiguous &&
                             step(index).source(kRight).is(step(index).source(kLeft)) &&
                             config.cast_paths[kRight] == config.cast_paths[kLeft];
@@ -224,7 +247,7 @@ class Scheduler {
     }
     if (step(index).checks_divisor) {
       Instruction& search = emitter_.emit(Instruction::find_zero, in[1].value, in[1].value);
-      search.finder = s_.table.scans->has_zero[__builtin_ctz(in[1].value.size)];
+      search.finder = s_.table.scans->has_zero[__builtin_ctz(in[1].value.size())];
       search.step = index;
     }
 
@@ -240,9 +263,13 @@ class Scheduler {
     } else {
       Instruction& loop = emitter_.emit(Instruction::loop, result, {});
       loop.looper = loops[static_cast<int>(access)];
-      loop.count = kOpInfos[config.row].arity;
+      loop.count = arity;
       loop.step = index;
-      for (int i = 0; i < loop.count; ++i) loop.from[i] = in[i].value;
+      for (int i = 0; i < kMaxOperands; ++i) loop.from[i] = in[i].value;
+    }
+    if (kIsOp && result.home() == Value::tensor) {
+      results_[0] = result;
+      return;
     }
     for (const Held& x : in) emitter_.release(x);
     for (const DType to : {via, stored}) {
@@ -257,8 +284,7 @@ class Scheduler {
   // The micro-op that applies the step's right operand to its left, or `load` if there is none.
   MicroOp::Kind micro_op_for(int index) const {
     const DType dtype = step(index).dtype();
-    if (!is_float(dtype) || size_of(dtype) < 4 || results_[index].extent == kSingle)
-      return MicroOp::load;
+    if (!is_float(dtype) || size_of(dtype) < 4 || extents_[index] == kSingle) return MicroOp::load;
     const auto op = static_cast<Op>(step(index).config.row);
     const MicroOp::Kind kind = op == Op::add                     ? MicroOp::add
                                : op == Op::sub || op == Op::rsub ? MicroOp::subtract
@@ -276,8 +302,7 @@ class Scheduler {
   int end_of_register_block(int first) const {
     int last = first;
     while (!is_last(last) && micro_op_for(last) != MicroOp::load &&
-           micro_op_for(last + 1) != MicroOp::load &&
-           results_[last + 1].extent == results_[first].extent &&
+           micro_op_for(last + 1) != MicroOp::load && extents_[last + 1] == extents_[first] &&
            step(last + 1).dtype() == step(first).dtype())
       ++last;
     return last;
@@ -288,7 +313,7 @@ class Scheduler {
   }
 
   void add_micro_op(int kind, int index, Slot slot) {
-    const bool constant = is_constant(extent_of(step(index).source(slot)), results_[index].extent);
+    const bool constant = is_constant(extent_of(step(index).source(slot)), extents_[index]);
     const Access access = !constant       ? Access::contiguous
                           : slot == kLeft ? Access::left_constant
                                           : Access::right_constant;
@@ -303,16 +328,15 @@ class Scheduler {
     const auto is_square = [&](int index) {
       return reads_twice(index) && micro_op_for(index) == MicroOp::multiply;
     };
-    const Value block{Value::cell, 0, results_[first].extent,
-                      static_cast<uint8_t>(size_of(step(first).dtype()))};
+    const Value block{Value::cell, 0, extents_[first], size_of(step(first).dtype())};
     for (int index = first; index <= last; ++index) {
       const auto is_running = [&](Slot slot) {
         return index > first &&
                step(index).source(slot).is({Source::result, static_cast<uint8_t>(index - 1), {}});
       };
       const bool holds_left =
-          is_running(kLeft) ||
-          (!is_running(kRight) && !is_constant(extent_of(step(index).source(kLeft)), block.extent));
+          is_running(kLeft) || (!is_running(kRight) &&
+                                !is_constant(extent_of(step(index).source(kLeft)), block.extent()));
       const Slot held = holds_left ? kLeft : kRight;
       if (!is_running(held)) add_micro_op(MicroOp::load, index, held);
       const MicroOp::Kind kind = micro_op_for(index);
@@ -328,8 +352,8 @@ class Scheduler {
       if (index == last || reader > last) {
         result = target(index, step(index).dtype(), true);
       } else if (reader > index + 1 || (reads_twice(reader) && !is_square(reader))) {
-        result.index = step(index).holder + 1;
-        s_.cell_count = larger(s_.cell_count, result.index + 1);
+        result = {Value::cell, step(index).holder + 1, block.extent(), block.size()};
+        s_.cell_count = larger(s_.cell_count, result.index() + 1);
       } else {
         results_[index] = result;
         continue;
@@ -337,16 +361,17 @@ class Scheduler {
       add_micro_op(MicroOp::store, results_[index] = result);
     }
     emitter_.emit(Instruction::register_block, block, {}).runner =
-        s_.table.scans->register_blocks[block.size / sizeof(double)];
+        s_.table.scans->register_blocks[block.size() / sizeof(double)];
   }
 
   Schedule& s_;
   const ParsedProgram& program_;
   Emitter emitter_;
   DType out_dtype_;
-  Value out_{};
+  Value out_;
   int cached_count_ = 0;
   Input inputs_[kMaxInputs];
+  Extent extents_[kMaxSteps];
   Value results_[kMaxSteps];
 };
 
@@ -370,7 +395,8 @@ bool is_worth_streaming(const Schedule& schedule, const View* views) {
 
 void Schedule::make(const View* views) {
   arrange_dimensions(program, views, space);
-  Scheduler(views, *this).schedule();
+  const bool is_op = program.count == 1 && program.number_count == 0;
+  is_op ? Scheduler<true>(views, *this).schedule() : Scheduler<false>(views, *this).schedule();
   may_stream = !reduces(sink) && !space.transposes && is_worth_streaming(*this, views);
   tiling = size_tiles(*this, kStackArenaBytes);
 }

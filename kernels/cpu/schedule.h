@@ -19,8 +19,10 @@ namespace lanewise::detail {
 
 enum Extent : uint8_t { kSingle = 0, kAlongCols = 1, kAlongRows = 2, kWhole = 3 };
 
-// Where some elements of a tile are.
-struct Value {
+// Where some elements of a tile are. It is one word, which is never written in parts: a processor
+// stalls when it reads a word back from several stores.
+class Value {
+ public:
   enum Home : uint8_t {
     tensor,
     buffer,  // Dense, in the thread's arena.
@@ -29,11 +31,20 @@ struct Value {
     cell,    // A result that only its own register block reads, a few vectors at a time.
   };
 
-  Home home;
-  uint8_t index;
-  Extent extent : 2;
-  uint8_t size : 6;  // Of an element.
+  Value() = default;
+  Value(Home home, int index, Extent extent, int size)
+      : bits_(home | extent << 3 | size << 5 | index << 10) {}
+
+  Home home() const { return static_cast<Home>(bits_ & 7); }
+  Extent extent() const { return static_cast<Extent>(bits_ >> 3 & 3); }
+  int size() const { return static_cast<int>(bits_ >> 5 & 31); }  // Of an element.
+  int index() const { return static_cast<int>(bits_ >> 10); }
+
+ private:
+  uint16_t bits_;
 };
+
+static_assert(kMaxNumbers <= 64);  // For the index.
 
 struct Instruction {
   enum Kind : uint8_t {
@@ -108,8 +119,9 @@ struct Schedule {
   int instruction_count = 0;
   int buffer_count = 0;
   int cell_count = 0;
-  int busy_count = 0;  // The buffers that have an element for each of the tile's.
-  int widest = 1;      // The largest element that varies along a row.
+  int busy_bytes = 0;  // For each element of the tile, in the buffers that have one for each.
+  int widest_busy = 0;
+  int widest = 1;  // The largest element that varies along a row.
   unsigned guards = 0;
   bool may_stream =
       false;         // Whether the output is so large that it would push itself out of the cache.

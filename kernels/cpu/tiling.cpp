@@ -8,10 +8,10 @@
 namespace lanewise::detail {
 namespace {
 
-// The buffers that a tile passes through stay in L1 together, beside the lines of its tensors.
+// The buffers that a tile passes through stay in L1 together, beside the lines of its tensors. One
+// alone takes half of this.
 constexpr Index kWorkingBytes = Index{16} * 1024;
-constexpr Index kStagedTileBytes = 8192;
-constexpr Index kFewestElements = 512;  // Below this the cost of each instruction shows.
+constexpr Index kNormTileBytes = 8192;
 
 // Of the widest dtype, in a tile that is transposed or not staged at all.
 constexpr Index kLargeTileBytes = Index{32} * 1024;
@@ -41,7 +41,9 @@ bool prefers_flat(const ParsedProgram& program, const View* views, const TileSpa
   }
   const Index bytes = space.dims[0].size * narrowest;
   const Index vector = program.count > 1 ? 64 : 32;
-  if (bytes < 2 * vector || space.dims[0].size * space.dims[1].size <= kMaxSpanWidth) return true;
+  if (bytes < 2 * vector || (program.count > 1 && space.dims[0].size < 32) ||
+      space.dims[0].size * space.dims[1].size <= kMaxSpanWidth)
+    return true;
   if (bytes >= 512) return false;
   for (int slot = 0; slot <= program.input_count; ++slot) {
     if (space.dims[1].stride[slot] != 0 && !is_dense(space, 2, slot, size_of(views[slot].dtype)))
@@ -63,13 +65,6 @@ int transposed_dimension(int input_count, const TileSpace& space) {
 }
 
 }  // namespace
-
-bool is_dense(const TileSpace& space, int count, int slot, Index size) {
-  for (const auto* dim = space.dims; dim < space.dims + count; size *= dim++->size) {
-    if (dim->size > 1 && dim->stride[slot] != size) return false;
-  }
-  return true;
-}
 
 void arrange_dimensions(const ParsedProgram& program, const View* views, TileSpace& space) {
   auto* dims = space.dims;
@@ -98,11 +93,13 @@ Tiling size_tiles(const Schedule& schedule, Index arena_bytes) {
   Index bytes = kLargeTileBytes;
   if (schedule.sink == Sink::norm) {
     // The order of its sum depends on the tiles, so they do not depend on the host.
-    bytes = kStagedTileBytes;
+    bytes = kNormTileBytes;
     arena_bytes = kStackArenaBytes;
-  } else if (schedule.busy_count > 0 && !space.transposes) {
-    bytes =
-        std::clamp(kWorkingBytes / schedule.busy_count, kFewestElements << shift, kStagedTileBytes);
+  } else if (schedule.busy_bytes > 0 && !space.transposes && space.count > kFewestElements) {
+    bytes = smaller(larger(kWorkingBytes / larger(schedule.busy_bytes, 2 * schedule.widest_busy),
+                           kFewestElements)
+                        << shift,
+                    bytes);
   }
   const Index room = arena_bytes - schedule.cell_count * RegisterBlock::kBlockBytes;
   Index padding = kPadding;
@@ -122,7 +119,7 @@ Tiling size_tiles(const Schedule& schedule, Index arena_bytes) {
     tiling.cols = smaller(space.width, most_cols);
     Index rows = space.flat && tiling.cols < space.width ? 1 : capacity / tiling.cols;
     // What is staged once for all of a tile's rows had better serve many.
-    if (schedule.busy_count == 0 && schedule.buffer_count > 0) rows = larger<Index>(rows, 16);
+    if (schedule.busy_bytes == 0 && schedule.buffer_count > 0) rows = larger<Index>(rows, 16);
     if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
     tiling.rows = smaller(rows, height);
     tiling.count = divide_up(space.width, tiling.cols) * divide_up(height, tiling.rows);

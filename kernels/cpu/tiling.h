@@ -5,11 +5,19 @@
 
 namespace lanewise::detail {
 
+// In a tile of fewer, the cost of each instruction shows.
+constexpr Index kFewestElements = 512;
+
 // Orders and pads the dimensions, and chooses whether tiles are flat.
 void arrange_dimensions(const ParsedProgram& program, const View* views, TileSpace& space);
 
 // Whether the first `count` dimensions of a tensor are one contiguous run.
-bool is_dense(const TileSpace& space, int count, int slot, Index size);
+inline bool is_dense(const TileSpace& space, int count, int slot, Index size) {
+  for (const auto* dim = space.dims; dim < space.dims + count; size *= dim++->size) {
+    if (dim->size > 1 && dim->stride[slot] != size) return false;
+  }
+  return true;
+}
 
 Tiling size_tiles(const Schedule& schedule, Index arena_bytes);
 

@@ -39,7 +39,7 @@ class _Watcher(Loader):
 
 
 def when_imported(name: str, then: Callable[[], object]) -> None:
-    """Calls `then` as soon as the module has been imported, which may be now. It cannot fail that."""
+    """Calls `then` once the module is imported, which may be now. A failure is only logged."""
     then = optional(name)(then)
     if name in sys.modules:
         then()

@@ -1,6 +1,6 @@
 """All that the package takes from torch's private APIs.
 
-Each is looked up where it is used, so one that a release of torch has moved fails only that feature.
+Each is looked up where it is used, so one that torch has moved fails only that feature.
 """
 
 import logging

@@ -1,5 +1,5 @@
-# Kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over the
-# portable or optimized YAML, and link lanewise::executorch.
+# Kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over
+# the portable or optimized YAML, and link lanewise::executorch.
 # Generated from the op table by scripts/generate.py. Do not edit.
 
 - {op: add.Scalar_out, kernels: [{arg_meta: null, kernel_name: "lanewise::add_Scalar_out"}]}

@@ -148,14 +148,12 @@ def test_the_yaml_merges_over_the_portable_one_and_every_route_runs_every_kernel
         return [name if "::" in name else f"aten::{name}" for name in names], entries
 
     theirs, ours = EXECUTORCH / "kernels" / "portable", [call for call, _ in drop_in_calls()]
-    both_yamls = tmp_path / "lanewise.yaml"
-    both_yamls.write_text(YAML.read_text() + YAML.with_name("aten_2.yaml").read_text())
+    joined = tmp_path / "lanewise.yaml"
+    joined.write_text(YAML.read_text() + YAML.with_name("aten_2.yaml").read_text())
     assert len(names_in(YAML)[0]) == 75  # As it was released: a new op goes into a new file.
-    merge_yaml.merge(both_yamls, theirs / "functions.yaml", tmp_path)
+    merge_yaml.merge(joined, theirs / "functions.yaml", tmp_path)
     names, entries = names_in(tmp_path / "merged.yaml")
-    assert sorted(names) == sorted(
-        {*names_in(both_yamls)[0], *names_in(theirs / "functions.yaml")[0]}
-    )
+    assert sorted(names) == sorted({*names_in(joined)[0], *names_in(theirs / "functions.yaml")[0]})
     replaced = [n for n, e in zip(names, entries, strict=True) if "lanewise::" in str(e["kernels"])]
     assert sorted(replaced) == sorted(call[0] for call in ours)
     assert names_in(theirs / "custom_ops.yaml")[1][0]["func"] in YAML.read_text()
@@ -163,9 +161,7 @@ def test_the_yaml_merges_over_the_portable_one_and_every_route_runs_every_kernel
     (tmp_path / "templates").mkdir()
     for name, text in TEMPLATES.items():
         (tmp_path / "templates" / name).write_text(text)
-    gen_oplist.main(
-        [f"--output_path={tmp_path}/selected.yaml", f"--ops_schema_yaml_path={both_yamls}"]
-    )
+    gen_oplist.main([f"--output_path={tmp_path}/selected.yaml", f"--ops_schema_yaml_path={joined}"])
     aten = Path(torchgen.__file__).parent / "packaged" / "ATen" / "native"
     output_of(
         sys.executable, "-m", "executorch.codegen.gen", "--source-path=.", "--install-dir=.",
