@@ -9,28 +9,18 @@
 
 namespace lanewise {
 
-namespace detail {
-namespace {
-
-[[gnu::noinline]] bool apply_in_general(Op op, const Operands& operands, const MutableView& out,
-                                        const Options& options, const CpuDevice& device,
-                                        Status& status) {
-  if (!check_op(op, operands, status)) return false;
-  OpCall call(op, operands, device, status);
-  return call.check_inputs(options) && call.run(out);
-}
-
-}  // namespace
-}  // namespace detail
-
 Status detail::apply_to(Op op, const Operands& operands, const MutableView& out,
                         const Options& options, const Context& context) {
   Status status;
-  const KernelTable* table = chosen_table(status);
-  if (table == nullptr ||
-      !(try_fast_path(op, operands, out, options, *table) ||
-        apply_in_general(op, operands, out, options, {*table, context}, status)))
-    name_error(op, status);
+  if (const KernelTable* table = chosen_table(status)) {
+    if (try_fast_path(op, operands, out, options, *table)) return status;
+    if (check_op(op, operands, status)) {
+      const CpuDevice device(*table, context);
+      OpCall call(op, operands, device, status);
+      if (call.check_inputs(options) && call.run(out)) return status;
+    }
+  }
+  name_error(op, status);
   return status;
 }
 

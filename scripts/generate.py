@@ -120,8 +120,8 @@ def aten_list(kernels):
         for name, overload, types in sorted([*kernels, of_executorch])
     ]
     return (
-        "// The aten:: out overloads that Lanewise covers: the op, the overload, and the count and\n"
-        "// types of the arguments before `out`, by their names in unboxed.cpp.\n"
+        "// The aten:: out overloads that Lanewise covers: the op, the overload, and the count\n"
+        "// and types of the arguments before `out`, by their names in unboxed.cpp.\n"
         f"// {NOTICE}\n#pragma once\n\n// clang-format off\n"
         + " \\\n".join(["#define LANEWISE_FOR_EACH_ATEN_KERNEL(X)", *rows])
         + "\n// clang-format on\n"

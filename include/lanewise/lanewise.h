@@ -84,8 +84,8 @@ Result<const Plan*> prepare(const char* program, const View* inputs, int count,
 // Takes a pointer for each input and output of prepare, and ignores that of a number. It refuses
 // null pointers, overlaps and zero divisors as apply does.
 //
-// Scratch memory is optional. With kScratchBytesPerThread of it for each thread, transposed operands
-// take larger tiles. The call then uses no more threads than it has scratch for.
+// Scratch memory is optional. With kScratchBytesPerThread of it for each thread, transposed
+// operands take larger tiles. The call then uses no more threads than it has scratch for.
 Status run(const Plan* plan, const void* const* inputs, int count, void* const* outputs,
            int output_count, const Context& context = {}, Memory scratch = {});
 

@@ -97,10 +97,9 @@ class Assembler {
     const auto run = static_cast<int>(kPackBytes / word_size());
     const StridedTensor& elements = tensor.elements;
     const OffsetCalculator& calculator = elements.calculator;
-    tensor.is_packed = calculator.stride() == 1 && offset_calculator.has_aligned_runs(run) &&
+    tensor.is_packed = calculator.stride() == 1 && calculator.has_aligned_runs(run) &&
                        is_aligned(elements.data, run * elements.size);
-    tensor.repeats =
-        calculator.stride() == 0 && offset_calculator.has_even_runs(run) && elements.aligned;
+    tensor.repeats = calculator.stride() == 0 && calculator.has_even_runs(run) && elements.aligned;
   }
 
   void emit(int code, int target = 0, int index = 0) {

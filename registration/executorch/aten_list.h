@@ -1,5 +1,5 @@
-// The aten:: out overloads that Lanewise covers: the op, the overload, and the count and
-// types of the arguments before `out`, by their names in unboxed.cpp.
+// The aten:: out overloads that Lanewise covers: the op, the overload, and the count
+// and types of the arguments before `out`, by their names in unboxed.cpp.
 // Generated from the op table by scripts/generate.py. Do not edit.
 #pragma once
 

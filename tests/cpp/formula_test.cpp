@@ -198,6 +198,13 @@ TEST_F(Formulas, HoldTheirPartsByValue) {
   EXPECT_THAT(outs_, ElementsAre(3, 6, 12, 12, 15, 18));
 }
 
+TEST_F(Formulas, HaveTheLowestVersionThatServes) {
+  EXPECT_STREQ(Program(sqrt(x)).text(), "1 float32; sqrt x0");
+  EXPECT_STREQ(Program(exp(-x)).text(), "2 float32; neg x0; exp t0");
+  ASSERT_TRUE(evaluate(exp(-x), out).ok());
+  EXPECT_FLOAT_EQ(outs_[2], std::exp(-2.0F));
+}
+
 TEST_F(Formulas, ShareWhatRepeats) {
   const Program program((x + y) * (View(x) + y) - (y + x));
   EXPECT_STREQ(program.text(), "1 float32; add x0 x1; mul t0 t0; add x1 x0; sub t1 t2");

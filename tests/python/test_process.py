@@ -145,3 +145,45 @@ def test_with_no_gpu_the_cpu_ops_work_and_the_gpu_benchmark_says_why_it_cannot()
     assert output_of(code, CUDA_VISIBLE_DEVICES="") == "3.0 False"
     done = run_python("-m", "lanewise.bench", "--device", "cuda", CUDA_VISIBLE_DEVICES="")
     assert (done.returncode, "--device cuda, but" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "import torch.jit._builtins as m; del m._register_builtin",
+        "import torch.distributed.tensor.experimental as m; del m.register_sharding",
+    ],
+)
+def test_a_private_api_that_has_moved_costs_only_its_feature(damage):
+    code = f"{damage}; import lanewise, torch; print(lanewise.add(torch.ones(()), 2).item())"
+    done = run_python("-W", "error::UserWarning", "-c", code)
+    assert (done.returncode, done.stdout) == (0, "3.0\n"), done.stderr
+    assert "lanewise does not work with" in done.stderr
+
+
+def test_a_failed_registration_does_not_fail_the_import_that_sets_it_off():
+    code = "import sys, lanewise; sys.modules['lanewise._sharding'] = None; "
+    done = run_python("-c", code + "import torch.distributed.tensor")
+    assert done.returncode == 0, done.stderr
+    assert "lanewise does not work with torch.distributed.tensor" in done.stderr
+
+
+SMALL_STACKS = """
+import threading, torch, lanewise
+x = torch.rand(700, 700) + 1
+mask, powers = x > 1.5, x.T.double() ** x
+def work():
+    assert lanewise.compare(lanewise.pow(x.T.double(), x), powers).mismatches == 0
+    assert lanewise.allclose(torch.ops.lanewise.fused([x.T, x.double()], "1 float32; pow x0 x1; neg t0"), -powers)
+    assert lanewise.equal(lanewise.masked_scatter(x, mask, x.T), scattered)
+    assert lanewise.dist(x, x.T, 3) > 0
+    print("done")
+scattered = x.masked_scatter(mask, x.T)
+threading.stack_size(64 * 1024)
+threading.Thread(target=work).start()
+"""  # noqa: E501
+
+
+def test_threads_with_stacks_of_64_kib():
+    done = run_python("-c", SMALL_STACKS, OMP_STACKSIZE="64K", OMP_NUM_THREADS="3")
+    assert (done.returncode, done.stdout) == (0, "done\n"), done.stderr

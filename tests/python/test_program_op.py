@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import lanewise
-from support import DEVICE, FLOATS, assert_same, needs_torchscript
+from support import DEVICE, FLOATS, assert_same, needs_torchscript, ops
 
 fused = torch.ops.lanewise.fused
 POLYNOMIAL = "1 float32; pow x0 2; mul 3 t0; mul 4 x0; sub t1 t2; add t3 5"
@@ -141,3 +141,14 @@ class TestInTorch:
             return torch.ops.lanewise.fused([x], "1 float32; neg x0")
 
         assert_same(torch.jit.script(negated)(X), -X)
+
+
+def test_a_known_text_is_still_read_for_each_call_s_dtypes_and_shapes():
+    text = "1 float32; add x0 x1; mul t0 3"
+    x = torch.arange(6.0).view(2, 3)
+    for y in (x, x.double(), torch.tensor(2.5).double(), x[0], x.int(), x):
+        assert_same(ops.fused([x, y], text), (x + y) * 3)
+    with pytest.raises(RuntimeError, match=r"step 0 \(add\): self \[2, 3\] and other \[3, 2\]"):
+        ops.fused([x, x.T], text)
+    for y, is_equal in ((x, True), (x[None], False), (x, True)):
+        assert ops.fused([x, y], "1 float32; equal x0 x1").item() is is_equal

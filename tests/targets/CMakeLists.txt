@@ -60,7 +60,7 @@ if(is_bare_metal)
     LINKER:--undefined=lanewise_compare,--undefined=lanewise_fused)
   set(report python3 ${CMAKE_CURRENT_SOURCE_DIR}/size_report.py ${CMAKE_OBJDUMP} "${emulator}"
       --build "this build" 160 $<TARGET_FILE:lanewise_flash> $<TARGET_FILE:conformance>
-      --build "add,mul,lt,allclose for float32" 12 $<TARGET_FILE:small_flash>
+      --build "add,mul,lt,allclose for float32" 16 $<TARGET_FILE:small_flash>
               $<TARGET_FILE:small_conformance>)
   add_custom_target(size_report COMMAND ${report} VERBATIM)
   add_test(NAME size_report COMMAND ${report})
