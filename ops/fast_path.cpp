@@ -15,7 +15,7 @@ namespace {
 
 // Many short rows are better staged into one long row.
 bool are_few_or_long(Index rows, Index bytes) {
-  return kIsCompact || rows <= 16 || bytes >= (rows <= 64 ? 32 : 512);
+  return kIsCompact || rows <= 32 || bytes >= (rows <= 64 ? 32 : 512);
 }
 
 // A dense tensor, as it lies against the output.
@@ -188,6 +188,28 @@ template <int kArity>
   return true;
 }
 
+// Beside a float32 or float64 tensor, a tiny one of an earlier dtype is cast to that first.
+[[gnu::noinline]] bool try_promoting(SelectedOp op, Operands operands, const MutableView& out,
+                                     const Options& options, const KernelTable& table) {
+  constexpr Index kMostElements = 256;
+  const int narrow = operands[0]->dtype() < operands[1]->dtype() ? 0 : 1;
+  const DType dtype = operands[1 - narrow]->dtype();
+  const View view = operands[narrow]->view();
+  Dense to;
+  Dense from;
+  if (gives_bool(op->family) || (op.has(kSubtracts) && view.dtype == DType::boolean) ||
+      (dtype != DType::float32 && dtype != DType::float64) || !is_real(dtype) ||
+      !is_real(view.dtype) || out.dtype != dtype || !to.read(out) || !from.read(view, out.shape) ||
+      from.count > kMostElements || !from.is_apart_from_or_same_as(to))
+    return false;
+  double elements[kMostElements];
+  const MutableView cast{elements, dtype, view.shape};
+  run_cast(table, cast, view, from.count);
+  const Operand promoted(cast);
+  operands[narrow] = &promoted;
+  return try_loop<2>(op, operands, out, options, table);
+}
+
 }  // namespace
 
 bool try_fast_path(Op called, const Operands& operands, const MutableView& out,
@@ -199,7 +221,12 @@ bool try_fast_path(Op called, const Operands& operands, const MutableView& out,
     return false;
   if (op.is(Op::copy)) return try_cast(*operands[0], *operands[1], out, table);
   if (op.is(Family::assignment)) return false;
-  if (op.arity() == 2) return try_loop<2>(op, operands, out, options, table);
+  if (op.arity() == 2) {
+    const bool promotes = !kIsCompact && operands[0]->dtype() != operands[1]->dtype() &&
+                          operands[0]->shape().rank > 0 && operands[1]->shape().rank > 0;
+    return promotes ? try_promoting(op, operands, out, options, table)
+                    : try_loop<2>(op, operands, out, options, table);
+  }
   return op.arity() == 1 ? try_loop<1>(op, operands, out, options, table)
                          : try_loop<3>(op, operands, out, options, table);
 }

@@ -1,6 +1,7 @@
 // The commonest calls, which need neither the general checks nor a schedule: a small elementwise op
 // on dense tensors of one dtype. An operand has the output's shape, or is a row, a column or a
-// number, and shares all of its memory with the output or none. A small dense cast is one too.
+// number, and shares all of its memory with the output or none. A small dense cast is one too, and
+// so is a tiny tensor that is promoted to the float32 or float64 beside it.
 #pragma once
 
 #include "kernels/cpu/kernel_table.h"

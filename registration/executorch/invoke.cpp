@@ -11,7 +11,8 @@
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
 #include "ops/compare.h"
-#include "ops/entry.h"
+#include "ops/fast_path.h"
+#include "ops/op_call.h"
 #include "ops/program_call.h"
 #include "registration/executorch/output.h"
 #include "registration/executorch/registry.h"
@@ -39,16 +40,6 @@ void report(KernelRuntimeContext& context, const Status& status) {
   const bool is_unsupported =
       code == Code::unsupported_dtype || code == Code::limit_exceeded || code == Code::left_out;
   context.fail(is_unsupported ? Error::NotSupported : Error::InvalidArgument);
-}
-
-Status run(Request& request, const MutableView& out) {
-  // Integers divide into the default dtype of the export, which only `out` still knows.
-  if (detail::is_float(out.dtype)) request.options.default_float = out.dtype;
-  const Operand* in = request.operands;
-  const int count = request.row().operands.count();
-  return detail::apply_to(request.op,
-                          {&in[0], count > 1 ? &in[1] : nullptr, count > 2 ? &in[2] : nullptr}, out,
-                          request.options, kThreads);
 }
 
 // These two are like invoke, for the ops that are no row of the table.
@@ -114,16 +105,22 @@ void unbox(KernelRuntimeContext& context, const char* event, Arguments stack,
 bool try_op(Op op, KernelKind form, Arguments arguments, EValue& out, Status& status) {
   Request request(op, status);
   Output output(status);
-  const bool is_ready =
-      output.read(out) &&
-      (form == KernelKind::cast ? request.read_cast(arguments, output.view().dtype)
-                                : request.read(arguments)) &&
-      output.fit(request);
-  if (!is_ready) {
-    detail::Message::prefix(status, detail::info_of(op).name);
-  } else if (detail::passes(status, [&] { return run(request, output.view()); })) {
-    return true;
+  const MutableView& to = output.view();
+  const detail::KernelTable* table = detail::chosen_table(status);
+  if (table != nullptr && output.read(out) &&
+      (form == KernelKind::cast ? request.read_cast(arguments, to.dtype)
+                                : request.read(arguments))) {
+    // Integers divide into the default dtype of the export, which only `out` still knows.
+    if (detail::is_float(to.dtype)) request.options.default_float = to.dtype;
+    const detail::Operands operands = request.pointers();
+    if (detail::try_fast_path(request.op, operands, to, request.options, *table)) return true;
+    if (detail::check_op(request.op, operands, status) && output.fit(request)) {
+      const detail::CpuDevice device(*table, kThreads);
+      detail::OpCall call(request.op, operands, device, status);
+      if (call.check_inputs(request.options) && call.run(to)) return true;
+    }
   }
+  detail::name_error(request.op, status);
   output.restore();
   return false;
 }

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "kernels/program.h"
+#include "ops/promotion.h"
 #include "registration/executorch/tensors.h"
 
 namespace lanewise::et {
@@ -31,6 +32,11 @@ class Request {
   [[nodiscard]] bool read_compare(Arguments arguments, Tolerance& tolerance);
 
   const detail::OpInfo& row() const { return detail::info_of(op); }
+
+  detail::Operands pointers() const {
+    const int count = row().operands.count();
+    return {&operands[0], count > 1 ? &operands[1] : nullptr, count > 2 ? &operands[2] : nullptr};
+  }
 
   Op op;  // Not the one called for a rounding mode, or for a clamp with one bound.
   Operand operands[detail::kMaxOperands] = {false, false, false};

@@ -26,9 +26,9 @@ TEST(FastPath, AgreesWithTheGeneralPath) {
     const Sizes usual = any(shapes);
     std::vector<Tensor> tensors;
     for (int i = 0; i < list.count(); ++i) {
-      const DType own = random() % 16 == 0 ? any_dtype_at(random())
-                        : i == list.mask   ? DType::boolean
-                                           : dtype;
+      const DType own = random() % 6 == 0 ? any_dtype_at(random())
+                        : i == list.mask  ? DType::boolean
+                                          : dtype;
       tensors.emplace_back(own, random() % 3 == 0 ? any(shapes) : usual).fill(random, false);
     }
     std::vector<Operand> in = views_of(tensors);
@@ -45,7 +45,7 @@ TEST(FastPath, AgreesWithTheGeneralPath) {
     }
     ASSERT_TRUE(has_same_memory(out, expected)) << described(op, in) << " in round " << round;
   }
-  EXPECT_GT(taken, 6000);
+  EXPECT_GT(taken, 5000);
 }
 
 TEST(FastPath, TakesRowsColumnsAndNumbersButNoPartialOverlap) {

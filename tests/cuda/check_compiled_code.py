@@ -6,15 +6,18 @@ Usage: check_compiled_code.py CUOBJDUMP LIBRARY
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 # With more, a multiprocessor holds under three blocks, and too few loads are in flight.
 MOST_REGISTERS = 80
 # From sm_100 on, compare's kernels fit in that only by spilling, so they have room for two blocks.
 MOST_REGISTERS_FOR_TWO_BLOCKS = 128
 
+TABLE = (Path(__file__).parents[2] / "include/lanewise/detail/op_table.h").read_text()
+UNARY = "|".join(["CastKernel", *(f"<{f}," for f in re.findall(r"X\(\w+, (\w+), map, 1,", TABLE))])
 # where and masked_fill have three too, but their mask is read as bytes.
 TERNARY = "Clamp|Interpolate|Affine|AddProduct"
-DIVIDING = "Divi|Power|Arctangent|AddProduct<true>"
+DIVIDING = "Divi|SquareRoot|Power|Arctangent|AddProduct<true>"
 
 
 def run(*command, text=None):
@@ -44,7 +47,7 @@ def faults_of(name, code):
         if not ("STS" in code and "LDS" in code):
             yield "has no tile in shared memory"
         return
-    inputs = 1 if re.search("Identity|CastKernel", name) else 3 if re.search(TERNARY, name) else 2
+    inputs = 1 if re.search(UNARY, name) else 3 if re.search(TERNARY, name) else 2
     if len(re.findall(r"LDG\.E\.128", code)) < 2 * inputs:
         yield "lacks a 128-bit load for each input's two packs"
     gives_bool = re.search(r"VectorKernel<(Comparison|IsClose|Logical)", name)
