@@ -73,7 +73,9 @@ bool Request::read_operand(int index, const char* name, const EValue& value) {
   }
   if (!value.isTensor()) return refuse(name, "a tensor or a number", value, status_);
   if (!tensors_[index].read(name, value.toTensor(), status_)) return false;
-  operands[index] = tensors_[index].view();
+  // In place and by member: a copy of what has just been written in parts would stall.
+  const MutableView& x = tensors_[index].view();
+  new (&operands[index]) Operand(View{x.data, x.dtype, {x.shape.sizes, x.shape.rank}, x.strides});
   return true;
 }
 

@@ -16,25 +16,32 @@
 namespace lanewise::torch_adapter {
 namespace {
 
-// The core's view of a request's operands, which follows their tensors' data only when it is told.
+// The core's view of a request's operands and options. It follows a tensor's data only when told
+// to.
 class RequestOperands {
  public:
   explicit RequestOperands(const Request& request)
-      : request_(request), all_{operand(0), operand(1), operand(2)} {}
+      : request_(request), all_{operand(0), operand(1), operand(2)}, options_(request.options()) {}
 
   detail::Operands pointers() const {
     const int count = request_.count();
     return {&all_[0], count > 1 ? &all_[1] : nullptr, count > 2 ? &all_[2] : nullptr};
   }
 
+  const Options& options() const { return options_; }
   Operand& operator[](int i) { return all_[i]; }
   void follow(int i) { all_[i] = operand(i); }
 
-  // For tensors on the CPU.
-  bool try_fast_path(const MutableView& out, const Options& options) const {
+  // For an output on the CPU.
+  bool try_fast_path(const MutableView& out) const {
+    for (int i = 0; i < request_.count(); ++i) {
+      const at::Tensor* x = request_.tensor(i);
+      if (x != nullptr && !(x->is_cpu() && x->is_contiguous())) return false;
+    }
     Status unused;
     const detail::KernelTable* table = detail::chosen_table(unused);
-    return table != nullptr && detail::try_fast_path(request_.op, pointers(), out, options, *table);
+    return table != nullptr &&
+           detail::try_fast_path(request_.op, pointers(), out, options_, *table);
   }
 
  private:
@@ -47,33 +54,19 @@ class RequestOperands {
 
   const Request& request_;
   Operand all_[detail::kMaxOperands];
+  Options options_;
 };
-
-bool try_fast_path_into(const at::Tensor& out, const Request& request) {
-  if (!out.is_cpu() || out.numel() > detail::kGrain || !has_dtype(out.scalar_type()) ||
-      request.row().kind != detail::Kind::map)
-    return false;
-  for (int i = 0; i < request.count(); ++i) {
-    if (const at::Tensor* x = request.tensor(i); x != nullptr && !(x->defined() && x->is_cpu()))
-      return false;
-  }
-  // First, since the first write to a lazy clone moves its data.
-  const MutableView view =
-      to_mutable_view(out, to_dtype({request.name(), "out"}, out.scalar_type()));
-  return RequestOperands(request).try_fast_path(view, request.options());
-}
 
 // A call whose inputs have passed their checks.
 class Invocation {
  public:
-  explicit Invocation(const Request& request)
+  Invocation(const Request& request, RequestOperands& operands)
       : request_(request),
-        operands_(request),
+        operands_(operands),
         placement_(request),
-        options_(request.options()),
         call_(request.op, operands_.pointers(), placement_.device(), status_,
               placement_.on_host()) {
-    check(call_.check_inputs(options_));
+    check(call_.check_inputs(operands_.options()));
     if (!request.row().reduces()) shape_ = sizes_of(call_.broadcast());
     const DType result = call_.result_dtype();
     if (request.op == Op::copy && detail::is_complex(operands_[1].dtype()) &&
@@ -87,8 +80,7 @@ class Invocation {
     at::Tensor out = new_output(shape_, result_strides(request_, shape_, dtype),
                                 to_scalar_type(dtype), placement_.where());
     const MutableView view = to_mutable_view(out, dtype);
-    check((placement_.is_host() && operands_.try_fast_path(view, options_)) ||
-          call_.run(view, true));
+    check((placement_.is_host() && operands_.try_fast_path(view)) || call_.run(view, true));
     return out;
   }
 
@@ -148,9 +140,8 @@ class Invocation {
   }
 
   const Request& request_;
-  RequestOperands operands_;
+  RequestOperands& operands_;
   Placement placement_;
-  Options options_;
   Status status_;
   detail::OpCall call_;
   at::DimVector shape_;
@@ -159,10 +150,21 @@ class Invocation {
 }  // namespace
 
 at::Tensor invoke(const Request& request) {
-  if (request.out == nullptr) return Invocation(request).into_new();
-  check_tensor({request.name(), request.overload.form == Form::out ? "out" : "self"}, *request.out);
-  if (!try_fast_path_into(*request.out, request)) Invocation(request).into(*request.out);
-  return *request.out;
+  if (request.out == nullptr) {
+    RequestOperands operands(request);
+    return Invocation(request, operands).into_new();
+  }
+  const at::Tensor& out = *request.out;
+  check_tensor({request.name(), request.overload.form == Form::out ? "out" : "self"}, out);
+  const bool may_be_fast = request.row().kind == detail::Kind::map && out.is_cpu() &&
+                           out.numel() <= detail::kGrain && has_dtype(out.scalar_type());
+  // Before the operands, since the first write to a lazy clone moves its data.
+  const MutableView view =
+      may_be_fast ? to_mutable_view(out, to_dtype({request.name(), "out"}, out.scalar_type()))
+                  : MutableView();
+  RequestOperands operands(request);
+  if (!may_be_fast || !operands.try_fast_path(view)) Invocation(request, operands).into(out);
+  return out;
 }
 
 void run_on_backend(const Overload& overload, c10::DispatchKeySet /*keys*/, c10::Stack& stack) {

@@ -19,14 +19,17 @@ void run_on_torch_pool(void* /*pool*/, int64_t count, int64_t grain, Task task, 
 // Room for the tiles of each thread of the pool, whose stacks may be small. Only the pages that a
 // call stages into are ever touched.
 const Memory* scratch_of_this_thread() {
-  thread_local std::unique_ptr<char[]> block;
-  thread_local Memory scratch;
+  thread_local struct {
+    std::unique_ptr<char[]> block;
+    Memory memory;
+  } scratch;
+  auto& [block, memory] = scratch;
   const size_t bytes = kScratchBytesPerThread * at::get_num_threads();
-  if (scratch.bytes != bytes) {
+  if (memory.bytes != bytes) {
     block = std::make_unique_for_overwrite<char[]>(bytes);
-    scratch = {block.get(), bytes};
+    memory = {block.get(), bytes};
   }
-  return &scratch;
+  return &memory;
 }
 
 // torch's allocator orders its memory by the current stream, which is the call's.
