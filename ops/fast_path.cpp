@@ -20,21 +20,25 @@ bool are_few_or_long(Index rows, Index bytes) {
 
 // A dense tensor, as it lies against the output.
 struct Dense {
-  // Fails unless it is dense, and each of its sizes is 1 or the output's.
+  // Fails unless it is dense, and each of its sizes is 1 or that of the output, which has been
+  // read.
+  template <bool kIsOut = false>
   LANEWISE_ALWAYS_INLINE bool read(const View& view, const Shape& out) {
     const int rank = view.shape.rank;
     data = static_cast<char*>(const_cast<void*>(view.data));
-    if (data == nullptr || static_cast<unsigned>(rank) > static_cast<unsigned>(out.rank) ||
+    if (data == nullptr ||
+        static_cast<unsigned>(rank) > static_cast<unsigned>(kIsOut ? kMaxRank : out.rank) ||
         (rank > 0 && view.shape.sizes == nullptr))
       return false;
     for (int back = 0; back < rank; ++back) {
       const int64_t size = view.shape.sizes[rank - 1 - back];
       if (size == 1) continue;
-      if (size != out.sizes[out.rank - 1 - back] || static_cast<uint64_t>(size - 1) >= kGrain ||
+      if ((kIsOut ? static_cast<uint64_t>(size - 1) >= kGrain
+                  : size != out.sizes[out.rank - 1 - back]) ||
           (view.strides != nullptr && view.strides[rank - 1 - back] != count))
         return false;
       count *= static_cast<Index>(size);
-      if (count > kGrain) return false;
+      if (kIsOut && count > kGrain) return false;
       varies |= 1U << back;
     }
     element_size = size_of(view.dtype);
@@ -48,12 +52,10 @@ struct Dense {
            (from == to && count == out.count && element_size == out.element_size);
   }
 
-  LANEWISE_ALWAYS_INLINE bool read(const MutableView& out) {
-    return static_cast<unsigned>(out.shape.rank) <= kMaxRank && read(out, out.shape);
-  }
+  LANEWISE_ALWAYS_INLINE bool read(const MutableView& out) { return read<true>(out, out.shape); }
 
   char* data;
-  Index element_size = 0;
+  Index element_size = 0;  // It stays 0 for a number.
   Index count = 1;
   unsigned varies = 0;  // A bit for each dimension of more than one element, from the last.
 };
@@ -85,6 +87,37 @@ LANEWISE_ALWAYS_INLINE bool read_number(SelectedOp op, const Operand& x, DType d
   return dtype == DType::float32 || !gives_bool(op->family);
 }
 
+// The columns are the last dimensions, up to where some input begins or ceases to vary. It fails if
+// one does so again among the rest.
+template <int kArity>
+LANEWISE_ALWAYS_INLINE bool split_into_rows(const Dense (&in)[kArity], const Dense& to,
+                                            const Shape& shape, bool takes_constants, Rows& rows) {
+  const unsigned last = to.varies & -to.varies;
+  unsigned changes = 0;
+  for (const Dense& x : in) changes |= (x.varies & last) != 0 ? to.varies & ~x.varies : x.varies;
+  const unsigned across = to.varies & ((changes & -changes) - 1);
+  const unsigned down = to.varies & ~across;
+  rows.cols = 1;
+  for (int back = 0; back < shape.rank; ++back)
+    (holds(across, back) ? rows.cols : rows.rows) *=
+        static_cast<Index>(shape.sizes[shape.rank - 1 - back]);
+  rows.out.step = rows.cols * to.element_size;
+
+  Place* const places[] = {&rows.left, &rows.right, &rows.third};
+  LANEWISE_UNROLLED_UNLESS_COMPACT
+  for (int i = 0; i < kArity; ++i) {
+    const Dense& x = in[i];
+    const bool is_constant = (x.varies & across) == 0;
+    const bool moves_down = (x.varies & down) != 0;
+    if ((moves_down && (x.varies & down) != down) ||
+        (is_constant && x.element_size != 0 && !takes_constants))
+      return false;
+    if (is_constant) places[i]->stride = 0;
+    if (moves_down) places[i]->step = x.element_size * (is_constant ? 1 : rows.cols);
+  }
+  return true;
+}
+
 [[gnu::noinline]] bool run_with_options(SelectedOp op, const Operands& operands,
                                         const Options& options, DType dtype, Access access,
                                         const Rows& rows, const KernelTable& table) {
@@ -113,7 +146,7 @@ template <int kArity>
   unsigned shared = to.varies;
   LANEWISE_UNROLLED_UNLESS_COMPACT
   for (int i = 0; i < kArity; ++i) {
-    const Operand& x = *operands[is_swapped ? 1 - i : i];
+    const Operand& x = *(is_swapped ? operands[i == 0 ? 1 : 0] : operands[i]);
     if (x.is_scalar()) {
       if (!read_number(op, x, dtype, numbers[i])) return false;
       in[i].data = reinterpret_cast<char*>(&numbers[i]);
@@ -128,49 +161,35 @@ template <int kArity>
   }
   if (rank != out.shape.rank || covered != to.varies) return false;
 
-  // The columns are the last dimensions, up to where some input begins or ceases to vary.
-  unsigned across = to.varies;
-  Index cols = to.count;
-  Index rows = 1;
+  // By member, since GCC clears a whole struct with an instruction that is slow to start.
+  const auto place_of = [&](int i) {
+    return i < kArity ? Place{in[i].data, in[i].element_size, 0} : Place{};
+  };
+  Rows rows;
+  rows.out = {to.data, to.element_size, 0};
+  rows.left = place_of(0);
+  rows.right = place_of(1);
+  rows.third = place_of(2);
+  rows.cols = to.count;
+  rows.rows = 1;
+  rows.streams = false;
   if (shared != to.varies) {
-    const unsigned last = across & -across;
-    unsigned changes = 0;
-    for (const Dense& x : in) changes |= (x.varies & last) != 0 ? to.varies & ~x.varies : x.varies;
-    across &= (changes & -changes) - 1;
-    cols = 1;
-    for (int back = 0; back < rank; ++back)
-      (holds(across, back) ? cols : rows) *= static_cast<Index>(out.shape.sizes[rank - 1 - back]);
-    if (!are_few_or_long(rows, cols * size_of(dtype))) return false;
-  }
-  const unsigned down = to.varies & ~across;
-  Place places[kMaxOperands] = {};
-  bool is_constant[kMaxOperands] = {};
-  LANEWISE_UNROLLED_UNLESS_COMPACT
-  for (int i = 0; i < kArity; ++i) {
-    const Dense& x = in[i];
-    const bool is_number = x.element_size == 0;
-    is_constant[i] = is_number || (x.varies & across) != across;
-    if ((x.varies & down) != 0 && (x.varies & down) != down) return false;
-    if (is_constant[i] &&
-        ((i == 0 && kArity != 2) || (!is_number && selected::is_16_bit_float(dtype) && !has_mask)))
+    // A constant beside 16-bit floats would have to be converted.
+    const bool takes_constants = has_mask || !selected::is_16_bit_float(dtype);
+    if (!split_into_rows(in, to, out.shape, takes_constants, rows) ||
+        !are_few_or_long(rows.rows, rows.cols * size_of(dtype)))
       return false;
-    places[i] = {x.data, is_constant[i] ? 0 : x.element_size,
-                 (x.varies & down) == 0 ? 0 : x.element_size * (is_constant[i] ? 1 : cols)};
   }
+  if (kArity != 2 && rows.left.stride == 0) return false;
 
   static constexpr Params kDefaults;
-  const Access access = access_for(kArity, is_constant[0], is_constant[1], is_constant[2]);
-  const Rows all{{to.data, to.element_size, cols * to.element_size},
-                 places[0],
-                 places[1],
-                 places[2],
-                 cols,
-                 rows,
-                 false};
+  const Access access =
+      access_for(kArity, rows.left.stride == 0, rows.right.stride == 0, rows.third.stride == 0);
   const bool has_defaults =
       op->options.count == 0 || (op.takes(Option::alpha) && is_one(options.alpha));
-  if (has_defaults) return run_loop(table, static_cast<int>(op->op), kDefaults, dtype, access, all);
-  return !kIsCompact && run_with_options(op, operands, options, dtype, access, all, table);
+  if (has_defaults)
+    return run_loop(table, static_cast<int>(op->op), kDefaults, dtype, access, rows);
+  return !kIsCompact && run_with_options(op, operands, options, dtype, access, rows, table);
 }
 
 [[gnu::noinline]] bool try_cast(const Operand& self, const Operand& source, const MutableView& out,

@@ -122,7 +122,7 @@ Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sin
 
 bool run_loop(const KernelTable& table, int row, const Params& params, DType dtype, Access access,
               const Rows& rows) {
-  if (kOpInfos[row].has(kDivides) && is_integral(dtype)) {
+  if (dtype < DType::float16 && kOpInfos[row].has(kDivides)) {
     const auto has_zero = table.scans->has_zero[__builtin_ctz(size_of(dtype))];
     const Index count =
         (rows.right.stride != 0 ? rows.cols : 1) * (rows.right.step != 0 ? rows.rows : 1);

@@ -154,7 +154,7 @@ struct Scans {
 struct KernelTable {
   const LoopsOfSignature& loops_of(int row, Signature signature) const {
     const int index = index_of(signature);
-    return (*(*loops[part_of_signature(index)])[index])[row];
+    return (*(*loops[index])[index])[row];
   }
 
   Convert converter(DType from, DType to) const {
@@ -162,7 +162,7 @@ struct KernelTable {
   }
 
   const char* name;
-  const LoopPart* loops[kLoopPartCount];
+  std::array<const LoopPart*, kSignatureCount> loops;  // The part of each signature.
   const ConvertTable* converters;
   const CopyKernels* copy_kernels;
   const Scans* scans;

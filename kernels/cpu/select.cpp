@@ -16,11 +16,20 @@ LANEWISE_DECLARE_ISA(neon)
 namespace lanewise::detail {
 namespace {
 
-#define LANEWISE_TABLE(path, streaming_bytes)                                                    \
-  KernelTable {                                                                                  \
-    #path, {&path::kLoops1, &path::kLoops2, &path::kLoops4, &path::kLoops8, &path::kMixedLoops}, \
-        &path::kConverters, &path::kCopyKernels, &path::kScans, &path::kCompareKernels,          \
-        streaming_bytes                                                                          \
+constexpr auto by_signature(const std::array<const LoopPart*, kLoopPartCount>& parts) {
+  std::array<const LoopPart*, kSignatureCount> all{};
+  for (int signature = 0; signature < kSignatureCount; ++signature)
+    all[signature] = parts[part_of_signature(signature)];
+  return all;
+}
+
+#define LANEWISE_TABLE(path, streaming_bytes)                                                      \
+  KernelTable {                                                                                    \
+    #path,                                                                                         \
+        by_signature(                                                                              \
+            {&path::kLoops1, &path::kLoops2, &path::kLoops4, &path::kLoops8, &path::kMixedLoops}), \
+        &path::kConverters, &path::kCopyKernels, &path::kScans, &path::kCompareKernels,            \
+        streaming_bytes                                                                            \
   }
 
 // Finds a value other than 0 on first use. Threads that race find the same, so this needs neither a

@@ -12,6 +12,17 @@
 
 namespace lanewise::detail {
 
+// An infinite rtol becomes the largest finite one, so that it allows nothing extra beside 0.
+LANEWISE_INLINE double finite_rtol(double rtol) {
+  return bit_cast<double>(smaller(size_bits(rtol), size_bits(DBL_MAX)));
+}
+
+// The greatest gap that is close, beside an expected value of this size. Near overflow the values
+// are scaled down, and so are the size and the gap.
+LANEWISE_INLINE double allowed_gap(double rtol, double atol, double size, double scale = 1) {
+  return atol * scale + rtol * size;
+}
+
 class IsClose : public Functor {
  public:
   static constexpr bool kMixes = true;
@@ -19,9 +30,8 @@ class IsClose : public Functor {
   template <class A, class B>
   static constexpr bool kHasFastPath = !kIsComplex<A>;
 
-  // An infinite rtol becomes the largest finite one, so that it allows nothing extra beside 0.
   LANEWISE_INLINE explicit IsClose(const Params& params)
-      : rtol_(bit_cast<double>(smaller(size_bits(params.rtol), size_bits(DBL_MAX)))),
+      : rtol_(finite_rtol(params.rtol)),
         atol_(params.atol),
         equal_nan_(params.equal_nan),
         tight_{just_under(narrow<float>(rtol_)), just_under(narrow<float>(atol_))},
@@ -65,7 +75,7 @@ class IsClose : public Functor {
         larger(larger(absolute(re), absolute(im)), larger(absolute(to_re), absolute(to_im)));
     const double scale = sizeof(T) == 4 ? 1 : choose(mask_if<double>(most < 0x1p1022), 1.0, 0.25);
     const double gap = modulus<T>(re * scale - to_re * scale, im * scale - to_im * scale);
-    const double bound = atol_ * scale + rtol_ * modulus<T>(to_re * scale, to_im * scale);
+    const double bound = allowed_gap(rtol_, atol_, modulus<T>(to_re * scale, to_im * scale), scale);
     const bool within = (gap <= bound) & (gap < kInfinity);
     const bool a_is_nan = is_nan(absolute(re) + absolute(im));
     const bool b_matches_nan =
@@ -117,13 +127,14 @@ class IsClose : public Functor {
 
   LANEWISE_INLINE static float just_over(float x) { return x * (1 + kMargin) + kSlack; }
 
-  LANEWISE_INLINE double bound(double b) const { return atol_ + rtol_ * absolute(b); }
+  LANEWISE_INLINE double bound(double b) const { return allowed_gap(rtol_, atol_, absolute(b)); }
 
   LANEWISE_INLINE bool floats_are_close(double a, double b) const {
     // Halve everything where the difference overflows. It stays infinite only for an infinity.
     const double scale = absolute(a - b) < kInfinity ? 1 : 0.5;
     const double gap = absolute(a * scale - b * scale);
-    const bool within = (gap <= atol_ * scale + rtol_ * absolute(b * scale)) & (gap < kInfinity);
+    const bool within =
+        (gap <= allowed_gap(rtol_, atol_, absolute(b * scale), scale)) & (gap < kInfinity);
     const bool a_is_nan = is_nan(a);
     const bool b_matches_nan = is_nan(equal_nan_ ? b : 0);
     return (a == b) | within | (a_is_nan & b_matches_nan);

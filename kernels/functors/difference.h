@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "detail/tolerance.h"
+#include "kernels/functors/closeness.h"
 #include "kernels/functors/numeric.h"
 #include "kernels/functors/polar.h"
 
@@ -104,9 +105,8 @@ class Criterion {
  public:
   Criterion() = default;
 
-  // An infinite rtol becomes the largest finite one, so that it allows nothing extra beside 0.
   Criterion(const Tolerance& tolerance, Tolerance::Limits limits, FloatFormat coarser)
-      : rtol(bit_cast<double>(smaller(size_bits(limits.rtol), size_bits(DBL_MAX)))),
+      : rtol(finite_rtol(limits.rtol)),
         atol(absolute(limits.atol)),
         max_ulps(tolerance.max_ulps()),
         format(coarser),
@@ -128,10 +128,10 @@ class Criterion {
   // A mask. The rule in ULPs counts as the asymmetric one here.
   template <bool kIsUsual = false>
   LANEWISE_INLINE uint64_t allows(const Difference& d, double some_rtol, double some_atol) const {
-    const double fixed = some_atol * d.scale;
-    const double relative = some_rtol * d.size;
-    if constexpr (kIsUsual) return mask_if<double>(!(d.gap > fixed + relative));
-    const double room = choose(symmetric_, larger(fixed, relative), fixed + relative) - d.gap;
+    const double sum = allowed_gap(some_rtol, some_atol, d.size, d.scale);
+    if constexpr (kIsUsual) return mask_if<double>(!(d.gap > sum));
+    const double room =
+        choose(symmetric_, larger(some_atol * d.scale, some_rtol * d.size), sum) - d.gap;
     return mask_if<double>(d.rest < room) | mask_if<double>(d.gap == 0) |
            (mask_if<double>(d.rest == room) & ~symmetric_);
   }

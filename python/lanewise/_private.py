@@ -92,6 +92,6 @@ def stored_count(sparse: Tensor) -> int:
     return sparse._nnz()
 
 
-def rebuild_quantized(*arguments: Any) -> Tensor:
-    x: Tensor = torch._utils._rebuild_qtensor(*arguments, False, {})
+def rebuild_quantized(storage: Any, offset: int, size: Any, stride: Any, how: Any) -> Tensor:
+    x: Tensor = torch._utils._rebuild_qtensor(storage, offset, size, stride, how, False, {})
     return x
