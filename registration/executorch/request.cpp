@@ -67,13 +67,13 @@ bool Request::read_cast(Arguments arguments, DType to) {
 }
 
 bool Request::read_operand(int index, const char* name, const EValue& value) {
+  // Built in place and by member: a copy of what has just been written in parts would stall.
   if (value.isScalar()) {
-    operands[index] = to_scalar(value);
+    new (&operands[index]) Operand(to_scalar(value));
     return true;
   }
   if (!value.isTensor()) return refuse(name, "a tensor or a number", value, status_);
   if (!tensors_[index].read(name, value.toTensor(), status_)) return false;
-  // In place and by member: a copy of what has just been written in parts would stall.
   const MutableView& x = tensors_[index].view();
   new (&operands[index]) Operand(View{x.data, x.dtype, {x.shape.sizes, x.shape.rank}, x.strides});
   return true;

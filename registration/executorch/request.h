@@ -39,7 +39,7 @@ class Request {
   }
 
   Op op;  // Not the one called for a rounding mode, or for a clamp with one bound.
-  Operand operands[detail::kMaxOperands] = {false, false, false};
+  Operand operands[detail::kMaxOperands] = {View{}, View{}, View{}};
   Options options;
 
  private:
