@@ -50,7 +50,7 @@ enum Domain : uint8_t {
   kAll = kReals | kComplex | kFloat8,
 };
 
-enum Flag : uint16_t {
+enum Flag : uint8_t {
   kPlain = 0,
   kSubtracts = 1 << 0,  // Refuses a bool operand, and negates alpha.
   kDivides = 1 << 1,    // Refuses an integer divisor of 0.

@@ -54,6 +54,14 @@ struct Selection {
 
   constexpr bool has_any(bool (*test)(DType)) const { return (dtypes & dtypes_where(test)) != 0; }
 
+  template <class Test>
+  constexpr bool has_row(const Test& test) const {
+    for (int op = 0; op < kOpCount; ++op) {
+      if (runs(static_cast<Op>(op)) && test(kOpInfos[op])) return true;
+    }
+    return false;
+  }
+
   // The signatures of the loops that a call of the row itself can come to.
   constexpr Set own_loops(const OpInfo& row) const {
     if (row.family == Family::logical) return row.loops;
@@ -83,14 +91,6 @@ struct Selection {
     if (row.op == Op::mul && has(Op::pow)) needed |= dtypes & dtypes_where(is_16_bit_float);
     if (row.op == Op::ne && has_flag(kDivides)) needed |= dtypes & dtypes_where(is_integral);
     return needed;
-  }
-
-  template <class Test>
-  constexpr bool has_row(const Test& test) const {
-    for (int op = 0; op < kOpCount; ++op) {
-      if (runs(static_cast<Op>(op)) && test(kOpInfos[op])) return true;
-    }
-    return false;
   }
 
   constexpr bool has_flag(Flag flag) const {

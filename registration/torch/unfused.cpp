@@ -82,7 +82,7 @@ at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
     detail::StepText step;
     if (!reader.read_step(step)) raise("fused", status);
     if (step.op == Op::copy) {
-      const at::Tensor x = tensor_of(step.operands[0]);
+      const at::Tensor& x = tensor_of(step.operands[0]);
       results.push_back(call(Op::copy, {at::empty_like(x, type), x}));
       continue;
     }
