@@ -11,6 +11,7 @@ import torch
 import lanewise
 from lanewise._facts import format_facts
 from lanewise.bench.timing import best_times
+from recording import Row, add_json_option, record
 
 Assertion = Callable[[torch.Tensor, torch.Tensor], None]
 
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--dtype", choices=["float32", "bfloat16", "float64"], default="float32")
     parser.add_argument("--threads", type=int, default=1)
+    add_json_option(parser)
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
     torch.manual_seed(0)
@@ -73,6 +75,7 @@ def main() -> None:
             "", "elements", "torch us", "ours us", "ratio", "compare us", "torch MiB", "ours MiB"
         )
     )
+    rows: list[Row] = []
     for count in 8, 2**15, 2**26 if args.device == "cuda" else 2**23:
         expected = torch.randn(count, dtype=getattr(torch, args.dtype), device=args.device)
         for name, make in CASES.items():
@@ -82,15 +85,19 @@ def main() -> None:
                 "ours": partial(passes, lanewise.testing.assert_close, actual, expected),
             }
             assert calls["torch"]() == calls["ours"]() == ("differ" not in name)
-            memory = [f"{extra_mebibytes(call, args.device):.2f}" for call in calls.values()]
+            memory = {side: extra_mebibytes(call, args.device) for side, call in calls.items()}
             tolerance = lanewise.Tolerance.asymmetric(
                 rtol=2 * torch.finfo(actual.dtype).eps, atol=1e-5
             )
             report = partial(lanewise.compare, actual, expected, tolerance)
             # Each of these waits for the GPU, so the host's clock times them.
-            theirs, ours, alone = best_times(calls | {"compare": report}, 0.3, "cpu").values()
-            times = f"{theirs * 1e6:.1f}", f"{ours * 1e6:.1f}", f"{theirs / ours:.1f}"
-            print(row.format(name, count, *times, f"{alone * 1e6:.1f}", *memory), flush=True)
+            seconds = best_times(calls | {"compare": report}, 0.3, "cpu")
+            rows.append({"name": name, "count": count, "seconds": seconds, "mebibytes": memory})
+            theirs, ours, alone = seconds.values()
+            times = [f"{x:.1f}" for x in (theirs * 1e6, ours * 1e6, theirs / ours, alone * 1e6)]
+            sizes = [f"{x:.2f}" for x in memory.values()]
+            print(row.format(name, count, *times, *sizes), flush=True)
+    record(rows, args.json)
 
 
 if __name__ == "__main__":

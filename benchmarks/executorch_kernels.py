@@ -19,6 +19,7 @@ import lanewise
 from lanewise._facts import format_facts
 from lanewise.bench.timing import best_times
 from lanewise.bench.workloads import SIZES
+from recording import add_json_option, record
 
 COUNTS = {"tiny": 64, "small": SIZES["small"], "large": SIZES["large"]}
 
@@ -150,10 +151,11 @@ def print_summary(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", choices=COUNTS, help="in place of small and large")
+    parser.add_argument("--size", choices=COUNTS, help="only this size")
     parser.add_argument("--only", default="", help="only the cases whose names hold this text")
     parser.add_argument("--seconds", type=float, default=0.5, help="of timing for each case")
     parser.add_argument("--threads", type=int, default=1, help="in ExecuTorch's pool")
+    add_json_option(parser)
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     portable_lib._unsafe_reset_threadpool(options.threads)
@@ -161,15 +163,17 @@ def main():
     print(format_facts(), end="\n\n")
     print("| case | size | exported, us | peer | drop-in | exported | exported over XNNPACK |")
     print("|---|---|---|---|---|---|---|")
-    rows = []
-    for size in [options.size] if options.size else ["small", "large"]:
+    rows = {}
+    for size in [options.size] if options.size else COUNTS:
         for name, (function, *inputs) in cases(COUNTS[size]).items():
             if options.only in name:
-                rows.append(measure(function, tuple(inputs), options.seconds))
-                print_row(name, size, rows[-1])
-    print()
-    print_summary(rows)
+                rows[name, size] = measure(function, tuple(inputs), options.seconds)
+                print_row(name, size, rows[name, size])
+    for size in dict.fromkeys(size for _, size in rows):
+        print(f"\n{size}")
+        print_summary([row for key, row in rows.items() if key[1] == size])
     print("The package ships no portable kernel for add, sub, mul, div, le or where.")
+    record([{"name": n, "size": s, **row._asdict()} for (n, s), row in rows.items()], options.json)
 
 
 if __name__ == "__main__":

@@ -18,8 +18,10 @@ import lanewise
 from lanewise._facts import format_facts
 from lanewise.bench.timing import best_times
 from lanewise.export import to_executorch
+from recording import add_json_option, record
 
 ROW = "  {:<24}{:>10}{:>6}{:>12}{:>16}"
+MATRIX_PRODUCTS = [config.AddmmConfig, config.BMMConfig, config.LinearConfig, config.MMConfig]
 
 
 class RotaryAndNorm(torch.nn.Module):
@@ -39,9 +41,9 @@ class RotaryAndNorm(torch.nn.Module):
 class Logits(torch.nn.Module):
     """Those of the next token, with no cache."""
 
-    def __init__(self, name):
+    def __init__(self, model):
         super().__init__()
-        self.model = AutoModelForCausalLM.from_pretrained(name).eval()
+        self.model = model.eval()
 
     def forward(self, tokens):
         return self.model(tokens, use_cache=False, logits_to_keep=1).logits
@@ -51,7 +53,8 @@ def models(length):
     angles = torch.outer(torch.arange(length), 1e-4 ** (torch.arange(32) / 32)).repeat(1, 2)
     inputs = torch.randn(1, length, 768), angles.cos()[:, None], angles.sin()[:, None]
     yield "rotary embedding and RMSNorm", RotaryAndNorm(), inputs
-    yield "distilgpt2", Logits("distilbert/distilgpt2"), (torch.randint(50000, (1, length)),)
+    model = AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2")
+    yield "distilgpt2", Logits(model), (torch.randint(50000, (1, length)),)
 
 
 def peak_bytes(call):
@@ -76,8 +79,7 @@ def in_pytorch(model, inputs):
 
 def in_executorch(model, inputs):
     # In ExecuTorch's portable kernels the matrix products would hide all else.
-    products = [config.AddmmConfig, config.BMMConfig, config.LinearConfig, config.MMConfig]
-    options = {"partitioner": [XnnpackPartitioner(configs=products)]}
+    options = {"partitioner": [XnnpackPartitioner(configs=MATRIX_PRODUCTS)]}
     sides = {
         "ExecuTorch's kernels": lambda: to_edge_transform_and_lower(
             torch.export.export(model, inputs), **options
@@ -93,12 +95,13 @@ def in_executorch(model, inputs):
         yield name, (lambda run=method: run(inputs)[0], ops, sum(plan.non_const_buffer_sizes))
 
 
-def print_table(sides, memory, expected, seconds):
+def measure(sides, memory, expected, seconds):
     times = best_times({name: call for name, (call, _, _) in sides.items()}, seconds, "cpu")
     print(ROW.format("", "ms", "ops", f"{memory} KiB", "from eager mode"))
     for name, (call, ops, size) in sides.items():
         error = lanewise.compare(call(), expected).max_absolute
         print(ROW.format(name, f"{times[name] * 1e3:.3f}", ops, size // 1024, f"{error:.2g}"))
+        yield {"side": name, "seconds": times[name], "ops": ops, "bytes": size, "error": error}
 
 
 @torch.no_grad()
@@ -106,15 +109,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--length", type=int, default=128, help="in tokens")
     parser.add_argument("--seconds", type=float, default=5, help="of timing for each table")
+    add_json_option(parser)
     options = parser.parse_args()
     torch.set_num_threads(1)
     portable_lib._unsafe_reset_threadpool(1)
     torch.manual_seed(0)
     print(format_facts())
+    rows = []
     for name, model, inputs in models(options.length):
         print(f"\n{name}")
         for sides, memory in (in_pytorch, "peak"), (in_executorch, "planned"):
-            print_table(dict(sides(model, inputs)), memory, model(*inputs), options.seconds)
+            table = measure(dict(sides(model, inputs)), memory, model(*inputs), options.seconds)
+            rows += [{"name": name, "memory": memory, **row} for row in table]
+    record(rows, options.json)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ import torch
 import lanewise
 from lanewise._facts import format_facts
 from lanewise.bench.timing import best_times
+from recording import Row, add_json_option, record
 
 
 def polynomial(x):
@@ -58,6 +59,7 @@ def main() -> None:
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--no-inductor", action="store_true")
+    add_json_option(parser)
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
     torch.manual_seed(0)
@@ -73,6 +75,7 @@ def main() -> None:
             "", "elements", "ours us", "eager", "numexpr", "Inductor", "our first", "Inductor first"
         )
     )
+    rows: list[Row] = []
     for count in [2**26] if args.device == "cuda" else [2**15, 2**23]:
         with torch.device(args.device):
             chosen = cases(count)
@@ -87,9 +90,10 @@ def main() -> None:
             if not args.no_inductor:
                 torch.compiler.reset()
                 calls["Inductor"] = partial(torch.compile(formula, dynamic=False), *inputs)
-            first = {peer: f"{seconds_of(call) * 1e3:.1f}" for peer, call in calls.items()}
+            first = {peer: seconds_of(call) for peer, call in calls.items()}
             lanewise.testing.assert_close(calls["ours"](), calls["eager"]())
             times = best_times(calls, 1, args.device)
+            rows.append({"name": name, "count": count, "seconds": times, "first": first})
             ratios = [
                 f"{times[peer] / times['ours']:.2f}" if peer in times else ""
                 for peer in ("eager", "numexpr", "Inductor")
@@ -100,11 +104,12 @@ def main() -> None:
                     count,
                     f"{times['ours'] * 1e6:.1f}",
                     *ratios,
-                    first["ours"],
-                    first.get("Inductor", ""),
+                    f"{first['ours'] * 1e3:.1f}",
+                    "" if args.no_inductor else f"{first['Inductor'] * 1e3:.1f}",
                 ),
                 flush=True,
             )
+    record(rows, args.json)
 
 
 if __name__ == "__main__":

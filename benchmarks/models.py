@@ -16,6 +16,7 @@ from torch.profiler import ProfilerActivity, profile
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import lanewise
+from recording import Row, add_json_option, record
 
 Run = Callable[[], torch.Tensor]
 SIDES = {"ATen": nullcontext, "Lanewise": lanewise.enabled}
@@ -58,7 +59,7 @@ def seconds_in(ops: set[str], run: Run) -> float:
     )
 
 
-def compare(name: str, run: Run, rounds: int) -> bool:
+def compare(name: str, run: Run, rounds: int) -> Row:
     expected = run()
     with lanewise.enabled():
         actual = run()
@@ -81,19 +82,21 @@ def compare(name: str, run: Run, rounds: int) -> bool:
     for side in SIDES if rounds else ():
         total, part = whole[side] * 1e3, inside[side] * 1e3
         print(f"  {side:<9}{total:8.1f} ms in all{part:8.1f} ms in those ops")
-    return agrees
+    return {"name": name, "agrees": agrees, "taken": taken, "seconds": whole, "inside": inside}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=10, help="0 only checks (default: 10)")
     parser.add_argument("--threads", type=int, default=1)
+    add_json_option(parser)
     args = parser.parse_args()
     torch.set_num_threads(args.threads)
     with torch.inference_mode():
         models = {"distilgpt2": generation(), "resnet18": classification()}
-        verdicts = [compare(name, run, args.rounds) for name, run in models.items()]
-    return 0 if all(verdicts) else 1
+        rows = [compare(name, run, args.rounds) for name, run in models.items()]
+    record(rows, args.json)
+    return 0 if all(row["agrees"] for row in rows) else 1
 
 
 if __name__ == "__main__":

@@ -1,0 +1,73 @@
+"""Runs every benchmark, keeps the figures in docs/results.json, and writes the results page.
+
+It also writes the charts and the README's headline figures. Keep the machine otherwise idle.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from datetime import date
+from pathlib import Path
+from statistics import geometric_mean
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from lanewise.bench.sweep import FLOOR, SIZES
+from recording import Row
+from results_charts import draw_charts
+from results_page import page, readme
+
+HERE = Path(__file__).parent
+ROOT = HERE.parent
+FIGURES = ROOT / "docs" / "results.json"
+
+SCRIPTS = ["llama", "models", "fused_models", "other_ops", "fusion", "closeness"]
+COMMANDS = {name: [HERE / f"{name}.py"] for name in [*SCRIPTS, "executorch_kernels"]} | {
+    "ops": ["-m", "lanewise.bench"],
+    "two_threads": ["-m", "lanewise.bench", "--threads", "2", "--filter", "large"],
+    "sweep": ["-m", "lanewise.bench", "--sweep"],
+}
+
+
+def condensed(sweep: list[Row]) -> Row:
+    """The sweep's mean at each size, and only its slow cases."""
+    ratios = {size: [row["over_aten"] for row in sweep if row["size"] == size] for size in SIZES}
+    return {
+        "count": len(sweep),
+        "means": {size: geometric_mean(values) for size, values in ratios.items()},
+        "slow": [[r["name"], r["size"], r["over_aten"]] for r in sweep if r["over_aten"] < FLOOR],
+    }
+
+
+def run_all(machine: str) -> dict[str, Any]:
+    run: dict[str, Any] = {"machine": machine, "date": date.today().isoformat()}
+    with TemporaryDirectory() as folder:
+        for name, command in COMMANDS.items():
+            print(f"\n=== {name}", flush=True)
+            path = Path(folder, name)
+            subprocess.run([sys.executable, *command, "--json", path], check=True)
+            recorded = json.loads(path.read_text())
+            run.setdefault("facts", recorded["facts"])
+            run[name] = recorded["results"]
+    return run | {"sweep": condensed(run["sweep"])}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--machine", metavar="TEXT", help="run them, and describe the machine so")
+    source.add_argument("--from-json", action="store_true", help="use the figures that are stored")
+    options = parser.parse_args()
+    if not options.from_json:
+        text = json.dumps(run_all(options.machine))
+        rounded = json.loads(text, parse_float=lambda x: float(f"{float(x):.4g}"))
+        FIGURES.write_text(json.dumps(rounded, indent=1) + "\n")
+    run = json.loads(FIGURES.read_text())
+    (ROOT / "docs" / "results.md").write_text(page(run))
+    (ROOT / "README.md").write_text(readme(run, (ROOT / "README.md").read_text()))
+    draw_charts(run, ROOT / "docs")
+
+
+if __name__ == "__main__":
+    main()
