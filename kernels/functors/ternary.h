@@ -101,8 +101,9 @@ struct Interpolate : Ternary {
 
   template <class T>
   LANEWISE_INLINE static T unscaled(T start, T end, T weight) {
-    const bool is_near_start = absolute(weight) < T{0.5};
-    return fused(is_near_start ? weight : weight - 1, end - start, is_near_start ? start : end);
+    const auto near_start = mask_if<T>(absolute(weight) < T{0.5});
+    return fused(choose(near_start, weight, weight - 1), end - start,
+                 choose(near_start, start, end));
   }
 
   template <class T>
