@@ -167,8 +167,9 @@ void fill_expected(Op op, Tensor& a, Tensor& b, int alpha, const Sizes& shape, T
       if (detail::gives_bool(detail::info_of(op).family)) {
         result = narrow<T>(bool_oracle(op, x, y, fits_double(a.dtype()) && fits_double(b.dtype())));
       } else if constexpr (std::is_floating_point_v<Wide>) {
-        const Wide right =
-            std::isnan(y) ? narrow<Wide>(y) : widen(narrow<T>(y));  // With its sign, for copysign.
+        // copysign needs a NaN's sign, which a conversion on RISC-V would lose.
+        const auto nan = std::copysign(Wide{NAN}, Wide(std::signbit(y) ? -1 : 1));
+        const Wide right = std::isnan(y) ? nan : widen(narrow<T>(y));
         result = narrow<T>(float_oracle<Wide>(op, widen(narrow<T>(x)), right, alpha));
       } else {
         result =
