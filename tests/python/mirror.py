@@ -18,6 +18,8 @@ class _Transfer:
         self.storages = {}
 
     def send(self, x):
+        if isinstance(x, list):
+            return list(map(self.send, x))
         if not torch.is_tensor(x) or x.layout != torch.strided or x.is_quantized or x.is_nested:
             return x
         if id(x) not in self.tensors:
