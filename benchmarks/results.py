@@ -10,12 +10,11 @@ import sys
 from datetime import date
 from pathlib import Path
 from statistics import geometric_mean
-from tempfile import TemporaryDirectory
-from typing import Any
 
 from lanewise.bench.sweep import FLOOR, SIZES
 from recording import Row
 from results_charts import draw_charts
+from results_figures import Run
 from results_page import page, readme
 
 HERE = Path(__file__).parent
@@ -40,17 +39,29 @@ def condensed(sweep: list[Row]) -> Row:
     }
 
 
-def run_all(machine: str) -> dict[str, Any]:
-    run: dict[str, Any] = {"machine": machine, "date": date.today().isoformat()}
-    with TemporaryDirectory() as folder:
-        for name, command in COMMANDS.items():
-            print(f"\n=== {name}", flush=True)
-            path = Path(folder, name)
-            subprocess.run([sys.executable, *command, "--json", path], check=True)
-            recorded = json.loads(path.read_text())
-            run.setdefault("facts", recorded["facts"])
-            run[name] = recorded["results"]
+def run_all(machine: str) -> Run:
+    run: Run = {"machine": machine, "date": date.today().isoformat()}
+    folder = ROOT / "build" / "results"
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, command in COMMANDS.items():
+        print(f"\n=== {name}", flush=True)
+        path = folder / f"{name}.json"
+        subprocess.run([sys.executable, *command, "--json", path], check=True)
+        recorded = json.loads(path.read_text(), parse_float=lambda x: float(f"{float(x):.4g}"))
+        run.setdefault("facts", recorded["facts"])
+        run[name] = recorded["results"]
     return run | {"sweep": condensed(run["sweep"])}
+
+
+def as_json(run: Run) -> str:
+    """With a line for each row."""
+
+    def text(part: object) -> str:
+        if isinstance(part, list):
+            return "[\n" + ",\n".join(map(json.dumps, part)) + "]"
+        return json.dumps(part)
+
+    return "{" + ",\n".join(f'"{name}": {text(part)}' for name, part in run.items()) + "}\n"
 
 
 def main() -> None:
@@ -60,9 +71,7 @@ def main() -> None:
     source.add_argument("--from-json", action="store_true", help="use the figures that are stored")
     options = parser.parse_args()
     if not options.from_json:
-        text = json.dumps(run_all(options.machine))
-        rounded = json.loads(text, parse_float=lambda x: float(f"{float(x):.4g}"))
-        FIGURES.write_text(json.dumps(rounded, indent=1) + "\n")
+        FIGURES.write_text(as_json(run_all(options.machine)))
     run = json.loads(FIGURES.read_text())
     (ROOT / "docs" / "results.md").write_text(page(run))
     (ROOT / "README.md").write_text(readme(run, (ROOT / "README.md").read_text()))
