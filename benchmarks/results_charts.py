@@ -15,8 +15,9 @@ def draw_headlines(run: Run, path: Path) -> None:
     axes = figure.subplots()
     for host, ratios in headlines(run).items():
         gains = [ratio - 1 for ratio in ratios.values()]
-        bars = axes.barh(list(ratios), gains, left=1, label=f"in {host}")
-        axes.bar_label(bars, [f"{times(ratio)}×" for ratio in ratios.values()], padding=3)
+        axes.barh(list(ratios), gains, left=1, label=f"in {host}")
+        for name, ratio in ratios.items():
+            axes.text(max(ratio, 1), name, f" {times(ratio)}×", verticalalignment="center")
     ticks = [1, 2, 5, 10, 20, 50]
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick}×" for tick in ticks])
