@@ -46,11 +46,16 @@ need_lint_tools() {
 }
 
 need_test_tools() {
-  need_packages ccache libgmock-dev pkgconf
+  need_packages ccache libgmock-dev make pkgconf
   # ExecuTorch brings the one torch that it works with. LANEWISE_EXECUTORCH=OFF keeps another.
   local groups=(test models)
   [ "${LANEWISE_EXECUTORCH:-ON}" = OFF ] || groups+=(executorch)
   need_groups "${groups[@]}"
+}
+
+need_docs_tools() {
+  need_packages doxygen
+  need_groups docs
 }
 
 need_target_tools() {

@@ -54,46 +54,52 @@ class Report:
 
     @property
     def passed(self) -> bool:
+        """Whether there is no mismatch."""
         return self.mismatches == 0
 
     @property
     def mismatches(self) -> int:
-        """How many elements are not close, with those of the next two kinds."""
+        """How many elements are not close, including those with a NaN or an infinity."""
         return self._integer(0)
 
     @property
     def nan_mismatches(self) -> int:
+        """How many mismatches have a NaN."""
         return self._integer(1)
 
     @property
     def infinity_mismatches(self) -> int:
+        """How many mismatches have an infinity, and no NaN."""
         return self._integer(2)
 
     @property
     def count(self) -> int:
+        """How many elements were compared."""
         return self._integer(3)
 
     @property
     def smallest_atol(self) -> float:
-        """The least that passes beside the tolerance's rtol."""
+        """The smallest atol that would pass, with the same rtol."""
         return self._real(4)
 
     @property
     def smallest_rtol(self) -> float:
-        """The least that passes beside the tolerance's atol; inf if there is none."""
+        """The smallest rtol that would pass, with the same atol; inf if none would."""
         return self._real(5)
 
     @property
     def max_absolute(self) -> int | float:
-        """An exact int for two tensors of integers."""
+        """The greatest absolute difference. It is an exact int for two integer tensors."""
         return self.max_ulps if self._has_integers() else self._real(6)
 
     @property
     def max_relative(self) -> float:
+        """The greatest difference, divided by the value that the rule multiplies by rtol."""
         return self._real(7)
 
     @property
     def max_ulps(self) -> int:
+        """The greatest difference in ULPs of the less precise dtype."""
         if self._has_integers() and (at := self.max_ulps_at):
             return int(abs(at.actual - at.expected))  # It may need 65 bits.
         return self._integer(8) % 2**64
@@ -112,12 +118,12 @@ class Report:
 
     @property
     def first_mismatches(self) -> tuple[Element, ...]:
-        """Up to five, in row-major order."""
+        """The first mismatches in row-major order, up to five."""
         return tuple(filter(None, map(self._element, range(3, 8))))
 
     @property
     def tolerance(self) -> Tolerance:
-        """As it held for these dtypes."""
+        """The tolerance, with the limits that applied to these dtypes."""
         rule, rtol, atol, ulps, equal_nan = self._read("qddqq", _TOLERANCE)
         rule = get_args(Rule)[rule]
         return Tolerance(rule=rule, rtol=rtol, atol=atol, max_ulps=ulps, equal_nan=bool(equal_nan))
@@ -132,6 +138,7 @@ class Report:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The broadcast shape of the two tensors."""
         return tuple(size for size, _, _ in self._axes)
 
     @property

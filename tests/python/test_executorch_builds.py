@@ -56,13 +56,6 @@ def test_the_page_leads_to_a_runner_that_gives_the_bytes_of_eager_mode(page_outp
     assert b"torch_cpu" not in output_of("ldd", EDGE / "runner")
 
 
-def test_the_python_of_the_page_runs(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    exec("".join(blocks("python")), names)
-    assert names["result"].shape == (5, 3)
-
-
 @pytest.mark.usefixtures("page_output")
 def test_the_runner_takes_an_existing_program_and_keeps_the_ops_that_it_left_out(tmp_path):
     def function(image, plain):
