@@ -64,7 +64,9 @@ def pytest_runtest_setup(item):
 
 
 def fail_for_a_missing_package(report):
-    if os.environ.get("CI") and report.skipped and "could not import" in str(report.longrepr):
+    reason = str(report.longrepr) if report.skipped else ""
+    is_turned_off = os.environ.get("LANEWISE_EXECUTORCH") == "OFF" and "'executorch'" in reason
+    if os.environ.get("CI") and "could not import" in reason and not is_turned_off:
         report.outcome = "failed"
         report.longrepr = f"CI may not skip for a missing package. {report.longrepr[2]}"
     return report

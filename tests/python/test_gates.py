@@ -31,7 +31,8 @@ def test_in_ci_a_missing_package_fails(ci, outcome, tmp_path):
     (tmp_path / "test_function.py").write_text(f"def test_it(): {skip}")
     path = os.pathsep.join([str(HERE), os.environ.get("PYTHONPATH", "")])
     arguments = "-m", "pytest", "-p", "conftest", "--continue-on-collection-errors"
-    assert outcome in run_python(*arguments, cwd=tmp_path, CI=ci, PYTHONPATH=path).stdout
+    settings = {"CI": ci, "PYTHONPATH": path, "LANEWISE_EXECUTORCH": "OFF"}  # It excuses no other.
+    assert outcome in run_python(*arguments, cwd=tmp_path, **settings).stdout
 
 
 def test_the_vectorization_check_refuses_an_instruction_set_that_it_does_not_know(tmp_path):
