@@ -6,7 +6,7 @@ from sphinx.application import Sphinx
 
 project = html_title = "Lanewise"
 root_doc = "README"
-include_patterns = ["*.md", "docs/*"]
+include_patterns = ["README.md", "CONTRIBUTING.md", "docs/*"]
 exclude_patterns = [".*", "build"]
 extensions = ["breathe", "myst_parser", "sphinx.ext.autodoc"]
 html_theme = "furo"
