@@ -3,6 +3,11 @@ file(STRINGS pyproject.toml version REGEX "^version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
 project(lanewise VERSION ${version} LANGUAGES CXX)
 
+if(MSVC)
+  message(FATAL_ERROR "Lanewise needs a compiler that takes GCC's flags, which cl and clang-cl do "
+                      "not. Set CMAKE_CXX_COMPILER to clang++: its library links into their programs.")
+endif()
+
 option(LANEWISE_BUILD_TESTS "Build the core's tests" OFF)
 string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Generic is_bare_metal)
 option(LANEWISE_COMPACT "Small scalar loops and a small stack, in place of the SIMD paths"
@@ -76,11 +81,12 @@ endif()
 
 if(LANEWISE_BUILD_TESTS)
   enable_testing()
+  option(LANEWISE_UNIT_TESTS "Build the unit tests too, which need GoogleTest" ON)
   add_subdirectory(tests/targets)
-  if(NOT is_reduced)
+  if(LANEWISE_UNIT_TESTS AND NOT is_reduced)
     add_subdirectory(tests/cpp)
   endif()
-  if(NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
+  if(LANEWISE_UNIT_TESTS AND NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(tests/cuda)
   endif()
 endif()

@@ -1,6 +1,18 @@
 # The core library. The tests build it several times, with other settings.
+include(CheckCXXSourceCompiles)
 include(${CMAKE_CURRENT_LIST_DIR}/cpu_isas.cmake)
 include(${CMAKE_CURRENT_LIST_DIR}/selection.cmake)
+
+# The compiler knows the processor. Toolchain files spell it in many ways, or name the host's.
+function(lanewise_check_macro macro result)
+  set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_source_compiles("int is_defined = ${macro};" ${result})
+endfunction()
+lanewise_check_macro(__x86_64__ LANEWISE_IS_X86_64)
+lanewise_check_macro(__aarch64__ LANEWISE_IS_ARM64)
+lanewise_check_macro(__arm__ LANEWISE_IS_ARM32)
+lanewise_check_macro(__ARM_FEATURE_MVE LANEWISE_HAS_HELIUM)
 
 # lanewise_add_core(<target> [COMPACT <bool>] [OPS <name>...] [DTYPES <name>...])
 function(lanewise_add_core target)
@@ -10,6 +22,7 @@ function(lanewise_add_core target)
   set(sources
     kernels/core/overlap.cpp
     kernels/core/iteration_space.cpp
+    kernels/core/software_fma.cpp
     kernels/core/status.cpp
     ops/call.cpp
     ops/compare.cpp
@@ -25,10 +38,11 @@ function(lanewise_add_core target)
     ops/views.cpp
     registration/c/lanewise_c.cpp)
   if(arg_COMPACT)
-    set(device arm_double.cpp compare.cpp device.cpp loops.cpp program.cpp software_fma.cpp)
+    set(device arm_double.cpp compare.cpp dense_loops.cpp device.cpp loops.cpp program.cpp rows.cpp)
     list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    set(device compare.cpp device.cpp executor.cpp scatter.cpp schedule.cpp select.cpp tiling.cpp)
+    set(device compare.cpp device.cpp executor.cpp processor.cpp scatter.cpp schedule.cpp
+               select.cpp tiling.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
   list(APPEND sources ${device})
@@ -40,7 +54,16 @@ function(lanewise_add_core target)
   target_compile_definitions(${target} PRIVATE ${definitions})
   target_compile_options(${target} PRIVATE
     -fno-exceptions -fno-rtti -fno-math-errno -ffunction-sections -fdata-sections)
-  target_link_libraries(${target} PRIVATE m)
+  if(WIN32)
+    target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)  # About getenv.
+  else()
+    target_link_libraries(${target} PRIVATE m)
+  endif()
+  # Note [Vectors that flush]: only the loops that look at the flags may have vectors of floats.
+  if(LANEWISE_IS_ARM32)
+    target_compile_options(${target} PRIVATE
+      "$<$<CXX_COMPILER_ID:Clang,AppleClang>:-fno-vectorize;-fno-slp-vectorize>")
+  endif()
 
   if(arg_COMPACT)
     target_compile_definitions(${target} PRIVATE LANEWISE_COMPACT)
@@ -48,6 +71,13 @@ function(lanewise_add_core target)
     # Hoisting out of loops that run a few times only spills registers.
     target_compile_options(${target} PRIVATE -fno-lto -Wno-psabi
       $<$<AND:$<CXX_COMPILER_ID:GNU>,$<CONFIG:MinSizeRel>>:-fno-move-loop-invariants>)
+    # Whatever the build type, since -Os does not vectorize. Vectors of constants have to be hoisted.
+    set(dense_options -O2)
+    if(LANEWISE_HAS_HELIUM)
+      list(APPEND dense_options $<IF:$<CXX_COMPILER_ID:GNU>,-fmove-loop-invariants,-fslp-vectorize>)
+    endif()
+    set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/compact/dense_loops.cpp
+                                PROPERTIES COMPILE_OPTIONS "${dense_options}")
   else()
     lanewise_add_cpu_isas(${target} "${definitions}")
   endif()

@@ -1,5 +1,5 @@
 # Compiles kernels/cpu/loops once for each instruction set, into a core library.
-# kernels/cpu/select.cpp tests for the same extensions at run time.
+# kernels/cpu/processor.cpp tests for the same extensions at run time.
 
 function(lanewise_add_cpu_isa core definitions name)
   set(target ${core}_isa_${name})
@@ -11,25 +11,36 @@ function(lanewise_add_cpu_isa core definitions name)
   target_compile_definitions(${target} PRIVATE
     LANEWISE_ISA=${name} LANEWISE_ISA_HEADER="kernels/cpu/isa/${name}.h" ${definitions})
   # The loops vectorize only with the first three, whatever the build type. Sanitized loops do not
-  # vectorize at all, and -O3 would only make them slow to compile. A short loop that straddles a
-  # cache line can take twice as long.
+  # vectorize at all, and -O3 would only make them slow to compile.
   set(level -O3)
   if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     set(level -O1)
   endif()
   target_compile_options(${target} PRIVATE
-    ${level} -fno-trapping-math -fno-math-errno -falign-loops=32 -fno-exceptions -fno-rtti ${ARGN})
+    ${level} -fno-trapping-math -fno-math-errno -fno-exceptions -fno-rtti ${ARGN})
+  if(LANEWISE_IS_X86_64)
+    # A short loop that straddles a cache line can take twice as long.
+    target_compile_options(${target} PRIVATE -falign-loops=32)
+  endif()
+  if(LANEWISE_IS_ARM64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # Phones mind the size, and GCC would write out each of the 15 elements after the last vector.
+    target_compile_options(${target} PRIVATE --param=max-completely-peel-times=4)
+  endif()
+  if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+    # It warns of each loop that has no vector instruction on the target, such as a 64-bit division.
+    target_compile_options(${target} PRIVATE
+      -Wno-pass-failed $<$<BOOL:${LANEWISE_IS_ARM32}>:-fno-slp-vectorize>)
+  endif()
   target_sources(${core} PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
 function(lanewise_add_cpu_isas core definitions)
   lanewise_add_cpu_isa(${core} "${definitions}" baseline)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  if(LANEWISE_IS_X86_64)
+    target_compile_definitions(${core} PRIVATE LANEWISE_HAS_AVX_PATHS)
     set(avx2 -mavx2 -mfma -mf16c)
     lanewise_add_cpu_isa(${core} "${definitions}" avx2 ${avx2})
     lanewise_add_cpu_isa(${core} "${definitions}" avx512 ${avx2}
                           -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
-  elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
-    lanewise_add_cpu_isa(${core} "${definitions}" neon)
   endif()
 endfunction()

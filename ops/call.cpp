@@ -110,7 +110,7 @@ bool Call<kTensors>::check_values(const Views& views, const Device& device, Stat
     const Source& source = step.source(kRight);
     const bool is_number = !kIsOp && source.kind == Source::number;
     const View x =
-        is_number ? View{numbers_.data() + source.index, source.dtype} : views[1 + source.index];
+        is_number ? View{numbers_ + source.index, source.dtype} : views[1 + source.index];
     if (x.data == nullptr) continue;
     if (!divides) {
       return !(device.is_host() || step.config.on_host[kRight]) ||

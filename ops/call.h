@@ -23,6 +23,13 @@ bool name_step(int index, const char* name, Status& status);
 [[nodiscard]] bool configure(Step& step, Operands& operands, const Options& options, DType result,
                              Status& status);
 
+// Room for the steps and numbers of a program.
+template <int kSteps>
+struct ProgramStorage {
+  Step steps[kSteps];
+  uint64_t numbers[kSteps * (kMaxOperands - 1)];
+};
+
 // The views that its functions take are the output's and then the inputs'. An op has them by slot.
 template <int kTensors>
 class Call {
@@ -32,11 +39,17 @@ class Call {
   using Views = ViewsOf<kTensors>;
   using Space = IterationSpaceOf<kTensors>;
 
-  ParsedProgram program() const {
-    return {steps_, numbers_.data(), count_, input_count_, number_count_};
-  }
+  ParsedProgram program() const { return {steps_, numbers_, count_, input_count_, number_count_}; }
   DType result_dtype() const { return last().dtype(); }
   bool reduces() const { return SelectedOp(last().op).reduces(); }
+
+  // A copy of a program's call shares its storage, until it is given its own.
+  void copy_program_to(ProgramStorage<kMaxSteps>& storage) {
+    for (int i = 0; i < count_; ++i) storage.steps[i] = steps_[i];
+    for (int i = 0; i < number_count_; ++i) storage.numbers[i] = numbers_[i];
+    if constexpr (!kIsOp) steps_ = storage.steps;
+    numbers_ = storage.numbers;
+  }
 
   // These read no data, and a plan makes them once.
   [[nodiscard]] bool check_input_strides(const Views& views, Status& status) const;
@@ -89,9 +102,9 @@ class Call {
            passes(status, [&] { return device.run(program(), views, sink(views, is_new), space); });
   }
 
-  Step steps_[kIsOp ? 1 : kMaxSteps];
+  std::conditional_t<kIsOp, Step[1], Step*> steps_;
   Broadcast whole_{};  // Of the inputs. It refers to their shapes, which a run does not need.
-  std::array<uint64_t, kIsOp ? 0 : kMaxNumbers> numbers_;
+  uint64_t* numbers_ = nullptr;
   uint8_t count_ = 0;
   uint8_t input_count_ = 0;
   uint8_t number_count_ = 0;

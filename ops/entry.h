@@ -8,6 +8,10 @@ namespace lanewise::detail {
 Status apply_to(Op op, const Operands& operands, const MutableView& out, const Options& options,
                 const Context& context);
 
+// The same, for a call that the fast path has left.
+Status apply_in_general(Op op, const Operands& operands, const MutableView& out,
+                        const Options& options, const Context& context);
+
 Status result_type_of(Op op, const Operands& operands, const Options& options, DType& result);
 
 Status prepare_op(Op op, const Operands& operands, const MutableView* outputs, int output_count,

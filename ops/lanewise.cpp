@@ -9,11 +9,15 @@
 
 namespace lanewise {
 
-Status detail::apply_to(Op op, const Operands& operands, const MutableView& out,
-                        const Options& options, const Context& context) {
+namespace detail {
+
+template <bool kTriesFastPath>
+LANEWISE_ALWAYS_INLINE static Status apply_op(Op op, const Operands& operands,
+                                              const MutableView& out, const Options& options,
+                                              const Context& context) {
   Status status;
   if (const KernelTable* table = chosen_table(status)) {
-    if (try_fast_path(op, operands, out, options, *table)) return status;
+    if (kTriesFastPath && try_fast_path(op, operands, out, options, *table)) return status;
     if (check_op(op, operands, status)) {
       const CpuDevice device(*table, context);
       OpCall call(op, operands, device, status);
@@ -23,6 +27,18 @@ Status detail::apply_to(Op op, const Operands& operands, const MutableView& out,
   name_error(op, status);
   return status;
 }
+
+Status apply_to(Op op, const Operands& operands, const MutableView& out, const Options& options,
+                const Context& context) {
+  return apply_op<true>(op, operands, out, options, context);
+}
+
+Status apply_in_general(Op op, const Operands& operands, const MutableView& out,
+                        const Options& options, const Context& context) {
+  return apply_op<false>(op, operands, out, options, context);
+}
+
+}  // namespace detail
 
 Status detail::result_type_of(Op op, const Operands& operands, const Options& options,
                               DType& result) {
@@ -66,17 +82,32 @@ Result<DType> result_type_ternary(Op op, const Operand& first, const Operand& se
   return result;
 }
 
+namespace detail {
+
+template <int kSteps>
+[[gnu::noinline]] static bool run_program(const char* program, size_t length, const View* inputs,
+                                          int count, const MutableView& out, const Context& context,
+                                          Status& status) {
+  ProgramCallOf<kSteps> call(inputs, count, status);
+  const KernelTable* table = chosen_table(status);
+  if (table == nullptr || !call.read(program, length) || !selected::kHasFused) return false;
+  const CpuDevice device(*table, context);
+  return call.check_data(device) && call.run(device, out);
+}
+
+}  // namespace detail
+
 Status fused(const char* program, const View* inputs, int count, const MutableView& out,
              const Context& context) {
   using namespace detail;
+  // On a microcontroller, a program of so few steps is spared the stack of the longest.
+  constexpr int kFewSteps = kIsCompact ? kMaxSteps / 2 : kMaxSteps;
+  const size_t length = length_of_program(program);
+  int steps = 0;
+  for (size_t i = 0; kIsCompact && i < length; ++i) steps += program[i] == ';' ? 1 : 0;
+  const auto run = steps <= kFewSteps ? run_program<kFewSteps> : run_program<kMaxSteps>;
   Status status;
-  ProgramCall call(inputs, count, status);
-  const KernelTable* table = chosen_table(status);
-  if (table != nullptr && call.read(program, length_of_program(program)) && selected::kHasFused) {
-    const CpuDevice device(*table, context);
-    if (call.check_data(device) && call.run(device, out)) return status;
-  }
-  Message::prefix(status, "fused");
+  if (!run(program, length, inputs, count, out, context, status)) Message::prefix(status, "fused");
   return status;
 }
 

@@ -67,7 +67,8 @@ int OpCall::operand_in(int slot) const {
 
 void OpCall::follow_operands() {
   const SelectedOp op(last().op);
-  for (int i = 0; i < op.operand_count(); ++i) views_[op.slot_of(i)] = operands_[i]->view();
+  for (int i = 0; i < op.operand_count(); ++i)
+    new (&views_[op.slot_of(i)]) View(operands_[i]->view());
 }
 
 [[gnu::noinline]] bool OpCall::map_or_reduce(const MutableView& out, bool is_new) {

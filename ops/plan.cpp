@@ -1,6 +1,9 @@
 // prepare and run. A plan is a call without its pointers, and the CPU's schedule for it.
+#include "ops/plan.h"
+
 #include "kernels/cpu/device.h"
 #include "kernels/cpu/select.h"
+#include "kernels/cpu/threads.h"
 #include "ops/entry.h"
 #include "ops/op_call.h"
 #include "ops/program_call.h"
@@ -12,14 +15,6 @@
 #endif
 
 namespace lanewise {
-
-class Plan {
- public:
-  // Through a pointer, so that a program that prepares only ops does not carry the rest.
-  Status (*run)(const Plan& plan, const void* const* inputs, int count, void* out,
-                const Context& context, const Memory& scratch);
-};
-
 namespace detail {
 namespace {
 
@@ -29,7 +24,9 @@ struct PlanOf : Plan {
   static constexpr int8_t kConstant = -1;
 
   PlanOf(const Call<kTensors>& checked, const KernelTable& kernels, int count)
-      : Plan{run_it}, call(checked), table(kernels), given_count(count) {}
+      : Plan{run_it, count}, call(checked), table(kernels) {
+    for (auto& own : program) call.copy_program_to(own);
+  }
 
   static constexpr size_t bytes_for(size_t words) {
     return alignof(PlanOf) - 1 + sizeof(PlanOf) + words * sizeof(int64_t);
@@ -67,8 +64,8 @@ struct PlanOf : Plan {
   }
 
   Call<kTensors> call;
+  std::array<ProgramStorage<kMaxSteps>, kTensors == kSlotCount ? 0 : 1> program;
   const KernelTable& table;
-  int given_count;
   int8_t places[kTensors] = {};  // Of each slot's pointer, among those that run is given.
   ViewsOf<kTensors> views;
   std::array<uint64_t[2], kTensors == kSlotCount ? kTensors : 0> constants;
@@ -136,6 +133,54 @@ View without_data(View view) {
   return view;
 }
 
+#ifdef LANEWISE_COMPACT
+// Fills in the plan's OneLoop if a dense loop does all of its work, and so has no values to check.
+void find_one_loop(PlanOf<kSlotCount>& plan) {
+  OneLoop& one = plan.one_loop[0];
+  const ScheduleOf<kSlotCount>& schedule = plan.schedule;
+  if (plan.space.count == 0 || plan.space.count > kGrain || plan.space.rank > 2 ||
+      schedule.dense == nullptr || schedule.stages_rows ||
+      (plan.call.program().last().op == Op::masked_fill && plan.places[kRight] != plan.kConstant))
+    return;
+  const Dim* dims = plan.space.dims;
+  one.rows = {{}, {}, {}, {}, dims[0].size, dims[1].size, false};
+  OneLoop::Input* in = one.inputs;
+  for (int slot = 0; schedule.dense->sizes[slot] != 0; ++slot) {
+    const Index size = schedule.dense->sizes[slot];
+    Place& x = one.rows[slot] = {nullptr, dims[0].stride[slot], dims[1].stride[slot]};
+    const compact::Feed& feed = schedule.feeds[slot];
+    if (slot != kOut && plan.places[slot] == plan.kConstant) {
+      const compact::StridedRow number{reinterpret_cast<char*>(&one.numbers[slot]), 0};
+      one.numbers[slot] = plan.constants[slot][0];
+      feed.convert(number, number, {reinterpret_cast<char*>(plan.constants[slot]), 0}, 1);
+      x.data = number.data;
+      continue;
+    }
+    if (feed.pitch != 0 || x.step < 0) return;
+    const size_t last_byte =
+        (one.rows.rows - 1) * x.step + (one.rows.cols - 1) * x.stride + size - 1;
+    const Place& out = one.rows.out;
+    if (slot == kOut) {
+      one.last_byte = last_byte;
+      continue;
+    }
+    *in++ = {static_cast<uint8_t>(plan.places[slot]), static_cast<uint8_t>(slot * sizeof(Place)),
+             static_cast<uint8_t>(size - 1),
+             size == schedule.dense->sizes[kOut] && x.stride == out.stride && x.step == out.step,
+             last_byte + one.last_byte};
+  }
+  one.end = in;
+  const Index left_stride = one.rows.left.stride;
+  one.loop = compact::choose_loop(*schedule.dense, one.rows);
+  while (left_stride != one.rows.left.stride && in-- != one.inputs)  // They were swapped.
+    in->offset ^= offsetof(Rows, left) ^ offsetof(Rows, right);
+  if (one.loop != nullptr && one.end != one.inputs && !compact::may_join(one.rows))
+    one.low_bits = schedule.dense->sizes[kOut] - 1;
+}
+#else
+void find_one_loop(PlanOf<kSlotCount>& /*plan*/) {}
+#endif
+
 }  // namespace
 
 Status prepare_op(Op op, const Operands& given, const MutableView* outputs, int output_count,
@@ -165,6 +210,7 @@ Status prepare_op(Op op, const Operands& given, const MutableView* outputs, int 
       plan->views[slot].data =
           __builtin_memcpy(plan->constants[slot], views[slot].data, sizeof(plan->constants[slot]));
     }
+    find_one_loop(*plan);
     result = plan;
     return true;
   });
@@ -212,6 +258,13 @@ Result<const Plan*> prepare(const char* program, const View* inputs, int count,
 
 Status run(const Plan* plan, const void* const* inputs, int count, void* const* outputs,
            int output_count, const Context& context, Memory scratch) {
+  if (detail::ran_one_loop(plan, inputs, count, outputs, output_count)) return {};
+  return detail::run_in_general(plan, inputs, count, outputs, output_count, context, scratch);
+}
+
+Status detail::run_in_general(const Plan* plan, const void* const* inputs, int count,
+                              void* const* outputs, int output_count, const Context& context,
+                              const Memory& scratch) {
   if (plan == nullptr || inputs == nullptr || outputs == nullptr)
     return Status(Code::invalid_argument, "run: plan, inputs or outputs is null");
   if (output_count != 1)

@@ -8,7 +8,7 @@ size_t length_of_program(const char* text) {
   return length;
 }
 
-bool ProgramCall::check_inputs() {
+bool ProgramCallBase::check_inputs() {
   if (!selected::kHasFused) return fail(status_, Code::left_out, "LANEWISE_OPS leaves this op out");
   if (given_count_ < 1 || given_count_ > kMaxInputs) {
     return fail(status_, given_count_ < 1 ? Code::invalid_argument : Code::limit_exceeded,
@@ -37,12 +37,12 @@ bool ProgramCall::check_inputs() {
   return true;
 }
 
-unsigned ProgramCall::inputs_behind(const Source& source) const {
+unsigned ProgramCallBase::inputs_behind(const Source& source) const {
   if (source.kind == Source::number) return 0;
   return source.kind == Source::input ? 1U << source.index : behind_[source.index];
 }
 
-bool ProgramCall::broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], Shape& shape) const {
+bool ProgramCallBase::broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], Shape& shape) const {
   shape = {sizes, 0};
   for (int i = 0; i < input_count_; ++i) {
     if (holds(inputs, i)) shape.rank = larger(shape.rank, inputs_[i].shape.rank);
@@ -60,7 +60,7 @@ bool ProgramCall::broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], Shape& 
 }
 
 // The operands passed their own checks, so each has a shape.
-[[gnu::noinline]] bool ProgramCall::check_shapes(Op op, const Source* sources) {
+[[gnu::noinline]] bool ProgramCallBase::check_shapes(Op op, const Source* sources) {
   const SelectedOp info(op);
   int64_t sizes[kMaxOperands][kMaxRank];
   Broadcast all{};
@@ -70,7 +70,7 @@ bool ProgramCall::broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], Shape& 
   return shapes_differ_ || all.check(info->operands.names, status_);
 }
 
-bool ProgramCall::add_step(StepText& text) {
+bool ProgramCallBase::add_step(StepText& text) {
   const uint8_t index = count_++;
   behind_[index] = 0;
   for (int i = 0; i < text.count; ++i) {
@@ -109,7 +109,7 @@ bool ProgramCall::add_step(StepText& text) {
          configure(step, operands, text.options, result, status_);
 }
 
-bool ProgramCall::assign_holders() {
+bool ProgramCallBase::assign_holders() {
   int held_until[kMaxHeld] = {};
   for (int index = 0; index < count_; ++index) {
     Step& step = steps_[index];
@@ -129,7 +129,7 @@ bool ProgramCall::assign_holders() {
   return true;
 }
 
-bool ProgramCall::parse(const char* text, size_t length) {
+bool ProgramCallBase::parse(const char* text, size_t length) {
   ProgramReader reader(text, length, input_count_, status_);
   if (!reader.read_header()) return false;
   while (reader.has_step()) {
@@ -147,7 +147,7 @@ bool ProgramCall::parse(const char* text, size_t length) {
   return true;
 }
 
-bool ProgramCall::read(const char* text, size_t length, const ParsedProgram* known) {
+bool ProgramCallBase::read(const char* text, size_t length, const ParsedProgram* known) {
   if (!check_inputs()) return false;
   // Otherwise the steps depend on the shapes, or one of them is at fault.
   if (known != nullptr && all_broadcast_ && known->last().op != Op::equal) {
@@ -163,11 +163,11 @@ bool ProgramCall::read(const char* text, size_t length, const ParsedProgram* kno
               whole_.shapes[0]);
 }
 
-void ProgramCall::fill_views(Views& views) const {
+void ProgramCallBase::fill_views(Views& views) const {
   for (int i = 0; i < input_count_; ++i) views[1 + i] = inputs_[i];
 }
 
-[[gnu::noinline]] bool ProgramCall::check_data(const Device& device) const {
+[[gnu::noinline]] bool ProgramCallBase::check_data(const Device& device) const {
   Views views;
   fill_views(views);
   return Call::check_data(views, device, status_);

@@ -10,13 +10,9 @@ namespace lanewise::detail {
 // The length of a text that ends in a 0, or else one more than a program may have.
 size_t length_of_program(const char* text);
 
-class ProgramCall : public Call<kFusedSlots> {
+class ProgramCallBase : public Call<kFusedSlots> {
  public:
-  // Keeps references to the views and the status. Between the stages an input's data may move, but
-  // its dtype, shape and values must stay.
-  ProgramCall(const View* inputs, int count, Status& status)
-      : inputs_(inputs), given_count_(count), status_(status) {}
-  ProgramCall(const ProgramCall&) = delete;
+  ProgramCallBase(const ProgramCallBase&) = delete;
 
   // First stage: reads the program, and finds every fault in it and in the dtypes and shapes. It
   // reads no data.
@@ -44,6 +40,13 @@ class ProgramCall : public Call<kFusedSlots> {
 
   void fill_views(Views& views) const;
 
+ protected:
+  ProgramCallBase(Step* steps, uint64_t* numbers, const View* inputs, int count, Status& status)
+      : inputs_(inputs), given_count_(count), status_(status) {
+    steps_ = steps;
+    numbers_ = numbers;
+  }
+
  private:
   bool check_inputs();
   bool parse(const char* text, size_t length);
@@ -61,5 +64,17 @@ class ProgramCall : public Call<kFusedSlots> {
   uint8_t behind_[kMaxSteps];
   int64_t sizes_[kMaxRank];
 };
+
+// For a text that has at most kSteps semicolons, or for any if that is kMaxSteps.
+template <int kSteps>
+class ProgramCallOf : private ProgramStorage<kSteps>, public ProgramCallBase {
+ public:
+  // Keeps references to the views and the status. Between the stages an input's data may move, but
+  // its dtype, shape and values must stay.
+  ProgramCallOf(const View* inputs, int count, Status& status)
+      : ProgramCallBase(this->steps, this->numbers, inputs, count, status) {}
+};
+
+using ProgramCall = ProgramCallOf<kMaxSteps>;
 
 }  // namespace lanewise::detail

@@ -61,7 +61,10 @@ need_docs_tools() {
 need_target_tools() {
   if [ "$(uname -m)" = x86_64 ]; then
     need_packages g++-aarch64-linux-gnu g++-riscv64-linux-gnu qemu-user \
-      gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev qemu-system-arm
+      gcc-arm-none-eabi libnewlib-arm-none-eabi libstdc++-arm-none-eabi-dev qemu-system-arm \
+      clang-19 lld-19 llvm-19 g++-arm-linux-gnueabihf \
+      libc++-19-dev-wasm32 libclang-rt-19-dev-wasm32 wasi-libc
+    need_groups wasm
   fi
   need_cuda_tool nvcc
   need_cuda_tool cuobjdump

@@ -1,6 +1,6 @@
 // The CPU device of the compact build, which takes the place of the rest of kernels/cpu. It is for
-// processors with no vectors, no cache and little memory: its loops read any strides in place, and
-// only another dtype goes through a buffer.
+// processors with no cache and little memory: its loops read any strides in place, and only another
+// dtype goes through a buffer.
 #include "kernels/cpu/device.h"
 
 #include <atomic>
@@ -17,6 +17,7 @@
 namespace lanewise::detail {
 namespace {
 
+using compact::line_of;
 using compact::StridedRow;
 
 constexpr Index kBufferBytes = 128;
@@ -31,51 +32,58 @@ class Executor {
   template <class Reduce>
   [[gnu::noinline]] void walk(Index begin, Index end, Reduce&& reduce) const {
     alignas(double) char buffer[kBufferBytes];
-    for (Index count = 0; begin < end; begin += count) {
-      compact::StridedRows lines;
-      count = smaller(smaller(locate(begin, lines), end - begin), s_.piece);
-      run_piece(lines, count, buffer);
-      if (!reduce(lines[kOut], count)) return;
+    while (begin < end) {
+      Rows rows;
+      locate(begin, end, rows);
+      begin += rows.cols * rows.rows;
+      if (!reduce(run_piece(rows, buffer), rows.cols)) return;
     }
   }
 
  private:
-  // Finds each tensor's row at this position, and returns how much of that is left. It keeps no
-  // indices from one row to the next, for which the stack has no room.
-  Index locate(Index position, compact::StridedRows& lines) const {
-    const Dim& row = s_.space.dims[0];
+  // Finds the piece that starts at this position: a part of a row, or whole rows. It keeps no
+  // indices from one piece to the next, for which the stack has no room.
+  [[gnu::noinline]] void locate(Index begin, Index end, Rows& rows) const {
+    const Dim* dims = s_.space.dims;
     for (int slot = 0; slot < kSlotCount; ++slot) {
-      lines[slot] = {static_cast<char*>(const_cast<void*>(views_[slot].data)), row.stride[slot]};
+      rows[slot] = {static_cast<char*>(const_cast<void*>(views_[slot].data)), dims[0].stride[slot],
+                    dims[1].stride[slot]};
     }
-    const Index left = row.size - position % row.size;
-    for (const Dim* dim = &row; position != 0; position /= dim++->size) {
-      for (int slot = 0; slot < kSlotCount; ++slot) {
-        lines[slot].data += position % dim->size * dim->stride[slot];
-      }
+    rows.cols = smaller(dims[0].size - begin % dims[0].size, end - begin);
+    rows.rows = 1;
+    if (s_.stages_rows) {
+      rows.cols = smaller(rows.cols, kBufferBytes / s_.pitches);
+    } else if (rows.cols == dims[0].size && !s_.casts()) {
+      rows.rows =
+          smaller(dims[1].size - begin / rows.cols % dims[1].size, (end - begin) / rows.cols);
     }
-    return left;
+    for (const Dim* dim = dims; begin != 0; begin /= dim++->size) {
+      for (int slot = 0; slot < kSlotCount; ++slot)
+        rows[slot].data += begin % dim->size * dim->stride[slot];
+    }
   }
 
-  // A line that goes through the buffer is replaced by its place there.
-  LANEWISE_ALWAYS_INLINE void run_piece(compact::StridedRows& lines, Index count,
-                                        char* buffer) const {
-    const StridedRow out = lines[kOut];
+  // A line that goes through the buffer is replaced by its place there. Returns the results.
+  LANEWISE_ALWAYS_INLINE StridedRow run_piece(Rows& rows, char* buffer) const {
+    const StridedRow out = line_of(rows.out);
     for (int slot = 0; slot < kSlotCount; ++slot) {
       const compact::Feed& feed = s_.feeds[slot];
       if (feed.pitch == 0) continue;
-      const bool is_constant = slot != kOut && lines[slot].stride == 0;
+      const bool is_constant = slot != kOut && rows[slot].stride == 0;
+      const Index count = is_constant ? 1 : rows.cols;
       const StridedRow staged{buffer, is_constant ? 0 : feed.pitch};
       buffer += feed.pitch * count;
-      if (slot != kOut) feed.convert(staged, staged, lines[slot], is_constant ? 1 : count);
-      lines[slot] = staged;
+      if (slot != kOut) feed.convert(staged, staged, line_of(rows[slot]), count);
+      rows[slot] = {staged.data, staged.stride, 0};
     }
-    const StridedRow& results = lines[kOut];
-    if (selected::Ops::has(Op::copy) && s_.cast != nullptr) {
-      s_.cast(results, lines[kLeft], count);
-    } else {
-      s_.loop(lines, count, s_.arguments);
+    const StridedRow results = line_of(rows.out);
+    if (s_.casts()) {
+      s_.cast(results, line_of(rows.left), rows.cols);
+    } else if (!compact::run_dense(s_.dense, rows)) {
+      compact::run_strided(s_.loop, rows, s_.arguments);
     }
-    s_.feeds[kOut].convert(out, results, results, count);
+    s_.feeds[kOut].convert(out, results, results, rows.cols);
+    return results;
   }
 
   const Schedule& s_;
@@ -83,10 +91,12 @@ class Executor {
 };
 
 // Each run costs as much as a dozen elements, so a short row gives way to a longer dimension.
-void lengthen_runs(IterationSpace& space) {
-  if (space.rank == 0) space.dims[0] = {1, {}};
-  for (int d = 1; d < space.rank && space.dims[0].size < 16; ++d) {
-    if (space.dims[d].size > space.dims[0].size) std::swap(space.dims[0], space.dims[d]);
+[[gnu::noinline]] void lengthen_runs(IterationSpace& space) {
+  Dim& row = space.dims[0];
+  for (Dim* dim = &row + 1; dim < &row + space.rank && row.size < 16; ++dim) {
+    if (dim->size <= row.size) continue;
+    std::swap(row.size, dim->size);
+    std::swap(row.stride, dim->stride);
   }
 }
 
@@ -131,7 +141,26 @@ struct NormSoFar {
   NormTotal total, next{};
 };
 
-constexpr KernelTable kTable{"compact", {}, nullptr, nullptr, nullptr, nullptr, nullptr};
+// Whether the fast path can come to an op that has no dense loops.
+constexpr bool kHasCostlyOps = [] {
+  for (const bool is_costly : compact::LoopTable::of([](auto row, auto signature) {
+         return row() < kOpCount && kOpInfos[row()].kind == Kind::map &&
+                kNeedsLoop<row(), signature()> && !compact::has_dense_loops<row(), signature()>();
+       })) {
+    if (is_costly) return true;
+  }
+  return false;
+}();
+
+// Its loops read the 16-bit floats only through a buffer.
+[[gnu::noinline]] bool run_costly(int index, DType dtype, Rows& rows) {
+  const SelectedOp op(index);
+  if (selected::is_16_bit_float(dtype) || op.is(Family::closeness) ||
+      (op.has(kDivides) && selected::is_integral(dtype)))
+    return false;
+  compact::run_strided(compact::loop_for(index, {dtype, dtype}), rows, {kDefaultParams, {}});
+  return true;
+}
 
 LANEWISE_ALWAYS_INLINE void execute_on(const Context& context, const Schedule& schedule,
                                        const Views& views, Sink sink) {
@@ -156,25 +185,31 @@ LANEWISE_ALWAYS_INLINE void execute_on(const Context& context, const Schedule& s
 
 }  // namespace
 
-const KernelTable* chosen_table(Status& /*status*/) { return &kTable; }
+constexpr KernelTable kCompactTable{"compact", {}, nullptr, nullptr, nullptr, nullptr, nullptr};
 
-const KernelTable* available_table(int index) { return index == 0 ? &kTable : nullptr; }
+const KernelTable* chosen_table(Status& /*status*/) { return &kCompactTable; }
+
+const KernelTable* available_table(int index) { return index == 0 ? &kCompactTable : nullptr; }
 
 [[gnu::noinline]] ScheduleOf<kSlotCount>::ScheduleOf(const KernelTable& /*table*/,
                                                      const ParsedProgram& program,
                                                      const Views& views, Sink sink,
                                                      IterationSpace& given)
     : arguments{program.steps->config.params, {}}, space(given) {
-  lengthen_runs(given);
+  if (given.rank < 2) given.dims[1] = {1, {}};
+  if (given.rank < 1) given.dims[0] = given.dims[1];
   const KernelConfig& config = program.steps->config;
   const SelectedOp op(config.row);
   if (op.is(Op::copy)) {
     cast = compact::converter_for(views[kLeft].dtype, views[kOut].dtype);
+    lengthen_runs(given);
     return;
   }
-  loop = compact::loop_for(config.row, config.signature(op.arity()));
+  const Signature signature = config.signature(op.arity());
+  loop = compact::loop_for(config.row, signature);
+  dense = compact::dense_loops_for(config.row, signature);
   if (op.is(Family::closeness)) arguments.is_close.emplace(config.params);
-  Index pitches = 0;
+  bool is_dense = dense != nullptr;
   for (int slot = 0; slot <= op.arity(); ++slot) {
     auto [via, computed] = config.cast_paths[slot];
     if (selected::is_16_bit_float(computed) && !op.selects()) computed = DType::float32;
@@ -182,11 +217,15 @@ const KernelTable* available_table(int index) { return index == 0 ? &kTable : nu
     DType from = is_reduced ? via = computed : views[slot].dtype;
     DType to = computed;
     if (slot == kOut) std::swap(from, to);
-    compact::Feed& feed = feeds[slot] = {from, via, to};
-    if (feed.last != nullptr || is_reduced) feed.pitch = larger(size_of(via), size_of(computed));
+    const Index stride = given.dims[0].stride[slot];
+    if (stride != 0 && stride != size_of(computed)) is_dense = false;
+    compact::Feed& feed = feeds[slot];
+    if (!feed.set(from, via, to) && !is_reduced) continue;
+    feed.pitch = larger(size_of(via), size_of(computed));
     pitches += feed.pitch;
+    if (slot == kOut || views[slot].shape.rank > 0) stages_rows = true;
   }
-  if (pitches > 0) piece = kBufferBytes / pitches;
+  if (stages_rows || !is_dense) lengthen_runs(given);
 }
 
 Status CpuDevice::execute(const Schedule& schedule, const Views& views, Sink sink) const {
@@ -201,20 +240,15 @@ Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sin
   return {};
 }
 
-// Its loops read the 16-bit floats only through a buffer.
-bool run_loop(const KernelTable& /*table*/, int index, const Params& params, DType dtype,
-              Access /*access*/, const Rows& rows) {
-  const SelectedOp op(index);
-  if (selected::is_16_bit_float(dtype) || op.is(Family::closeness) ||
-      (op.has(kDivides) && selected::is_integral(dtype)))
-    return false;
-  const compact::Loop loop = compact::loop_for(index, {dtype, dtype});
-  const compact::Arguments arguments{params, {}};
-  for (Index row = 0; row < rows.rows; ++row) {
-    const auto at = [row](const Place& x) { return StridedRow{x.data + row * x.step, x.stride}; };
-    loop({at(rows.out), at(rows.left), at(rows.right), at(rows.third)}, rows.cols, arguments);
+// The fast path has seen that the operands are aligned, and takes no options here.
+bool run_loop(const KernelTable& /*table*/, int index, const Params* /*params*/, DType dtype,
+              Access access, Rows& rows) {
+  const compact::DenseLoops* dense = compact::dense_loops_for(index, {dtype, dtype});
+  if (dense != nullptr && !compact::may_join(rows) && dense->of(access) != nullptr) {
+    dense->of(access)(rows);
+    return true;
   }
-  return true;
+  return compact::run_dense(dense, rows) || (kHasCostlyOps && run_costly(index, dtype, rows));
 }
 
 void run_cast(const KernelTable& /*table*/, const MutableView& to, const View& from, Index count) {

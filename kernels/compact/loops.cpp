@@ -1,7 +1,7 @@
 #include "kernels/compact/loops.h"
 
 #include "kernels/compact/arm_double.h"
-#include "kernels/cpu/instances.h"
+#include "kernels/compact/table.h"
 
 namespace lanewise::detail::compact {
 namespace {
@@ -44,12 +44,13 @@ LANEWISE_ALWAYS_INLINE decltype(auto) functor_from(const Arguments& arguments) {
 }
 
 template <class F, class A, class B>
-void loop(const StridedRows& lines, Index count, const Arguments& arguments) {
+void loop(const Rows& rows, const Arguments& arguments) {
+  Index count = rows.cols;
   const F& f = functor_from<F>(arguments);
-  StridedRow out = lines[kOut];
-  StridedRow left = lines[kLeft];
-  [[maybe_unused]] StridedRow right = lines[kRight];
-  [[maybe_unused]] StridedRow third = lines[kThird];
+  StridedRow out = line_of(rows.out);
+  StridedRow left = line_of(rows.left);
+  [[maybe_unused]] StridedRow right = line_of(rows.right);
+  [[maybe_unused]] StridedRow third = line_of(rows.third);
   do {
     if constexpr (F::kInputs == 1) {
       put<OutOf<F, A, B>>(out, f(take<A>(left)));
@@ -68,8 +69,6 @@ void convert(const StridedRow& target, const StridedRow& source, Index count) {
   do put<To>(to, take<From>(from));
   while (--count != 0);
 }
-
-constexpr Set kSignatures = selected::kSelection.signatures();
 
 template <int kRow, int kSignature>
 constexpr Loop loop_entry() {
@@ -99,33 +98,6 @@ constexpr Convert converter_entry() {
   }
 }
 
-// A table with an entry for each pair of members of two sets.
-template <class Outer, class Inner>
-struct Table {
-  static constexpr int kWidth = Inner::kSize;
-
-  template <class Entry, int... kPlaces>
-  static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
-    using Pointer =
-        decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
-    return std::array<Pointer, sizeof...(kPlaces)>{
-        entry(std::integral_constant<int, Outer::member_at(kPlaces / kWidth)>(),
-              std::integral_constant<int, Inner::member_at(kPlaces % kWidth)>())...};
-  }
-
-  template <class Entry>
-  static constexpr auto of(const Entry& entry) {
-    return of(entry, std::make_integer_sequence<int, Outer::kSize * kWidth>());
-  }
-
-  template <class Member>
-  static int place_of(Member outer, Member inner) {
-    return Outer::place_of(outer) * kWidth + Inner::place_of(inner);
-  }
-};
-
-// A build of masked_scatter alone has no loops, but its table needs a column.
-using LoopTable = Table<selected::Rows, SubsetOf<kSignatures == 0 ? 1 : kSignatures>>;
 constexpr auto kLoops =
     LoopTable::of([](auto row, auto signature) { return loop_entry<row(), signature()>(); });
 
@@ -135,10 +107,7 @@ constexpr auto kConverters =
 
 }  // namespace
 
-Loop loop_for(int row, Signature signature) {
-  const int index = selected::kHasIntegral ? index_of(signature) : static_cast<int>(signature.left);
-  return kLoops[LoopTable::place_of(row, index)];
-}
+Loop loop_for(int row, Signature signature) { return kLoops[place_of_loop(row, signature)]; }
 
 Convert converter_for(DType from, DType to) {
   return kConverters[ConvertTable::place_of(from, to)];

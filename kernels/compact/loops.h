@@ -1,8 +1,9 @@
-// The loops of the compact build: one for each functor and dtype, which takes any strides.
+// The compact core's loops for any strides: one for each functor and dtype.
 #pragma once
 
 #include <optional>
 
+#include "kernels/cpu/kernel_table.h"
 #include "kernels/kernel_config.h"
 
 namespace lanewise::detail::compact {
@@ -13,7 +14,7 @@ struct StridedRow {
   Index stride;
 };
 
-using StridedRows = StridedRow[kSlotCount];
+LANEWISE_ALWAYS_INLINE StridedRow line_of(const Place& place) { return {place.data, place.stride}; }
 
 struct Arguments {
   const Params& params;
@@ -22,8 +23,9 @@ struct Arguments {
   std::optional<IsClose> is_close;
 };
 
-// The count is at least 1. A loop for 16-bit floats reads and writes float32, unless it selects.
-using Loop = void (*)(const StridedRows& lines, Index count, const Arguments& arguments);
+// It does the first row, which is not empty. A loop for 16-bit floats reads and writes float32,
+// unless it selects.
+using Loop = void (*)(const Rows& rows, const Arguments& arguments);
 Loop loop_for(int row, Signature signature);
 
 // Both lines may be the same.

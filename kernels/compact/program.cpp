@@ -14,24 +14,23 @@ namespace {
 
 using compact::StridedRow;
 
-constexpr Index kPiece = 8;
-
 struct Buffer {
-  StridedRow line() { return {reinterpret_cast<char*>(words), sizeof(words[0])}; }
+  StridedRow line(Index pitch) { return {reinterpret_cast<char*>(words), pitch}; }
 
-  uint64_t words[kPiece];
+  uint64_t words[4];
 };
 
 class Pieces {
  public:
   Pieces(const ScheduleOf<kFusedSlots>& schedule, const FusedViews& views)
-      : program_(schedule.program), space_(schedule.space), views_(views) {}
+      : program_(schedule.program), space_(schedule.space), views_(views), pitch_(schedule.pitch) {}
 
   // Runs every step on the elements from this position on, and leaves the output in results().
   // Returns a step whose divisor held a 0, or −1.
   int run(Index position, Index end) {
     const auto* dims = space_.dims;
-    count = smaller(smaller(kPiece, end - position), dims[0].size - position % dims[0].size);
+    count = smaller(smaller(kSizeOf<Buffer> / pitch_, end - position),
+                    dims[0].size - position % dims[0].size);
     for (int slot = 0; slot <= program_.input_count; ++slot) {
       StridedRow& line = tensors[slot];
       line = {static_cast<char*>(const_cast<void*>(views_[slot].data)), dims[0].stride[slot]};
@@ -45,7 +44,7 @@ class Pieces {
     return -1;
   }
 
-  Buffer& results() { return latest_; }
+  StridedRow results() const { return latest_.line(pitch_); }
 
   Index count = 0;
   StridedRow tensors[kFusedSlots];
@@ -57,12 +56,12 @@ class Pieces {
                     0};
     if (source.kind == Source::input) line = tensors[1 + source.index];
     if (source.kind == Source::result)
-      line =
-          (source.index + 1 == index ? latest_ : held_[program_.steps[source.index].holder]).line();
+      line = (source.index + 1 == index ? latest_ : held_[program_.steps[source.index].holder])
+                 .line(pitch_);
     DType dtype = source.dtype;
     for (const DType next : {cast_path.via, cast_path.loop}) {
       if (next == dtype) continue;
-      const StridedRow to{buffer.line().data, line.stride == 0 ? 0 : buffer.line().stride};
+      const StridedRow to = buffer.line(line.stride == 0 ? 0 : pitch_);
       compact::converter_for(dtype, next)(to, line, line.stride == 0 ? 1 : count);
       line = to;
       dtype = next;
@@ -85,22 +84,25 @@ class Pieces {
       return is_16_bit_float(loop) && !op.is(Op::copy) && !op.selects() ? DType::float32 : loop;
     };
     const CastPath* paths = step.config.cast_paths;
-    const StridedRow out = latest_.line();
-    compact::StridedRows lines = {out};
+    const StridedRow out = results();
+    Rows rows{{out.data, out.stride, 0}, {}, {}, {}, count, 1, false};
     for (int slot = kLeft; slot <= op.arity(); ++slot) {
       const CastPath path{paths[slot].via, computed(paths[slot].loop)};
-      lines[slot] = read(step.sources[slot - kLeft], index, path, operands_[slot - kLeft]);
+      const StridedRow line =
+          read(step.sources[slot - kLeft], index, path, operands_[slot - kLeft]);
+      rows[slot] = {line.data, line.stride, 0};
     }
-    if (step.checks_divisor && has_zero(lines[kRight], paths[kRight].loop)) return false;
+    if (step.checks_divisor && has_zero(compact::line_of(rows.right), paths[kRight].loop))
+      return false;
 
+    const Signature signature = step.config.signature(op.arity());
     const DType made = computed(paths[kOut].loop);
     if (op.is(Op::copy)) {
-      compact::converter_for(made, made)(out, lines[kLeft], count);
-    } else {
+      compact::converter_for(made, made)(out, compact::line_of(rows.left), count);
+    } else if (!compact::run_dense(compact::dense_loops_for(step.config.row, signature), rows)) {
       compact::Arguments arguments{step.config.params, {}};
       if (op.is(Family::closeness)) arguments.is_close.emplace(step.config.params);
-      compact::loop_for(step.config.row, step.config.signature(op.arity()))(lines, count,
-                                                                            arguments);
+      compact::loop_for(step.config.row, signature)(rows, arguments);
     }
     if (made != step.dtype()) compact::converter_for(made, step.dtype())(out, out, count);
     if (step.holder >= 0) held_[step.holder] = latest_;
@@ -110,6 +112,7 @@ class Pieces {
   const ParsedProgram& program_;
   const FusedSpace& space_;
   const FusedViews& views_;
+  Index pitch_;
   mutable Buffer latest_{}, held_[kMaxHeld], operands_[kMaxOperands];
 };
 
@@ -133,10 +136,10 @@ Status CpuDevice::execute(const ScheduleOf<kFusedSlots>& schedule, const FusedVi
         return zero_divisor.store(index, kRelaxed);
       const StridedRow& out = pieces.tensors[kOut];
       for (Index i = 0; i < pieces.count; ++i) {
-        const uint64_t& word = pieces.results().words[i];
+        const char* result = pieces.results().data + i * pieces.results().stride;
         if (!reduces(sink)) {
-          __builtin_memcpy(out.data + i * out.stride, &word, size);
-        } else if (load<uint8_t>(&word) == 0) {
+          __builtin_memcpy(out.data + i * out.stride, result, size);
+        } else if (load<uint8_t>(result) == 0) {
           all_true.store(false, kRelaxed);
         }
       }

@@ -1,7 +1,7 @@
 // What the compact core works out before it reads any data.
 #pragma once
 
-#include "kernels/compact/loops.h"
+#include "kernels/compact/rows.h"
 #include "kernels/cpu/device.h"
 
 namespace lanewise::detail {
@@ -9,14 +9,14 @@ namespace compact {
 
 // The conversions between a tensor's memory and the loop, in the order in which they run.
 struct Feed {
-  Feed() = default;
-
-  Feed(DType from, DType via, DType to) {
-    if (via != from && via != to) {
+  // Returns whether there are any.
+  LANEWISE_ALWAYS_INLINE bool set(DType from, DType via, DType to) {
+    if (!selected::kHasOneCastPath && via != from && via != to) {
       first = converter_for(from, via);
       from = via;
     }
     if (from != to) last = converter_for(from, to);
+    return from != to;
   }
 
   [[gnu::noinline]] void convert(const StridedRow& to, const StridedRow& through,
@@ -39,10 +39,14 @@ struct ScheduleOf<kSlotCount> {
   ScheduleOf(const KernelTable& table, const ParsedProgram& program, const Views& views, Sink sink,
              IterationSpace& given);
 
+  bool casts() const { return selected::Ops::has(Op::copy) && cast != nullptr; }
+
   compact::Arguments arguments;
   const IterationSpace& space;
-  Index piece = PTRDIFF_MAX;  // The most elements that the buffer holds.
+  Index pitches = 0;         // Of all feeds.
+  bool stages_rows = false;  // Whether more than single values go through the buffer.
   compact::Loop loop = nullptr;
+  const compact::DenseLoops* dense = nullptr;
   compact::Convert cast = nullptr;  // For copy, which has no loop.
   compact::Feed feeds[kSlotCount];
 };
@@ -53,10 +57,17 @@ struct ScheduleOf<kFusedSlots> {
              Sink /*sink*/, FusedSpace& given)
       : program(steps), space(given) {
     if (given.rank == 0) given.dims[0] = {1, {}};
+    for (const Step* step = steps.steps; step != steps.steps + steps.count; ++step) {
+      for (int slot = 0; slot <= SelectedOp(step->config.row).arity(); ++slot) {
+        const CastPath path = step->config.cast_paths[slot];
+        pitch = larger<Index>(pitch, larger(size_of(path.via), size_of(path.loop)));
+      }
+    }
   }
 
   ParsedProgram program;
   const FusedSpace& space;
+  Index pitch = 4;  // Bytes for each value that waits. The 16-bit floats compute as float32.
 };
 
 }  // namespace lanewise::detail

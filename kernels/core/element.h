@@ -158,7 +158,7 @@ LANEWISE_INLINE T narrow(From value) {
   if constexpr (kIsComplex<T> && kIsComplex<From>) {
     return {narrow<typename T::Part>(value.re), narrow<typename T::Part>(value.im)};
   } else if constexpr (kIsComplex<T>) {
-    return {static_cast<typename T::Part>(value), 0};
+    return {narrow<typename T::Part>(value), 0};
   } else if constexpr (kIsComplex<From> && std::is_same_v<T, Bool>) {
     return narrow<Bool>((value.re != 0) | (value.im != 0));
   } else if constexpr (kIsComplex<From>) {
@@ -173,7 +173,17 @@ LANEWISE_INLINE T narrow(From value) {
   } else if constexpr (std::is_same_v<T, Half>) {
     return to_half(narrow<float>(value));
   } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return to_bfloat16(static_cast<float>(value));
+    return to_bfloat16(narrow<float>(value));
+#if defined(__clang__) && defined(__aarch64__)
+  } else if constexpr (std::is_same_v<T, float> && std::is_integral_v<From> && sizeof(From) == 8) {
+    // In vectors Clang goes through double, and so would round twice. A large integer first gathers
+    // the bits that no double holds into one that does.
+    constexpr uint64_t kLost = 0x7ff;
+    const auto bits = static_cast<uint64_t>(value);
+    const bool is_large = (bits + (std::is_signed_v<From> ? uint64_t{1} << 52 : 0)) >> 53 != 0;
+    const uint64_t exact = is_large ? (bits | ((bits & kLost) + kLost)) & ~kLost : bits;
+    return static_cast<float>(static_cast<double>(static_cast<From>(exact)));
+#endif
 #if defined(__riscv) || defined(__CUDA_ARCH__)
   } else if constexpr (std::is_floating_point_v<T> && std::is_floating_point_v<From> &&
                        sizeof(T) + sizeof(From) == 12) {

@@ -31,9 +31,10 @@ struct Order {
       for (; stride < dim->stride[kThird] || stride >= dim->stride[kThird] * dim->size; ++dim) {
         period *= dim->size;
       }
-      axes[axis] = {period * (stride / dim->stride[kThird]), subject.sizes[dimension]};
+      const auto size = static_cast<Index>(subject.sizes[dimension]);
+      axes[axis] = {period * (stride / dim->stride[kThird]), size};
       axis_count = axis + 1;
-      stride *= subject.sizes[dimension];
+      stride *= size;
     });
     for (Index d = 0, period = 1; d < rank; period *= dims[d++].size) {
       is_row_major &= dims[d].size == 1 || dims[d].stride[kThird] == period;

@@ -120,15 +120,16 @@ Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sin
   return execute({table_, program, views, sink, space}, views, sink);
 }
 
-bool run_loop(const KernelTable& table, int row, const Params& params, DType dtype, Access access,
-              const Rows& rows) {
+bool run_loop(const KernelTable& table, int row, const Params* params, DType dtype, Access access,
+              Rows& rows) {
   if (dtype < DType::float16 && kOpInfos[row].has(kDivides)) {
     const auto has_zero = table.scans->has_zero[__builtin_ctz(size_of(dtype))];
     const Index count =
         (rows.right.stride != 0 ? rows.cols : 1) * (rows.right.step != 0 ? rows.rows : 1);
     if (has_zero(rows.right.data, count)) return false;
   }
-  table.loops_of(row, {dtype, dtype})[static_cast<int>(access)](rows, params);
+  table.loops_of(row, {dtype, dtype})[static_cast<int>(access)](
+      rows, params != nullptr ? *params : kDefaultParams);
   return true;
 }
 

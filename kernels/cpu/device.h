@@ -47,10 +47,14 @@ class CpuDevice final : public Device {
   const Memory* scratch_;
 };
 
-// For dense operands that need no staging. The row has a loop for this dtype, and a constant beside
-// 16-bit floats is a float32. The first returns false if it cannot run, or an integer divisor is 0.
-bool run_loop(const KernelTable& table, int row, const Params& params, DType dtype, Access access,
-              const Rows& rows);
+// The compact core has one path, and tables of its own.
+extern const KernelTable kCompactTable;
+
+// For dense operands that need no staging. The row has a loop for this dtype, null params are the
+// defaults, and a constant beside 16-bit floats is a float32. The first returns false if it cannot
+// run, or an integer divisor is 0.
+bool run_loop(const KernelTable& table, int row, const Params* params, DType dtype, Access access,
+              Rows& rows);
 void run_cast(const KernelTable& table, const MutableView& to, const View& from, Index count);
 
 }  // namespace lanewise::detail

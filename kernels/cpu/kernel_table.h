@@ -17,6 +17,13 @@ struct Place {
 };
 
 struct Rows {
+  LANEWISE_ALWAYS_INLINE Place& operator[](int slot) {
+    return *reinterpret_cast<Place*>(reinterpret_cast<char*>(this) + slot * sizeof(Place));
+  }
+  LANEWISE_ALWAYS_INLINE const Place& operator[](int slot) const {
+    return const_cast<Rows&>(*this)[slot];
+  }
+
   Place out, left, right, third;
   Index cols, rows;
 
@@ -162,7 +169,7 @@ struct KernelTable {
   }
 
   const char* name;
-  std::array<const LoopPart*, kSignatureCount> loops;  // The part of each signature.
+  std::array<const LoopPart*, kIsCompact ? 1 : kSignatureCount> loops;  // Each signature's part.
   const ConvertTable* converters;
   const CopyKernels* copy_kernels;
   const Scans* scans;
@@ -178,6 +185,7 @@ struct KernelTable {
 #define LANEWISE_DECLARE_ISA(path)                                       \
   namespace lanewise::detail::path {                                     \
   extern const LoopPart kLoops1, kLoops2, kLoops4, kLoops8, kMixedLoops; \
+  extern const LoopPart kNativeLoops2; /* Only on 64-bit Arm. */         \
   extern const ConvertTable kConverters;                                 \
   extern const CopyKernels kCopyKernels;                                 \
   extern const Scans kScans;                                             \

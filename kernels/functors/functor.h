@@ -10,17 +10,24 @@
 
 namespace lanewise::detail {
 
-// The arguments of a call other than its tensors.
+// The arguments of a call other than its tensors. Those that no call has together share a place,
+// since each step of a program has these on a microcontroller's stack.
 struct Params {
-  double alpha = 1;  // Also the `value` of addcmul and addcdiv.
-  double alpha_imag = 0;
-  uint64_t integer_alpha = 1;
-  double rtol = 0;
-  double atol = 0;
-  double p = 2;
+  union {
+    double alpha = 1;  // Also the `value` of addcmul and addcdiv.
+    uint64_t integer_alpha;
+    double rtol;
+    double p;
+  };
+  union {
+    double alpha_imag = 0;
+    double atol;
+  };
   bool equal_nan = false;
   bool is_signed[3] = {};  // Of each input, for ClampMixed.
 };
+
+inline constexpr Params kDefaultParams{};
 
 // A fast path's answer, which counts only where `fallback` is 0. That, and a value that stands for
 // a bool, are masks as wide as the operands, so that a loop over them stays in one vector width.

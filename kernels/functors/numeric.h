@@ -63,25 +63,60 @@ LANEWISE_INLINE float round_to_zero(float x) { return __builtin_truncf(x); }
 LANEWISE_INLINE double round_to_zero(double x) { return __builtin_trunc(x); }
 LANEWISE_INLINE float square_root(float x) { return __builtin_sqrtf(x); }
 LANEWISE_INLINE double square_root(double x) { return __builtin_sqrt(x); }
+
+#if defined(__wasm__) || (defined(__arm__) && defined(__ARM_NEON))
+// Clang has no vector form of the builtin for these.
+template <class T>
+LANEWISE_INLINE T sign_moved(T x, T sign) {
+  return bit_cast<T>(bits_of(x) ^ ((bits_of(x) ^ bits_of(sign)) & bits_of(T{-0.0})));
+}
+LANEWISE_INLINE float with_sign_of(float x, float sign) { return sign_moved(x, sign); }
+LANEWISE_INLINE double with_sign_of(double x, double sign) { return sign_moved(x, sign); }
+#else
 LANEWISE_INLINE float with_sign_of(float x, float sign) { return __builtin_copysignf(x, sign); }
 LANEWISE_INLINE double with_sign_of(double x, double sign) { return __builtin_copysign(x, sign); }
+#endif
+
+// The bytes of the widest float whose fused multiply-add is left to the compiler. Without an
+// instruction that is a call to the C library, and only glibc is known to get it right.
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__FP_FAST_FMA) || \
+    (defined(__GLIBC__) && !defined(LANEWISE_COMPACT))
+#define LANEWISE_WIDEST_FMA 8
+#elif defined(__ARM_FEATURE_FMA) && defined(__ARM_FP)
+#define LANEWISE_WIDEST_FMA (__ARM_FP & 8 ? 8 : 4)
+#elif defined(__riscv_flen)
+#define LANEWISE_WIDEST_FMA (__riscv_flen / 8)
+#else
+#define LANEWISE_WIDEST_FMA 0
+#endif
 
 float fused_in_software(float a, float b, float c);
 double fused_in_software(double a, double b, double c);
 
+// The product is exact in double. The sum is rounded to odd, which a second rounding cannot harm.
+LANEWISE_INLINE float fused_in_double(float a, float b, float c) {
+  const double product = static_cast<double>(a) * b;
+  const double sum = product + c;
+  const double from_c = sum - product;
+  const double rest = (product - (sum - from_c)) + (c - from_c);
+  const uint64_t is_inexact = absolute(rest) > 0 ? 1 : 0;
+  const uint64_t was_raised = (bits_of(rest) ^ bits_of(sum)) >> 63 & is_inexact;
+  return static_cast<float>(bit_cast<double>((bits_of(sum) - was_raised) | is_inexact));
+}
+
 LANEWISE_INLINE float fused(float a, float b, float c) {
-#if defined(LANEWISE_COMPACT) && !defined(__FP_FAST_FMAF)
-  return fused_in_software(a, b, c);
-#else
+#if LANEWISE_WIDEST_FMA >= 4
   return __builtin_fmaf(a, b, c);
+#else
+  return kIsCompact ? fused_in_software(a, b, c) : fused_in_double(a, b, c);
 #endif
 }
 
 LANEWISE_INLINE double fused(double a, double b, double c) {
-#if defined(LANEWISE_COMPACT) && !defined(__FP_FAST_FMA)
-  return fused_in_software(a, b, c);
-#else
+#if LANEWISE_WIDEST_FMA >= 8
   return __builtin_fma(a, b, c);
+#else
+  return fused_in_software(a, b, c);
 #endif
 }
 

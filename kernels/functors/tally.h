@@ -9,7 +9,7 @@ namespace lanewise::detail {
 // The greatest of some difference. The bits of doubles that are not negative are in their order.
 struct Peak {
   LANEWISE_INLINE static size_t place_of(Index position, const Difference& d) {
-    return 2 * static_cast<size_t>(position) + (d.flaw & kMismatch);
+    return static_cast<size_t>(2 * static_cast<size_t>(position)) + (d.flaw & kMismatch);
   }
 
   LANEWISE_INLINE Index position() const { return static_cast<Index>(place / 2); }

@@ -2,6 +2,8 @@
 
 #include "ops/compare.h"
 #include "ops/entry.h"
+#include "ops/fast_path.h"
+#include "ops/plan.h"
 #include "ops/program_call.h"
 
 namespace {
@@ -47,6 +49,35 @@ Options to_options(const lanewise_options* given) {
           to_scalar(o.value), o.p};
 }
 
+// The arguments as the fast path reads them. On a microcontroller, making Operands and Options of
+// them would take longer than a small call does.
+struct GivenInC {
+  struct Input {
+    bool is_scalar() const { return x.number.kind != kNone; }
+    DType dtype() const { return static_cast<DType>(x.dtype); }  // Of a tensor.
+    View view() const {
+      if (!is_scalar()) return to_view(x);
+      return {&x.number.value, x.number.kind == kReal      ? DType::float64
+                               : x.number.kind == kInteger ? DType::int64
+                                                           : DType::boolean};
+    }
+
+    const lanewise_input& x;
+  };
+
+  Input operator[](int i) const { return {inputs[i]}; }
+  int count() const { return input_count; }
+  DType default_float() const { return static_cast<DType>(options.default_float); }
+  bool is_alpha_one() const {
+    return options.alpha.kind == kNone ||
+           (options.alpha.kind == kInteger && options.alpha.value.integer == 1);
+  }
+
+  const lanewise_input* inputs;
+  int input_count;
+  const lanewise_options& options;
+};
+
 // The two types have the same bytes, so the Status is made in place and takes no more stack.
 template <class Step>
 LANEWISE_ALWAYS_INLINE lanewise_status status_of(const Step& step) {
@@ -64,17 +95,15 @@ LANEWISE_ALWAYS_INLINE lanewise_status status_of(const Step& step) {
 
 // Calls `body` with the inputs and options as C++ has them.
 template <class Body>
-LANEWISE_ALWAYS_INLINE lanewise_status with_inputs(const lanewise_input* inputs, int count,
-                                                   const lanewise_options* options, const void* out,
-                                                   const Body& body) {
-  return status_of([&]() __attribute__((always_inline)) {
-    if (count < 1 || count > 3) return refuse("count is %, not 1, 2 or 3", count);
-    if (inputs == nullptr || out == nullptr) return refuse("inputs or out is null");
-    const Operand in[] = {to_operand(inputs[0]), to_operand(inputs[count / 2]),
-                          to_operand(inputs[count - 1])};
-    return body({&in[0], count > 1 ? &in[1] : nullptr, count == 3 ? &in[2] : nullptr},
-                to_options(options));
-  });
+LANEWISE_ALWAYS_INLINE Status with_inputs(const lanewise_input* inputs, int count,
+                                          const lanewise_options* options, const void* out,
+                                          const Body& body) {
+  if (count < 1 || count > 3) return refuse("count is %, not 1, 2 or 3", count);
+  if (inputs == nullptr || out == nullptr) return refuse("inputs or out is null");
+  const Operand in[] = {to_operand(inputs[0]), to_operand(inputs[count / 2]),
+                        to_operand(inputs[count - 1])};
+  return body({&in[0], count > 1 ? &in[1] : nullptr, count == 3 ? &in[2] : nullptr},
+              to_options(options));
 }
 
 // The same for the inputs of a program.
@@ -91,6 +120,16 @@ LANEWISE_ALWAYS_INLINE lanewise_status with_views(const lanewise_input* inputs, 
     }
     return body(views);
   });
+}
+
+template <class Inputs = GivenInC>
+LANEWISE_ALWAYS_INLINE bool ran_directly(Op op, const Inputs& inputs, const lanewise_output* out) {
+  if constexpr (detail::kIsCompact) {
+    return inputs.inputs != nullptr && out != nullptr &&
+           detail::fast_path::is_plain_call(op, inputs) &&
+           detail::fast_path::try_plain_call(op, inputs, to_view(*out), detail::kCompactTable);
+  }
+  return false;
 }
 
 }  // namespace
@@ -110,23 +149,31 @@ lanewise_options lanewise_default_options() { return kDefaults; }
 lanewise_status lanewise_apply(lanewise_op op, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_options* options,
                                const lanewise_context* context) {
-  return with_inputs(inputs, count, options, out,
-                     [&](const detail::Operands& in, const Options& all) {
-                       const MutableView view = to_view(*out);
-                       const Context pool = to_context(context);
-                       return detail::apply_to(static_cast<Op>(op), in, view, all, pool);
-                     });
+  const auto called = static_cast<Op>(op);
+  return status_of([&]() __attribute__((always_inline)) {
+    if (ran_directly(called, {inputs, count, options != nullptr ? *options : kDefaults}, out))
+      return Status();
+    return with_inputs(inputs, count, options, out,
+                       [&](const detail::Operands& in, const Options& all) {
+                         const MutableView view = to_view(*out);
+                         const Context pool = to_context(context);
+                         return (detail::kIsCompact ? detail::apply_in_general : detail::apply_to)(
+                             called, in, view, all, pool);
+                       });
+  });
 }
 
 lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* inputs, int count,
                                      const lanewise_options* options, lanewise_dtype* out) {
-  return with_inputs(
-      inputs, count, options, out, [&](const detail::Operands& in, const Options& all) {
-        DType result{};
-        const Status status = detail::result_type_of(static_cast<Op>(op), in, all, result);
-        if (status.ok()) *out = static_cast<lanewise_dtype>(result);
-        return status;
-      });
+  return status_of([&] {
+    return with_inputs(
+        inputs, count, options, out, [&](const detail::Operands& in, const Options& all) {
+          DType result{};
+          const Status status = detail::result_type_of(static_cast<Op>(op), in, all, result);
+          if (status.ok()) *out = static_cast<lanewise_dtype>(result);
+          return status;
+        });
+  });
 }
 
 lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lanewise_input* other,
@@ -175,16 +222,18 @@ lanewise_status lanewise_prepare(lanewise_op op, const lanewise_input* inputs, i
                                  const lanewise_output* outputs, int output_count,
                                  const lanewise_options* options, lanewise_memory storage,
                                  const lanewise_plan** plan) {
-  return with_inputs(
-      inputs, count, options, outputs, [&](const detail::Operands& in, const Options& all) {
-        if (plan == nullptr) return refuse("plan is null");
-        const MutableView out = output_count > 0 ? to_view(*outputs) : MutableView();
-        const Plan* made = nullptr;
-        const Status status = detail::prepare_op(static_cast<Op>(op), in, &out, output_count,
-                                                 {storage.data, storage.bytes}, all, made);
-        if (status.ok()) *plan = reinterpret_cast<const lanewise_plan*>(made);
-        return status;
-      });
+  return status_of([&] {
+    return with_inputs(
+        inputs, count, options, outputs, [&](const detail::Operands& in, const Options& all) {
+          if (plan == nullptr) return refuse("plan is null");
+          const MutableView out = output_count > 0 ? to_view(*outputs) : MutableView();
+          const Plan* made = nullptr;
+          const Status status = detail::prepare_op(static_cast<Op>(op), in, &out, output_count,
+                                                   {storage.data, storage.bytes}, all, made);
+          if (status.ok()) *plan = reinterpret_cast<const lanewise_plan*>(made);
+          return status;
+        });
+  });
 }
 
 lanewise_status lanewise_prepare_fused(const char* program, const lanewise_input* inputs, int count,
@@ -203,9 +252,11 @@ lanewise_status lanewise_prepare_fused(const char* program, const lanewise_input
 lanewise_status lanewise_run(const lanewise_plan* plan, const void* const* inputs, int count,
                              void* const* outputs, int output_count,
                              const lanewise_context* context, const lanewise_memory* scratch) {
-  return status_of([&] {
-    return run(reinterpret_cast<const Plan*>(plan), inputs, count, outputs, output_count,
-               to_context(context),
-               scratch != nullptr ? Memory{scratch->data, scratch->bytes} : Memory());
+  return status_of([&]() __attribute__((always_inline)) {
+    const auto* made = reinterpret_cast<const Plan*>(plan);
+    if (detail::ran_one_loop(made, inputs, count, outputs, output_count)) return Status();
+    return detail::run_in_general(
+        made, inputs, count, outputs, output_count, to_context(context),
+        scratch != nullptr ? Memory{scratch->data, scratch->bytes} : Memory());
   });
 }

@@ -11,7 +11,7 @@ add_library(core_test_objects OBJECT
   api_test.cpp c_api_test.cpp compare_test.cpp fast_path_test.cpp formula_test.cpp layout_test.cpp
   math_test.cpp overlap_test.cpp plan_test.cpp program_test.cpp selection_test.cpp
   software_fma_test.cpp stack_test.cpp status_test.cpp ternary_test.cpp unary_test.cpp
-  values_test.cpp ${PROJECT_SOURCE_DIR}/kernels/compact/software_fma.cpp)
+  values_test.cpp)
 target_compile_features(core_test_objects PRIVATE cxx_std_17)
 target_link_libraries(core_test_objects PUBLIC GTest::gmock GTest::gtest_main Threads::Threads)
 
@@ -26,15 +26,7 @@ if(TARGET compact_core)
   add_test(NAME compact COMMAND compact_tests)
 endif()
 
-get_directory_property(simd_paths DIRECTORY ${PROJECT_SOURCE_DIR} BUILDSYSTEM_TARGETS)
-list(FILTER simd_paths INCLUDE REGEX "^lanewise_core_isa_")
-list(REMOVE_ITEM simd_paths lanewise_core_isa_baseline)
-if(simd_paths AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-    add_test(NAME core_before_avx COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:core_tests>)
-    set_tests_properties(core_before_avx PROPERTIES LABELS emulated)
-  endif()
-  add_test(NAME compiled_code
-           COMMAND python3 ${PROJECT_SOURCE_DIR}/tests/targets/check_compiled_code.py
-                   ${CMAKE_OBJDUMP} ${CMAKE_NM} ${PROJECT_BINARY_DIR})
+if(LANEWISE_IS_X86_64 AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_test(NAME core_before_avx COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:core_tests>)
+  set_tests_properties(core_before_avx PROPERTIES LABELS emulated)
 endif()

@@ -15,8 +15,8 @@ TEST(FastPath, AgreesWithTheGeneralPath) {
   Random random(3);
   const Scalar numbers[] = {2,   -1,   0,    300, INT64_MIN, UINT64_MAX,
                             0.1, 1e39, -0.0, NAN, true,      16777217};
-  const Sizes shapes[] = {{},         {1},       {67},       {3, 67}, {3, 1}, {1, 67},
-                          {2, 3, 67}, {2, 1, 1}, {2, 1, 67}, {0},     {5}};
+  const Sizes shapes[] = {{},        {1},        {67}, {3, 67}, {3, 1},    {1, 67},  {2, 3, 67},
+                          {2, 1, 1}, {2, 1, 67}, {0},  {5},     {2, 3, 1}, {1, 3, 1}};
   const auto any = [&random](const auto& all) { return all[random() % std::size(all)]; };
   int taken = 0;
   for (int round = 0; round < 60000; ++round) {

@@ -1,11 +1,11 @@
-// The compact build's own arithmetic, against the C library and the compiler.
+// The core's own arithmetic, against the C library and the compiler.
 #include "tests/cpp/support.h"
 
 namespace lanewise::test {
 namespace {
 
 template <class T>
-void check_fused(DType dtype) {
+void check_fused(DType dtype, T (*fused)(T, T, T)) {
   Random random(5);
   const auto any = [&] { return detail::bit_cast<T>(static_cast<detail::Bits<T>>(random())); };
   for (int round = 0; round < 200000; ++round) {
@@ -18,7 +18,7 @@ void check_fused(DType dtype) {
     const T addends[] = {edge_heavy<T>(random), -a * b, std::ldexp(a * b, shift),
                          std::ldexp(T{-1}, std::ilogb(a * b) / 2 * 2 % 2000 + shift)};
     for (const T c : addends) {
-      const T results[] = {detail::fused_in_software(a, b, c), std::fma(a, b, c)};
+      const T results[] = {fused(a, b, c), std::fma(a, b, c)};
       const auto* bytes = reinterpret_cast<const char*>(results);
       ASSERT_EQ(canonical_bits(dtype, bytes), canonical_bits(dtype, bytes + sizeof(T)))
           << std::hexfloat << a << " * " << b << " + " << c;
@@ -26,8 +26,15 @@ void check_fused(DType dtype) {
   }
 }
 
-TEST(Software, FusedFloat32RoundsOnce) { check_fused<float>(DType::float32); }
-TEST(Software, FusedFloat64RoundsOnce) { check_fused<double>(DType::float64); }
+TEST(Software, FusedFloat32RoundsOnce) {
+  check_fused<float>(DType::float32, detail::fused_in_software);
+  check_fused<float>(DType::float32,
+                     [](float a, float b, float c) { return detail::fused_in_double(a, b, c); });
+}
+
+TEST(Software, FusedFloat64RoundsOnce) {
+  check_fused<double>(DType::float64, detail::fused_in_software);
+}
 
 TEST(Software, AWideIntegerBecomesTheNearestFloat) {
   Random random(8);

@@ -10,6 +10,21 @@ if(NOT is_sanitized)
   add_test(NAME symbols COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.py
                                 ${CMAKE_NM} ${CMAKE_OBJDUMP} $<TARGET_FILE:lanewise_core>)
 endif()
+if(NOT is_sanitized AND NOT is_reduced AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL riscv64)
+  add_test(NAME compiled_code COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_compiled_code.py
+                                      ${CMAKE_OBJDUMP} ${CMAKE_NM} ${PROJECT_BINARY_DIR})
+endif()
+
+if(is_bare_metal)
+  string(REGEX MATCH "cortex-(m[0-9a-z]+)" unused "${CMAKE_CXX_FLAGS}")
+  set(cortex "${CMAKE_MATCH_1}")
+  add_library(board OBJECT board.cpp)
+  target_link_options(board INTERFACE
+    --specs=rdimon.specs LINKER:--section-start=.vectors=0,--undefined=vectors)
+  if(cortex STREQUAL m55)
+    target_link_options(board INTERFACE -Tdata=0x60000000)  # The others have RAM after the code.
+  endif()
+endif()
 
 # The conformance program, for calls of these ops and dtypes alone.
 function(add_conformance name core ops dtypes)
@@ -17,23 +32,29 @@ function(add_conformance name core ops dtypes)
   string(MD5 key "${definitions}")
   set(objects conformance_${key})
   if(NOT TARGET ${objects})
-    add_library(${objects} OBJECT conformance.cpp $<${is_bare_metal}:mps2.cpp>)
+    add_library(${objects} OBJECT conformance.cpp)
     target_compile_features(${objects} PRIVATE cxx_std_17)
-    target_compile_definitions(${objects} PRIVATE ${definitions})
+    target_compile_options(${objects} PRIVATE -fno-exceptions)
+    target_compile_definitions(${objects} PRIVATE ${definitions}
+                                                  $<${is_bare_metal}:LANEWISE_BARE_METAL>)
   endif()
   add_executable(${name})
   target_link_libraries(${name} PRIVATE ${objects} ${core})
   if(is_bare_metal)
-    target_link_options(${name} PRIVATE
-      --specs=rdimon.specs LINKER:--section-start=.vectors=0,--undefined=vectors)
+    target_link_libraries(${name} PRIVATE board)
   endif()
 endfunction()
 
 add_conformance(conformance lanewise_core "${LANEWISE_OPS}" "${LANEWISE_DTYPES}")
 set(expected ${CMAKE_CURRENT_SOURCE_DIR}/conformance.txt)
 string(COMPARE EQUAL "${LANEWISE_OPS}${LANEWISE_DTYPES}" "" is_whole)
-if(is_whole)
-  add_test(NAME conformance COMMAND ${check} $<TARGET_FILE:conformance> --expected ${expected})
+set(conforms $<TARGET_FILE:conformance> --expected ${expected})
+if(is_whole AND emulator MATCHES cortex-a76)
+  add_test(NAME conformance COMMAND ${check} ${conforms} --paths neon,neon_fp16)
+  string(REPLACE cortex-a76 cortex-a53 older "${check}")
+  add_test(NAME conformance_before_fp16 COMMAND ${older} ${conforms} --paths neon --as-baseline)
+elseif(is_whole AND NOT is_bare_metal)
+  add_test(NAME conformance COMMAND ${check} ${conforms})
 endif()
 
 # A selective core gives what the whole one does, and refuses the rest by name.
@@ -58,13 +79,39 @@ if(is_bare_metal)
   endforeach()
   target_link_options(lanewise_flash PRIVATE
     LINKER:--undefined=lanewise_compare,--undefined=lanewise_fused)
+  # In KiB. A Cortex-M55 has more loops, and a core with no FPU has more of libgcc.
+  set(limits 192 16 2)
+  if(cortex STREQUAL m55)
+    set(limits 224 20 2.25)
+  elseif(NOT cortex STREQUAL m4)
+    set(limits 240 32 2.25)
+  endif()
+  list(POP_FRONT limits whole_flash small_flash stack)
   set(report python3 ${CMAKE_CURRENT_SOURCE_DIR}/size_report.py ${CMAKE_OBJDUMP} "${emulator}"
-      --build "this build" 160 $<TARGET_FILE:lanewise_flash> $<TARGET_FILE:conformance>
-      --build "add,mul,lt,allclose for float32" 16 $<TARGET_FILE:small_flash>
+      ${stack}
+      --build "this build" ${whole_flash} $<TARGET_FILE:lanewise_flash> $<TARGET_FILE:conformance>
+      --build "add,mul,lt,allclose for float32" ${small_flash} $<TARGET_FILE:small_flash>
               $<TARGET_FILE:small_conformance>)
+  if(is_whole)
+    list(APPEND report --expected ${expected})
+  endif()
   add_custom_target(size_report COMMAND ${report} VERBATIM)
-  add_test(NAME size_report COMMAND ${report})
-elseif(NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
+  add_test(NAME conformance_and_size COMMAND ${report})
+  if(cortex STREQUAL m0plus)
+    set_tests_properties(conformance_and_size PROPERTIES LABELS slow)  # Its floats are software.
+  endif()
+
+  set(record ${PROJECT_SOURCE_DIR}/benchmarks/cortex_m/${cortex}.txt)
+  if(is_whole AND EXISTS ${record})
+    add_executable(instructions ${PROJECT_SOURCE_DIR}/benchmarks/cortex_m/instructions.cpp)
+    target_compile_options(instructions PRIVATE -O2)
+    target_link_libraries(instructions PRIVATE board lanewise_core)
+    set(count python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_instructions.py "${emulator}"
+              $<TARGET_FILE:instructions> ${record})
+    add_custom_target(count_instructions COMMAND ${count} --write VERBATIM)
+    add_test(NAME instructions COMMAND ${count})
+  endif()
+elseif(LANEWISE_UNIT_TESTS AND NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
   lanewise_add_core(compact_core COMPACT ON)
   add_conformance(compact_conformance compact_core "" "")
   add_test(NAME compact_conformance

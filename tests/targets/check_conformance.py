@@ -27,6 +27,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program")
     parser.add_argument("--emulator", default="")
+    parser.add_argument("--paths", help="those that the machine must have, with commas between")
+    parser.add_argument("--as-baseline", action="store_true", help="run only that path")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--expected", type=Path, help="a file with the right output")
     source.add_argument("--like", help="a program that gives the right output")
@@ -40,7 +42,12 @@ def main():
     # A build that has paths lists them when it is asked for one that it lacks.
     first = run(command, "list")
     listed = re.search(r"this machine runs are: (.*)", first.stderr)
-    results = {path: run(command, path) for path in listed[1].split()} if listed else {"one": first}
+    paths = listed[1].split() if listed else []
+    if arguments.paths and ",".join(paths) != arguments.paths:
+        failures.append(f"the paths are {paths}")
+    if arguments.as_baseline:
+        paths = ["baseline"]
+    results = {path: run(command, path) for path in paths} or {"one": first}
     for path, result in results.items():
         lines = result.stdout.splitlines()
         print(f"path {path}: {len(lines)} hashes")

@@ -10,11 +10,12 @@ import sys
 # So there is no heap, exception, RTTI, stream, thread, lock or abort.
 ALLOWED = re.compile(
     r"""
-    mem(cpy|move|set|cmp) | (floor|trunc|sqrt|fma)f?
-    | getenv | strcmp                                  # For LANEWISE_CPU, where there are paths.
+    mem(cpy|move|set|cmp) | bcmp | (floor|trunc|sqrt|fma)f?
+    | getenv | strcmp | getauxval                      # To choose a path, where there are paths.
     | __aeabi_(u?[il]2[df]|[df]2u?[il]z|d2f|f2d|[df](r?sub|add|mul|div|cmp\w+)|u?[il]div(mod)?)
     | __aeabi_l(asr|lsl|lsr|mul) | __(clz|ctz)[sd]i2   # Arithmetic that a processor lacks.
     | __gnu_thumb1_case_\w+
+    | __multi3 | __(stack_pointer|(memory|table)_base|indirect_function_table)  # WebAssembly.
     | _GLOBAL_OFFSET_TABLE_
     """,
     re.VERBOSE,

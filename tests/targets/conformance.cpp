@@ -3,49 +3,13 @@
 //
 // Compiled with the definitions of a selective build, it makes only the calls which that keeps. It
 // then also says which of the others were refused by name.
-#include <cstdio>
 #include <optional>
 
-#include "kernels/selected.h"
-#include "tests/edge_values.h"
-#include "tests/targets/measured_call.h"
+#include "tests/targets/dense_rows.h"
 
 namespace lanewise::test {
 namespace {
 
-using detail::holds;
-using detail::kDTypeCount;
-using detail::OpInfo;
-namespace selected = detail::selected;
-
-// SplitMix64, which also serves as the hash.
-struct Mixer {
-  uint64_t operator()() {
-    uint64_t z = state += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-  }
-
-  int below(int limit) { return static_cast<int>(static_cast<uint32_t>((*this)()) % limit); }
-  void take(uint64_t value) { state = (*this)() ^ value; }
-
-  uint64_t state;
-};
-
-struct Tally {
-  void print(const char* name, const char* more = "") const {
-    std::printf("%08lx%08lx %5d %s%s\n", static_cast<unsigned long>(hash.state >> 32),
-                static_cast<unsigned long>(hash.state & 0xffffffff), calls, name, more);
-  }
-
-  Mixer hash{0};
-  int calls = 0;
-};
-
-// A row has whole vectors and a tail on every path.
-constexpr int64_t kRows = 2;
-constexpr int64_t kCols = 67;
 constexpr int64_t kMatrix[] = {kRows, kCols};
 constexpr int64_t kColumn[] = {kRows, 1};
 constexpr int64_t kTransposed[] = {1, kRows};
@@ -65,31 +29,6 @@ constexpr auto kFirstOp = static_cast<Op>(selected::Ops::member_at(0));
 // The programs of version 1 draw their ops from those before this, so that its hash never changes.
 constexpr int kFirstAdded = static_cast<int>(Op::dist) + 1;
 using FirstOps = detail::Subset<kFirstAdded, selected::is_op>;
-
-char memory[4][kRows * kCols * 16];
-
-struct Filling {
-  bool is_plain;  // Small numbers, for which no fast path falls back.
-  bool has_zeros;
-  bool has_negative_nans;
-};
-
-void fill(char* data, int64_t count, DType dtype, Filling filling, Mixer random) {
-  const DType part = detail::is_float8(dtype) ? DType::uint8 : detail::part_of(dtype);
-  with_stored_type(part, [&](auto type) {
-    using T = decltype(type);
-    for (int64_t at = 0; at < count * size_of(dtype);) {
-      const T value =
-          filling.is_plain ? detail::narrow<T>(random.below(100)) : edge_heavy<T>(random);
-      const auto wide = detail::widen(value);
-      if ((wide == 0 && !filling.has_zeros) ||
-          (wide != wide && !filling.has_negative_nans))  // NOLINT
-        continue;
-      detail::store(data + at, value);
-      at += sizeof(T);
-    }
-  });
-}
 
 Scalar any_number(Mixer& random) {
   const int kind = random.below(selected::kHasComplex ? 9 : 8);
@@ -220,6 +159,12 @@ void run_compare() {
   tally.print("compare");
 }
 
+template <size_t kSize, class Part>
+void append(char (&text)[kSize], const char* format, Part part) {
+  const size_t length = std::strlen(text);
+  std::snprintf(text + length, kSize - length, format, part);
+}
+
 constexpr bool is_step(Op op) { return detail::info_of(op).version > 0; }
 
 template <class Subset>
@@ -274,11 +219,11 @@ class Chain {
  private:
   static constexpr int kMostSteps = 12;
 
-  void put(const char* word) { std::sprintf(text_ + std::strlen(text_), " %s", word); }
+  void put(const char* word) { append(text_, " %s", word); }
 
   // Value 0 is the first input, and the others are the results.
   DType put_value(int value) {
-    std::sprintf(text_ + std::strlen(text_), value == 0 ? " x%d" : " t%d", value - (value > 0));
+    append(text_, value == 0 ? " x%d" : " t%d", value - (value > 0));
     return dtypes_[value];
   }
 
@@ -326,7 +271,7 @@ class Chain {
         dtype = put_value(i == latest ? steps_ : random_.below(steps_ + 1));
       } else if (kind == 1 && !hides_sign) {
         const int input = inputs < 3 ? inputs++ : random_.below(3);
-        std::sprintf(text_ + std::strlen(text_), " x%d", input);
+        append(text_, " x%d", input);
         dtype = in_[input].dtype;
       } else {
         put_number();
@@ -380,6 +325,26 @@ void run_fused() {
       Chain({(uint64_t{1} << 32) * op + round}, static_cast<Op>(op)).run(own);
     own.print("fused ", detail::kOpInfos[op].name);
   }
+}
+
+// Chains on each side of the length at which a microcontroller takes more stack, and the longest.
+void run_long_programs() {
+  Tally tally;
+  for (const int steps : {16, 17, 32}) {
+    char text[32 * 24] = "1 float32; pow x0 0x1.8p-1";
+    for (int i = 1; i < steps; ++i)
+      append(text, i % 2 == 0 ? "; pow t%d 0x1.8p-1" : "; add t%d x0 3", i - 1);
+    fill(memory[0], kRows * kCols, DType::float64, {true, true, true}, {1});
+    const View x{memory[0], DType::float64, kMatrix};
+    tally.calls += measured_fused(text, &x, 1, {memory[3], DType::float64, kMatrix},
+                                  steps > 16 ? stack_of_long_fused : stack_of_fused)
+                           .ok()
+                       ? 1
+                       : 0;
+    for (int64_t i = 0; i < kRows * kCols; ++i)
+      tally.hash.take(canonical_bits(DType::float64, memory[3] + 8 * i));
+  }
+  tally.print("long programs");
 }
 
 // An output and inputs that share memory, which takes the overlap search.
@@ -494,8 +459,14 @@ int main() {
   if (selected::Ops::has(Op::mul) && holds(selected::kDTypes, DType::uint8)) run_high_ranks();
   if (selected::kHasCompare) run_compare();
   if (selected::kHasFused) run_fused();
+  run_dense_rows();
+  if (selected::kHasFused && selected::Ops::has(Op::pow) && selected::Ops::has(Op::add) &&
+      holds(selected::kDTypes, DType::float64))
+    run_long_programs();
   report_refusals();
   if (!kMeasuresStack) return 0;
   std::fprintf(stderr, "stack %d\n", stack_of_ops.deepest);
   if (selected::kHasFused) std::fprintf(stderr, "fused stack %d\n", stack_of_fused.deepest);
+  if (stack_of_long_fused.deepest > 0)
+    std::fprintf(stderr, "long fused stack %d\n", stack_of_long_fused.deepest);
 }

@@ -9,10 +9,10 @@
 
 namespace lanewise::test {
 
-#ifdef __linux__
-constexpr bool kMeasuresStack = false;
-#else
+#ifdef LANEWISE_BARE_METAL
 constexpr bool kMeasuresStack = true;
+#else
+constexpr bool kMeasuresStack = false;
 #endif
 
 struct StackUse {
@@ -21,13 +21,14 @@ struct StackUse {
 };
 
 inline StackUse stack_of_ops{768};
-inline StackUse stack_of_fused{4096};
+inline StackUse stack_of_fused{2048};
+inline StackUse stack_of_long_fused{2048};
 
 // Paints the memory below the caller's frame, and afterwards looks how far the paint is gone.
 class StackGauge {
  public:
   LANEWISE_INLINE explicit StackGauge(StackUse& use = stack_of_ops) : use_(use) {
-#ifndef __linux__
+#ifdef LANEWISE_BARE_METAL
     asm volatile("mov %0, sp" : "=r"(top_));
 #endif
     for (int i = 1; kMeasuresStack && i <= use_.painted_words; ++i) top_[-i] = kPaint;
@@ -89,6 +90,21 @@ inline lanewise_number to_c(const void* data, DType dtype) {
                                     : Status(static_cast<Code>(status.code), status.message);
 }
 
+[[gnu::noinline]] inline Status measured_run(Op op, const Operand* in, int count,
+                                             const MutableView& out) {
+  static char storage[16384];
+  const Result<const Plan*> plan = prepare(op, in, count, &out, 1, {storage, sizeof(storage)});
+  if (!plan.ok()) return plan.status();
+  const void* data[3] = {};
+  for (int i = 0; i < count; ++i) data[i] = in[i].view().data;
+  const lanewise_status status = [&]() __attribute__((always_inline)) {
+    const StackGauge gauge;
+    return lanewise_run(reinterpret_cast<const lanewise_plan*>(plan.value()), data, count,
+                        &out.data, 1, nullptr, nullptr);
+  }();
+  return Status(static_cast<Code>(status.code), status.message);
+}
+
 [[gnu::noinline]] inline Status measured_compare(const View& a, const View& b,
                                                  const lanewise_tolerance& tolerance,
                                                  lanewise_report& report) {
@@ -101,12 +117,13 @@ inline lanewise_number to_c(const void* data, DType dtype) {
 }
 
 [[gnu::noinline]] inline Status measured_fused(const char* program, const View* in, int count,
-                                               const MutableView& out) {
+                                               const MutableView& out,
+                                               StackUse& use = stack_of_fused) {
   lanewise_input inputs[3] = {};
   for (int i = 0; i < count; ++i) inputs[i] = to_c(in[i]);
   const lanewise_output output = to_c(out);
   const lanewise_status status = [&]() __attribute__((always_inline)) {
-    const StackGauge gauge(stack_of_fused);
+    const StackGauge gauge(use);
     return lanewise_fused(program, inputs, count, &output, nullptr);
   }();
   return Status(static_cast<Code>(status.code), status.message);

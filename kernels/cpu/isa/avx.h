@@ -8,10 +8,20 @@
 namespace lanewise::detail::LANEWISE_ISA {
 
 constexpr int kMoveBytes = 32;
+constexpr bool kUnrollsFloats = false;
 
 LANEWISE_INLINE float half_to_float(Half value) { return _cvtsh_ss(static_cast<uint16_t>(value)); }
 LANEWISE_INLINE Half float_to_half(float value) {
   return static_cast<Half>(_cvtss_sh(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+// Clang would compare widened float16 values as float16, one at a time.
+template <class V>
+LANEWISE_INLINE V opaque(V floats) {
+#if defined(__clang__)
+  asm("" : "+v"(floats));
+#endif
+  return floats;
 }
 
 template <class V>

@@ -9,7 +9,7 @@ constexpr int kVectorBytes = 32;
 constexpr Index kHalfLanes = 8;
 
 LANEWISE_INLINE void load_halves(void* to, const char* from) {
-  _mm256_storeu_ps(static_cast<float*>(to), _mm256_cvtph_ps(load<__m128i>(from)));
+  _mm256_storeu_ps(static_cast<float*>(to), opaque(_mm256_cvtph_ps(load<__m128i>(from))));
 }
 
 LANEWISE_INLINE void store_halves(char* to, const void* from) {

@@ -10,7 +10,7 @@ constexpr Index kHalfLanes = 16;
 
 // The masked forms, because GCC 12 warns about the undefined source that the plain ones pass.
 LANEWISE_INLINE void load_halves(void* to, const char* from) {
-  _mm512_storeu_ps(to, _mm512_maskz_cvtph_ps(0xffff, load<__m256i>(from)));
+  _mm512_storeu_ps(to, opaque(_mm512_maskz_cvtph_ps(0xffff, load<__m256i>(from))));
 }
 
 LANEWISE_INLINE void store_halves(char* to, const void* from) {

@@ -1,16 +1,8 @@
-// Any processor, with no intrinsics.
+// What every processor of the target has: NEON on 64-bit Arm, and elsewhere no intrinsics.
 #pragma once
 
-#include "kernels/cpu/isa/narrow.h"
-
-namespace lanewise::detail::LANEWISE_ISA {
-
-// So many float16 values convert in one step. With none, the loops use widen and narrow.
-constexpr Index kHalfLanes = 0;
-void load_halves(void* to, const char* from);
-void store_halves(char* to, const void* from);
-
-LANEWISE_INLINE float half_to_float(Half value) { return widen(value); }
-LANEWISE_INLINE Half float_to_half(float value) { return to_half(value); }
-
-}  // namespace lanewise::detail::LANEWISE_ISA
+#ifdef __aarch64__
+#include "kernels/cpu/isa/neon.h"
+#else
+#include "kernels/cpu/isa/portable.h"
+#endif

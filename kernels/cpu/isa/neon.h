@@ -7,6 +7,7 @@
 
 namespace lanewise::detail::LANEWISE_ISA {
 
+constexpr bool kUnrollsFloats = true;
 constexpr Index kHalfLanes = 4;
 
 LANEWISE_INLINE void load_halves(void* to, const char* from) {

@@ -1,5 +1,5 @@
 // Vectors of any width. Each header beside this one has the intrinsics of one instruction set, and
-// baseline.h and narrow.h explain their names.
+// portable.h and narrow.h explain their names.
 #pragma once
 
 #include "kernels/core/element.h"

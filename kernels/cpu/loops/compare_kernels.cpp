@@ -8,13 +8,16 @@ namespace {
 // Skips blocks until `doubt_of` gives a mask other than 0 for a pair.
 template <class A, class B, class Doubt>
 LANEWISE_INLINE Index skip_while_certain(Pairs pairs, const Doubt& doubt_of) {
+  const FlushWatch watch;
   for (Index done = 0; done < pairs.count; done += kExamined) {
     const char* left = pairs.left + done * kSizeOf<A>;
     const char* right = pairs.right + done * kSizeOf<B>;
     const Index count = smaller(kExamined, pairs.count - done);
     decltype(doubt_of(A{}, B{})) fallback = 0;
-    for (Index i = 0; i < count; ++i) fallback |= doubt_of(read<A>(left, i), read<B>(right, i));
-    if (fallback != 0) return done;
+    LANEWISE_INDEPENDENT
+    for (Index i = 0; i < count; ++i)
+      note_any(fallback, doubt_of(read<A>(left, i), read<B>(right, i)));
+    if (fallback != 0 || (kMayFlush<A> && FlushWatch::take_flags() != 0)) return done;
   }
   return pairs.count;
 }
@@ -127,11 +130,12 @@ Index skip_within(Pairs pairs, const Standing& standing) {
 }
 
 template <class A, class B, bool kIsUsual = false>
-[[gnu::noinline]] void measure(Pairs block, const Criterion& given, Differences& out) {
+[[gnu::noinline]] void measure(Pairs pairs, const Criterion& given, Differences& out) {
   if constexpr (kIsFloat<A> && kIsFloat<B> && !kIsUsual) {
-    if (given.is_usual_for<A>()) return measure<A, B, true>(block, given, out);
+    if (given.is_usual_for<A>()) return measure<A, B, true>(pairs, given, out);
   }
-  const Criterion criterion = given;  // A copy, which no store can change.
+  const Criterion criterion = given;  // Copies, which no store can change.
+  const Pairs block{pairs.left, pairs.right, pairs.count};
   int64_t absolute = 0;
   int64_t relative = 0;
   uint64_t ulps = 0;
@@ -150,6 +154,7 @@ template <class A, class B, bool kIsUsual = false>
         larger(relative, static_cast<int64_t>(out.keys[kRelative][i] = bits_of(d.relative())));
     ulps = larger(ulps, out.keys[kUlps][i] = d.ulps);
     flaws += out.flaw[i] = d.flaw;
+    if constexpr (kMayFlush<A>) keep_scalar();
   }
   out.greatest[kAbsolute] = absolute;
   out.greatest[kRelative] = relative;
@@ -160,13 +165,15 @@ template <class A, class B, bool kIsUsual = false>
 template <bool kHasRests>
 bool is_covered(const Differences& differences, Index count, const Criterion& criterion,
                 const Amounts& amounts) {
-  uint64_t all = ~uint64_t{0};
+  uint64_t missed = 0;
   if (kHasRests || criterion.rule == Rule::symmetric) {
-    for (Index i = 0; i < count; ++i) all &= amounts.covers<false>(criterion, differences[i]);
+    for (Index i = 0; i < count; ++i)
+      note_any(missed, ~amounts.covers<false>(criterion, differences[i]));
   } else {
-    for (Index i = 0; i < count; ++i) all &= amounts.covers<true>(criterion, differences[i]);
+    for (Index i = 0; i < count; ++i)
+      note_any(missed, ~amounts.covers<true>(criterion, differences[i]));
   }
-  return all != 0;
+  return missed == 0;
 }
 
 template <int kSignature>

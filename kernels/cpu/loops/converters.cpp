@@ -34,7 +34,11 @@ void convert(char* to, const char* from, Index count) {
     }
   }
   LANEWISE_INDEPENDENT
-  for (; i < count; ++i) write<To>(to, i, read<From>(from, i));
+  for (; i < count; ++i) {
+    write<To>(to, i, read<From>(from, i));
+    // To any other dtype, a subnormal is only moved, or would round to 0 anyway.
+    if constexpr (kMayFlush<From> && std::is_same_v<To, Bool>) keep_scalar();
+  }
 }
 
 template <size_t kSize>

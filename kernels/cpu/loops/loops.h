@@ -124,7 +124,7 @@ void strided_loop(const Rows& tile, const Params& params) {
 #pragma GCC unroll 2
     for (Index i = 0; i < t.cols; ++i) {
       write<Out>(out + i * t.out.stride, 0, f(a[i], b[i]));
-      asm("");  // Building vectors from single elements would be slower.
+      keep_scalar();  // Building vectors from single elements would be slower.
     }
   }
 }
@@ -139,7 +139,7 @@ template <class F, class A, class B>
 constexpr Loop strided_loop_of() {
   constexpr bool kIsCostly = F::kIsCostly || kIsComplex<A> || F::template kHasFastPath<A, B> ||
                              (kDividesIntegers<F> && std::is_integral_v<A>) ||
-                             std::is_same_v<OutOf<F, A, B>, BFloat16>;
+                             std::is_same_v<OutOf<F, A, B>, BFloat16> || kMayFlush<A>;
   if constexpr (std::is_same_v<A, B> && sizeof(A) > 1 && !kIsCostly) {
     return strided_loop<F, A>;
   } else {
@@ -166,11 +166,53 @@ constexpr LoopsOfSignature loops_of() {
   }
 }
 
+// See Note [Vectors that flush]. A row of one element is too short for any vector.
+[[maybe_unused, gnu::noinline]] void run_without_flushing(Loop loop, Index out_size, const Rows& t,
+                                                          const Params& params) {
+  const FlushWatch watch;
+  if (t.out.data != t.left.data && t.out.data != t.right.data && t.out.data != t.third.data) {
+    loop(t, params);
+    if (FlushWatch::take_flags() == 0) return;
+  }
+  alignas(kCacheLine) char held[2048];
+  const Index block = Index{sizeof(held)} / out_size;
+  for (Index row = 0; row < t.rows; ++row) {
+    for (Index begin = 0; begin < t.cols; begin += block) {
+      Rows part = part_of_row(t, row, begin, smaller(begin + block, t.cols));
+      char* out = std::exchange(part.out, {held, out_size, 0}).data;
+      loop(part, params);
+      if (FlushWatch::take_flags() != 0) {
+        for (Index i = 0; i < part.cols; ++i) loop(part_of_row(part, 0, i, i + 1), params);
+        FlushWatch::take_flags();
+      }
+      __builtin_memcpy(out, held, part.cols * out_size);
+    }
+  }
+}
+
+template <class F, class A, class B, int kAccess>
+void loop_without_flushing(const Rows& tile, const Params& params) {
+  constexpr Loop kLoop = loops_of<F, A, B>()[kAccess];
+  run_without_flushing(kLoop, sizeof(OutOf<F, A, B>), tile, params);
+}
+
+template <class F, class A, class B, int... kAccesses>
+constexpr LoopsOfSignature exact_loops_of(std::integer_sequence<int, kAccesses...>) {
+  constexpr LoopsOfSignature kLoops = loops_of<F, A, B>();
+  if constexpr (kMayFlush<B>) {
+    return {
+        (kLoops[kAccesses] != nullptr ? loop_without_flushing<F, A, B, kAccesses> : nullptr)...};
+  } else {
+    return kLoops;
+  }
+}
+
 template <int kRow, int kSignature>
 constexpr LoopsOfSignature table_entry() {
   if constexpr (kNeedsLoop<kRow, kSignature>) {
     using Chosen = decltype(instance_of<kRow, kSignature>());
-    return loops_of<typename Chosen::F, typename Chosen::A, typename Chosen::B>();
+    return exact_loops_of<typename Chosen::F, typename Chosen::A, typename Chosen::B>(
+        std::make_integer_sequence<int, std::tuple_size_v<LoopsOfSignature>>());
   } else {
     return {};
   }

@@ -72,7 +72,7 @@ class UnscaledVector {
   LANEWISE_INLINE void compute(const F& f, const In&... in) {
     V first{};
     V second{};
-    LANEWISE_ONE_VECTOR
+    LANEWISE_EACH_LANE
     for (Index j = 0; j < kLanes; ++j) {
       if constexpr (std::is_same_v<T, BFloat16>) {
         first[j] = f.unscaled(in.even(j)...);

@@ -31,7 +31,7 @@ LANEWISE_INLINE void float_power_row(char* out, Left a, Right b, Index count) {
       } else {
         powers[j] = power_from(Split{heads[j], rests[j]}, b[i + j]);
       }
-      is_special |= Power::needs_finish(a[i + j], b[i + j]);
+      note_any(is_special, Power::needs_finish(a[i + j], b[i + j]));
     }
     if (is_special != 0) {
       for (Index j = 0; j < size; ++j) powers[j] = Power::finish(a[i + j], b[i + j], powers[j]);

@@ -67,7 +67,7 @@ static void run_register_block(const RegisterBlock& given) {
       for (; offset + kBytes <= end; offset += kBytes)
         run_micro_ops<T, decltype(vector), decltype(count)::value>(block, row, offset);
     };
-    using V = Vector<T, kVectorBytes>;
+    using V = std::conditional_t<kMayFlush<T>, T, Vector<T, kVectorBytes>>;
     in_blocks(V{}, std::integral_constant<int, kVectorBytes == 64 ? 16 : 12>());
     in_blocks(V{}, std::integral_constant<int, 4>());
     in_blocks(V{}, std::integral_constant<int, 1>());

@@ -44,6 +44,27 @@ LANEWISE_INLINE Index half_vectors(const F& f, char* out, Index count, In... in)
   return whole;
 }
 
+// All of a block is read before any is written, so that a processor that runs instructions in order
+// does not wait for each load.
+template <class F, class... In>
+LANEWISE_INLINE Index float_blocks(const F& f, char* out, Index count, In... in) {
+  constexpr Index kLanes = kVectorBytes / sizeof(float);
+  const Index whole = count & -(4 * kLanes);
+  for (Index i = 0; i < whole; i += 4 * kLanes) {
+    Vector<float, kVectorBytes> results[4];
+#pragma GCC unroll 4
+    for (Index k = 0; k < 4; ++k) {
+      float lanes[kLanes];
+      LANEWISE_ONE_VECTOR
+      for (Index j = 0; j < kLanes; ++j) lanes[j] = f(in.from(i)[k * kLanes + j]...);
+      results[k] = load<Vector<float, kVectorBytes>>(lanes);
+    }
+#pragma GCC unroll 4
+    for (Index k = 0; k < 4; ++k) store(out + (i + k * kLanes) * kSizeOf<float>, results[k]);
+  }
+  return whole;
+}
+
 // Rounding needs no test for NaN here. A CPU passes on an operand's NaN or makes the default one,
 // and none of those has low bits that could carry into the exponent.
 template <class F, class... In>
@@ -108,7 +129,7 @@ LANEWISE_INLINE bool fast_row(const F& f, char* out, Left a, Right b, Index coun
       } else {
         write<Out>(out, i, fast.value);
       }
-      fallback |= fast.fallback;
+      note_any(fallback, fast.fallback);
     }
     return fallback != 0;
   }
@@ -126,7 +147,7 @@ LANEWISE_INLINE void long_division_block(const F& f, char* out, Left a, Right b,
     for (Index i = 0; i < count; ++i) {
       const FastResult<T, T> step = fmod_step(rests[i], b[i]);
       rests[i] = step.value;
-      fallback |= step.fallback;
+      note_any(fallback, step.fallback);
     }
   }
   LANEWISE_INDEPENDENT
@@ -184,6 +205,8 @@ LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
     done = half_vectors(f, out, count, in...);
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     done = bfloat16_pairs(f, out, count, in...);
+  } else if constexpr (std::is_same_v<T, float> && kUnrollsFloats && !F::kIsCostly) {
+    done = float_blocks(f, out, count, in...);
   }
   plain_row<T>(f, out, done, count, in...);
 }

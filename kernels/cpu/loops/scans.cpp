@@ -125,7 +125,7 @@ Index spread(const Spread& row) {
 template <class T>
 bool has_zero(const char* integers, Index count) {
   T any = 0;
-  for (Index i = 0; i < count; ++i) any |= mask_if<T>(read<T>(integers, i) == 0);
+  for (Index i = 0; i < count; ++i) note_any(any, mask_if<T>(read<T>(integers, i) == 0));
   return any != 0;
 }
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/core/element.h"
+#include "kernels/core/flush.h"
 #include "kernels/cpu/kernel_table.h"
 
 #include LANEWISE_ISA_HEADER
@@ -20,9 +21,35 @@
 // For a loop of exactly one vector, which GCC would otherwise unroll and leave as scalar code.
 #define LANEWISE_ONE_VECTOR _Pragma("GCC unroll 1")
 
+// For one that writes a vector's lanes by index, which Clang vectorizes only once it is unrolled.
+#if defined(__clang__)
+#define LANEWISE_EACH_LANE _Pragma("unroll")
+#else
+#define LANEWISE_EACH_LANE LANEWISE_ONE_VECTOR
+#endif
+
 LANEWISE_DECLARE_ISA(LANEWISE_ISA)
 
 namespace lanewise::detail::LANEWISE_ISA {
+
+// Whether vector code may lose subnormal values of T. See Note [Vectors that flush].
+template <class T>
+constexpr bool kMayFlush =
+    kVectorsFlush && (std::is_same_v<Wide<T>, float> || std::is_same_v<T, Complex<float>>);
+
+// A loop that calls this is not vectorized.
+LANEWISE_INLINE void keep_scalar() { asm volatile(""); }
+
+// Makes `any` nonzero if the mask is. Clang would turn `any |= mask` into choices that it does not
+// know as a reduction.
+template <class U, class Mask>
+LANEWISE_INLINE void note_any(U& any, Mask mask) {
+#if defined(__clang__)
+  any |= static_cast<U>(mask != 0);
+#else
+  any |= mask;
+#endif
+}
 
 // Element `i` of a row, as a computed value.
 template <class T>

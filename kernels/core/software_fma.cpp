@@ -1,5 +1,5 @@
 // a × b + c with one rounding, in integers, for a processor that has no such instruction. The fma
-// of a small C library such as newlib rounds twice, which would change the bits.
+// of some C libraries, such as newlib and wasi-libc, is wrong, which would change the bits.
 #include <limits>
 #include <utility>
 
