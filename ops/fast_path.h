@@ -73,25 +73,29 @@ LANEWISE_INLINE_UNLESS_COMPACT Index count_if_dense(const int64_t* sizes, int ra
   return count;
 }
 
-// How often each element repeats in a row when it is broadcast to `out`. That is 0 if it is not, or
-// if it is stretched between two dimensions along which it varies. Both shapes have a count.
-LANEWISE_INLINE_UNLESS_COMPACT Index repeats_in(const int64_t* sizes, int rank, const Shape& out) {
-  if (rank > out.rank) return 0;
-  Index repeats = 1;
-  enum : uint8_t { kBefore, kWithin, kPast } where = kBefore;
-  for (int along = out.rank; rank > 0;) {
-    const auto size = static_cast<Index>(sizes[--rank]);
-    const auto whole = static_cast<Index>(out.sizes[--along]);
+// The same for an input, which also has to broadcast to `out`, and not be stretched between two
+// dimensions along which it varies. It sets how often each element then repeats in a row.
+LANEWISE_INLINE_UNLESS_COMPACT Index count_if_it_fits(const View& view, const Shape& out,
+                                                      Index& repeats) {
+  int d = view.shape.rank;
+  if (static_cast<unsigned>(d) > static_cast<unsigned>(out.rank) ||
+      (d > 0 && view.shape.sizes == nullptr))
+    return 0;
+  Index count = 1;
+  Index passed = 1;
+  for (int along = out.rank; d > 0;) {
+    const int64_t size = view.shape.sizes[--d];
+    const int64_t whole = out.sizes[--along];
     if (size != 1) {
-      if (size != whole || where == kPast) return 0;
-      where = kWithin;
-    } else if (where == kBefore) {
-      repeats *= whole;
-    } else if (whole != 1) {
-      where = kPast;
+      if (count == 1) repeats = passed;
+      if (size != whole || count * repeats != passed ||
+          (view.strides != nullptr && view.strides[d] != count))
+        return 0;
+      count *= static_cast<Index>(size);
     }
+    passed *= static_cast<Index>(whole);
   }
-  return repeats;
+  return count;
 }
 
 // A dense tensor, as it lies against the output.
@@ -104,12 +108,8 @@ struct Dense {
   // An input. It may be the output exactly, but may not overlap it in part.
   LANEWISE_ALWAYS_INLINE bool read(const View& view, Index size, const Shape& shape,
                                    const Dense& out) {
-    count = out.count;
-    if (view.strides != nullptr || !is_same(view.shape, shape)) {
-      count = count_if_dense(view.shape.sizes, view.shape.rank, view.strides);
-      repeats = count == 0 ? 0 : repeats_in(view.shape.sizes, view.shape.rank, shape);
-      if (repeats == 0) return false;
-    }
+    const bool is_whole = kIsCompact && view.strides == nullptr && is_same(view.shape, shape);
+    count = is_whole ? out.count : count_if_it_fits(view, shape, repeats);
     const auto from = reinterpret_cast<uintptr_t>(view.data);
     const auto to = reinterpret_cast<uintptr_t>(out.data);
     return read_data(view.data, size) &&
