@@ -3,8 +3,6 @@
 //
 // Compiled with the definitions of a selective build, it makes only the calls which that keeps. It
 // then also says which of the others were refused by name.
-#include <optional>
-
 #include "tests/targets/dense_rows.h"
 
 namespace lanewise::test {
@@ -93,18 +91,15 @@ void call_once(Op op, DType first, DType second, const Form (&forms)[3], Mixer r
     if (!is_source) whole.shapes[i] = view.shape;
   }
   const Options options = any_options(random);
-  const Result<DType> result = count == 1   ? result_type_unary(op, in[0], options)
-                               : count == 2 ? result_type(op, in[0], in[1], options)
-                                            : result_type_ternary(op, in[0], in[1], in[2], options);
-  if (!has_tensor || !result.ok()) return;
-  if (!detail::gives_bool(row.family) && !holds(selected::kDTypes, result.value())) return;
+  const std::optional<DType> result = selected_result(op, in, options);
+  if (!has_tensor || !result) return;
 
   int64_t sizes[2];
   int64_t elements = 1;
   const int rank = row.reduces() ? 0 : whole.rank();
   for (int back = 0; back < rank; ++back) elements *= sizes[rank - 1 - back] = whole.size(back);
   const bool casts = random.below(5) == 0 && !detail::is_float8(second);
-  const MutableView out{memory[3], casts ? second : result.value(), {sizes, rank}};
+  const MutableView out{memory[3], casts ? second : *result, {sizes, rank}};
   const Status status = measured_call(op, in, count, out, options);
   tally.hash.take(static_cast<uint64_t>(status.code()));
   if (!status.ok()) return;

@@ -51,6 +51,7 @@ inline void call_on_rows(Op op, DType dtype, Mixer random, Tally& tally) {
     }
     in[i] = kind == 5 && !is_mask ? Operand(1 + random.below(99)) : view;
   }
+  if (!selected_result(op, in, {})) return;
   const DType result = detail::gives_bool(row.family) ? DType::boolean : dtype;
   const int out_kind = random.below(5) / 4 * 3;
   const MutableView fresh = tensors[3].lay(memory[3], result, out_kind, whole, random);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <optional>
 
 #include "kernels/selected.h"
 #include "tests/edge_values.h"
@@ -66,6 +67,18 @@ inline void fill(char* data, int64_t count, DType dtype, Filling filling, Mixer 
       at += sizeof(T);
     }
   });
+}
+
+// The dtype of a call that both the whole core and the selection take.
+inline std::optional<DType> selected_result(Op op, const Operand (&in)[3], const Options& options) {
+  const OpInfo& row = detail::info_of(op);
+  const int count = row.operands.count();
+  const Result<DType> result = count == 1   ? result_type_unary(op, in[0], options)
+                               : count == 2 ? result_type(op, in[0], in[1], options)
+                                            : result_type_ternary(op, in[0], in[1], in[2], options);
+  if (!result.ok() || !(detail::gives_bool(row.family) || holds(selected::kDTypes, result.value())))
+    return {};
+  return result.value();
 }
 
 }  // namespace lanewise::test
