@@ -24,6 +24,11 @@ elseif(CMAKE_CROSSCOMPILING)
 endif()
 set(LANEWISE_CUDA "${cuda_default}" CACHE STRING "Build the CUDA backend: ON, OFF or AUTO")
 
+set(is_sanitized OFF)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(is_sanitized ON)
+endif()
+
 set(is_reduced OFF)
 if(LANEWISE_COMPACT OR NOT "${LANEWISE_OPS}${LANEWISE_DTYPES}" STREQUAL "")
   set(is_reduced ON)

@@ -76,8 +76,10 @@ function(lanewise_add_core target)
     if(LANEWISE_HAS_HELIUM)
       list(APPEND dense_options $<IF:$<CXX_COMPILER_ID:GNU>,-fmove-loop-invariants,-fslp-vectorize>)
     endif()
-    set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/compact/dense_loops.cpp
-                                PROPERTIES COMPILE_OPTIONS "${dense_options}")
+    if(NOT is_sanitized)
+      set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/compact/dense_loops.cpp
+                                  PROPERTIES COMPILE_OPTIONS "${dense_options}")
+    endif()
   else()
     lanewise_add_cpu_isas(${target} "${definitions}")
   endif()

@@ -13,7 +13,7 @@ function(lanewise_add_cpu_isa core definitions name)
   # The loops vectorize only with the first three, whatever the build type. Sanitized loops do not
   # vectorize at all, and -O3 would only make them slow to compile.
   set(level -O3)
-  if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(is_sanitized)
     set(level -O1)
   endif()
   target_compile_options(${target} PRIVATE
@@ -37,10 +37,14 @@ endfunction()
 function(lanewise_add_cpu_isas core definitions)
   lanewise_add_cpu_isa(${core} "${definitions}" baseline)
   if(LANEWISE_IS_X86_64)
-    target_compile_definitions(${core} PRIVATE LANEWISE_HAS_AVX_PATHS)
     set(avx2 -mavx2 -mfma -mf16c)
     lanewise_add_cpu_isa(${core} "${definitions}" avx2 ${avx2})
+    target_compile_definitions(${core} PRIVATE LANEWISE_HAS_AVX2)
+  endif()
+  # Sanitized, it would be nearly the same scalar code once more, and minutes to compile.
+  if(LANEWISE_IS_X86_64 AND NOT is_sanitized)
     lanewise_add_cpu_isa(${core} "${definitions}" avx512 ${avx2}
                           -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+    target_compile_definitions(${core} PRIVATE LANEWISE_HAS_AVX512)
   endif()
 endfunction()

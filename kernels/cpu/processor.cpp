@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#if defined(LANEWISE_HAS_AVX_PATHS)
+#if defined(LANEWISE_HAS_AVX2)
 #include <cpuid.h>
 #elif defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
@@ -14,7 +14,7 @@
 
 namespace lanewise::detail {
 
-#if defined(LANEWISE_HAS_AVX_PATHS)
+#if defined(LANEWISE_HAS_AVX2)
 
 // sysconf would add up the caches of a whole AMD socket.
 Index last_cache_bytes() {
@@ -35,7 +35,7 @@ Index last_cache_bytes() {
 
 // Tests for the extensions that cmake/cpu_isas.cmake enables, and that the system saves their
 // registers. __builtin_cpu_supports would bring a static constructor.
-int count_available() {
+int count_runnable() {
   const auto has = [](unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; };
   unsigned basic = 0;
   unsigned extended = 0;
@@ -55,7 +55,7 @@ int count_available() {
 Index last_cache_bytes() { return PTRDIFF_MAX; }
 
 // On 64-bit Arm, the second path needs float16 arithmetic.
-int count_available() {
+int count_runnable() {
 #if !defined(__aarch64__)
   return 1;
 #elif defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)

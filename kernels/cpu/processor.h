@@ -6,7 +6,7 @@
 namespace lanewise::detail {
 
 // How many of the paths in select.cpp it runs, counted from the first.
-int count_available();
+int count_runnable();
 
 // The largest cache that this core reaches, or PTRDIFF_MAX if that is unknown.
 Index last_cache_bytes();

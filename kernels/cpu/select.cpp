@@ -47,11 +47,15 @@ constexpr KernelTable kTables[] = {
 #else
     LANEWISE_TABLE("baseline", baseline, kLoops2),
 #endif
-#if defined(LANEWISE_HAS_AVX_PATHS)
+#if defined(LANEWISE_HAS_AVX2)
     LANEWISE_TABLE("avx2", avx2, kLoops2),
+#endif
+#if defined(LANEWISE_HAS_AVX512)
     LANEWISE_TABLE("avx512", avx512, kLoops2),
 #endif
 };
+
+int count_available() { return smaller<int>(count_runnable(), std::size(kTables)); }
 
 constexpr char kVariable[] = "LANEWISE_CPU";
 

@@ -25,8 +25,3 @@ if(TARGET compact_core)
   target_link_libraries(compact_tests PRIVATE core_test_objects compact_core)
   add_test(NAME compact COMMAND compact_tests)
 endif()
-
-if(LANEWISE_IS_X86_64 AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  add_test(NAME core_before_avx COMMAND qemu-x86_64 -cpu Nehalem $<TARGET_FILE:core_tests>)
-  set_tests_properties(core_before_avx PROPERTIES LABELS emulated)
-endif()

@@ -1,10 +1,6 @@
 # What has to hold on every target. Nothing here needs GoogleTest.
 list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
 set(check python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_conformance.py "--emulator=${emulator}")
-set(is_sanitized OFF)
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
-  set(is_sanitized ON)
-endif()
 
 if(NOT is_sanitized)
   add_test(NAME symbols COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.py
@@ -55,6 +51,11 @@ if(is_whole AND emulator MATCHES cortex-a76)
   add_test(NAME conformance_before_fp16 COMMAND ${older} ${conforms} --paths neon --as-baseline)
 elseif(is_whole AND NOT is_bare_metal)
   add_test(NAME conformance COMMAND ${check} ${conforms})
+endif()
+if(is_whole AND LANEWISE_IS_X86_64 AND NOT is_reduced AND NOT is_sanitized)
+  add_test(NAME conformance_before_avx
+           COMMAND ${check} ${conforms} "--emulator=qemu-x86_64 -cpu Nehalem" --paths baseline)
+  set_tests_properties(conformance_before_avx PROPERTIES LABELS emulated)
 endif()
 
 # A selective core gives what the whole one does, and refuses the rest by name.
