@@ -22,8 +22,12 @@ FLOATS = ["float16", "bfloat16", "float32", "float64"]
 
 # The ops, their number of operands, and their dtypes.
 GROUPS = [
-    (["neg", "abs"], 1, INTEGERS + FLOATS),
-    (["sqrt", "exp"], 1, FLOATS),
+    (["neg", "abs", "sign", "square", "relu", "logical_not"], 1, INTEGERS + FLOATS),
+    (["bitwise_not"], 1, INTEGERS),
+    (["reciprocal", "sqrt", "floor", "ceil", "round", "trunc"], 1, FLOATS),
+    (["isnan", "isinf", "isfinite"], 1, FLOATS),
+    (["exp", "expm1", "log", "log1p", "sin", "cos", "tanh", "erf", "rsqrt"], 1, FLOATS),
+    (["sigmoid", "silu", "gelu"], 1, FLOATS),
     (["pow", "atan2", "hypot", "copysign"], 2, FLOATS),
     (["bitwise_and", "bitwise_left_shift", "bitwise_right_shift"], 2, INTEGERS),
     (["logical_and"], 2, INTEGERS + FLOATS),
@@ -31,12 +35,17 @@ GROUPS = [
     (["lerp", "addcmul", "addcdiv"], 3, FLOATS),
 ]
 
+WITHOUT_OUT = {"relu", "isnan", "isinf", "isfinite"}  # In torch.
+
 Call = Callable[[ModuleType], torch.Tensor]  # Takes torch or lanewise.
 
 
-def with_out(op: str, *operands: torch.Tensor | float) -> Call:
-    out = getattr(torch, op)(*operands)
-    return lambda library: getattr(library, op)(*operands, out=out)
+def with_out(op: str, *operands: torch.Tensor | float, **options: str) -> Call:
+    theirs = getattr(torch, op, None) or getattr(torch._C._nn, op)
+    out = theirs(*operands, **options)
+    keywords = options if op in WITHOUT_OUT else options | {"out": out}
+    ours = getattr(lanewise, op)
+    return lambda library: (theirs if library is torch else ours)(*operands, **keywords)
 
 
 def copy_into(out: torch.Tensor, source: torch.Tensor) -> Call:
@@ -55,6 +64,7 @@ def cases(count: int) -> Iterator[tuple[str, str, Call]]:
             yield from ((op, dtype, with_out(op, *operands)) for op in ops)
     for dtype in FLOATS:
         x, y = operand(count, dtype), operand(count, dtype)
+        yield "gelu, tanh", dtype, with_out("gelu", x, approximate="tanh")
         for exponent in 0, 1, -1, -2, 0.5:
             yield f"pow to {exponent}", dtype, with_out("pow", x, exponent)
         yield "copy_ from a 0-dim tensor", dtype, copy_into(torch.empty_like(x), x[0])

@@ -14,7 +14,7 @@ function(lanewise_add_cpu_isa core definitions name)
   # vectorize at all, and -O3 would only make them slow to compile.
   set(level -O3)
   if(is_sanitized)
-    set(level -O1)
+    set(level -Og)
   endif()
   target_compile_options(${target} PRIVATE
     ${level} -fno-trapping-math -fno-math-errno -fno-exceptions -fno-rtti ${ARGN})
@@ -22,9 +22,10 @@ function(lanewise_add_cpu_isa core definitions name)
     # A short loop that straddles a cache line can take twice as long.
     target_compile_options(${target} PRIVATE -falign-loops=32)
   endif()
-  if(LANEWISE_IS_ARM64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    # Phones mind the size, and GCC would write out each of the 15 elements after the last vector.
-    target_compile_options(${target} PRIVATE --param=max-completely-peel-times=4)
+  if(LANEWISE_IS_ARM64 AND NOT is_sanitized)
+    # Phones mind the size, and -O3 would write out each of the 15 elements after the last vector.
+    target_compile_options(${target} PRIVATE
+      $<IF:$<CXX_COMPILER_ID:GNU>,--param=max-completely-peel-times=4,-O2>)
   endif()
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     # It warns of each loop that has no vector instruction on the target, such as a 64-bit division.

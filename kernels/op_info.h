@@ -11,9 +11,13 @@
 #include "kernels/functors/closeness.h"
 #include "kernels/functors/comparison.h"
 #include "kernels/functors/division.h"
+#include "kernels/functors/erf.h"
+#include "kernels/functors/exponential.h"
+#include "kernels/functors/logarithm.h"
 #include "kernels/functors/polar.h"
 #include "kernels/functors/power.h"
 #include "kernels/functors/ternary.h"
+#include "kernels/functors/trigonometry.h"
 #include "kernels/functors/unary.h"
 #include "kernels/operands.h"
 #include "kernels/options.h"
@@ -70,6 +74,8 @@ template <class F>
 constexpr bool kGivesBool = std::is_same_v<F, IsClose>;
 template <Relation kRelation>
 inline constexpr bool kGivesBool<Comparison<kRelation>> = true;
+template <Property kProperty>
+inline constexpr bool kGivesBool<Predicate<kProperty>> = true;
 
 // The stored type that a functor gives for the stored types of its first two operands.
 template <class F, class A, class B>
@@ -107,25 +113,27 @@ struct OpInfo {
 };
 
 // Operands of a dtype without a loop are converted to a wider one that has it.
-template <class F, int kSignature>
-constexpr bool has_loop(const OpInfo& row) {
-  constexpr Signature kTypes = signature_at(kSignature);
-  constexpr DType kDType = kTypes.left;
-  if (row.kind == Kind::scatter || !row.takes(kDType)) return false;
-  if (std::is_same_v<F, ClampMixed>) return kSignature == static_cast<int>(DType::uint64);
-  if (kTypes.left != kTypes.right) {
-    const bool has_float = is_float(kTypes.left) || is_float(kTypes.right);
+template <class F>
+constexpr bool has_loop(const OpInfo& row, int signature) {
+  const Signature types = signature_at(signature);
+  const DType dtype = types.left;
+  if (row.kind == Kind::scatter || !row.takes(dtype)) return false;
+  if (std::is_same_v<F, ClampMixed>) return signature == static_cast<int>(DType::uint64);
+  if (std::is_same_v<F, Complement> && dtype == DType::boolean) return false;
+  if (types.left != types.right) {
+    const bool has_float = is_float(types.left) || is_float(types.right);
     return F::kMixes && F::kInputs == 2 && (gives_bool(row.family) || !has_float);
   }
-  if (is_16_bit_float(kDType)) {
+  if (is_16_bit_float(dtype)) {
     return !F::kIsCostly && !F::template kHasFastPath<float, float> && !row.takes_norm();
   }
-  return row.family != Family::closeness || !is_integral(kDType) || size_of(kDType) == 8;
+  return row.family != Family::closeness || !is_integral(dtype) || size_of(dtype) == 8;
 }
 
-template <class F, int... kSignatures>
-constexpr OpInfo with_loops(OpInfo row, std::integer_sequence<int, kSignatures...>) {
-  row.loops = ((uint32_t{has_loop<F, kSignatures>(row)} << kSignatures) | ...);
+template <class F>
+constexpr OpInfo with_loops(OpInfo row) {
+  for (int signature = 0; signature < kSignatureCount; ++signature)
+    row.loops |= uint32_t{has_loop<F>(row, signature)} << signature;
   return row;
 }
 
@@ -139,10 +147,9 @@ constexpr OpInfo with_loops(OpInfo row, std::integer_sequence<int, kSignatures..
 
 #define LANEWISE_ROW(name, Functor, kind, arity, family, domain, flags, list, options, overloads, \
                      version, ...)                                                                \
-  with_loops<Functor>(                                                                            \
-      {#name, Op::name, Kind::kind, arity, Family::family, domain, Functor::kMixes,               \
-       Functor::kIsCostly, flags, operands::list, option_lists::options, version, 0},             \
-      std::make_integer_sequence<int, kSignatureCount>()),
+  with_loops<Functor>({#name, Op::name, Kind::kind, arity, Family::family, domain,                \
+                       Functor::kMixes, Functor::kIsCostly, flags, operands::list,                \
+                       option_lists::options, version, 0}),
 inline constexpr OpInfo kOpInfos[] = {LANEWISE_FOR_EACH_ROW(LANEWISE_ROW)};
 #undef LANEWISE_ROW
 

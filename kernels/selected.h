@@ -38,20 +38,25 @@ struct Subset {
   template <class Member>
   LANEWISE_ALWAYS_INLINE static constexpr bool has(Member member) {
     const auto i = static_cast<int>(member);
-    return i < kCount && (kSize == kCount || kPlaces[i] != kNone);
+    return i < kEnd && (kSize == kEnd || kPlaces[i] != kNone);
   }
 
   template <class Member>
   LANEWISE_ALWAYS_INLINE static int place_of(Member member) {
     const auto i = static_cast<int>(member);
-    return kSize <= 1 ? 0 : kSize == kCount ? i : kPlaces[i];
+    return kSize <= 1 ? 0 : kSize == kEnd ? i : kPlaces[i];
   }
 
  private:
   static constexpr uint8_t kNone = UINT8_MAX;
+  static constexpr int kEnd = [] {
+    int end = kCount;
+    while (end > 1 && !kTest(end - 1)) --end;
+    return end;
+  }();
   static constexpr auto kPlaces = [] {
-    std::array<uint8_t, kCount> places{};
-    for (int i = 0, place = 0; i < kCount; ++i) places[i] = kTest(i) ? place++ : kNone;
+    std::array<uint8_t, kEnd> places{};
+    for (int i = 0, place = 0; i < kEnd; ++i) places[i] = kTest(i) ? place++ : kNone;
     return places;
   }();
 };

@@ -47,8 +47,11 @@ struct Selection {
 
   // A program may also have the steps that it could before they were ops.
   constexpr bool runs(Op op) const {
-    const bool is_brought = op == Op::sqrt || (op == Op::neg && has(Op::mul)) ||
-                            (op == Op::abs && (has(Op::copysign) || has(Op::absdiff)));
+    const bool is_brought =
+        op == Op::sqrt || (op == Op::neg && has(Op::mul)) ||
+        (op == Op::abs && (has(Op::copysign) || has(Op::absdiff))) ||
+        (op == Op::square && has(Op::pow)) || (op == Op::reciprocal && has(Op::div)) ||
+        (op == Op::logical_not && has(Op::eq)) || (op == Op::bitwise_not && has(Op::bitwise_xor));
     return has(op) || (has_fused && is_brought);
   }
 
@@ -74,6 +77,7 @@ struct Selection {
       if (is_16_bit_float(dtype) || dtype == DType::boolean) return false;
       if (is_complex(dtype)) return compares && has_any(is_complex);
       if (dtype == DType::float32 && (has_any(is_16_bit_float) || has_any(is_float8))) return true;
+      if (row.arity == 1) return false;
       // An integer tensor is widened until it holds the number, or the other tensor, too.
       return compares ? has_any(is_integral) : row.mixes && is_integral(dtype) && has_integers;
     };
@@ -89,6 +93,8 @@ struct Selection {
     if (index == kClampMixedRow) return has(Op::clamp) && has_any(is_integral) ? row.loops : 0;
     Set needed = runs(row.op) ? own_loops(row) : 0;
     if (row.op == Op::mul && has(Op::pow)) needed |= dtypes & dtypes_where(is_16_bit_float);
+    if (row.op == Op::logical_not && runs(Op::bitwise_not))
+      needed |= dtypes & set_of(DType::boolean);
     if (row.op == Op::ne && has_flag(kDivides)) needed |= dtypes & dtypes_where(is_integral);
     return needed;
   }

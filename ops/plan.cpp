@@ -58,8 +58,9 @@ struct PlanOf : Plan {
     const auto& self = static_cast<const PlanOf&>(plan);
     Status status;
     if (!self.run_checked(inputs, count, out, CpuDevice(self.table, context, &scratch), status))
-      Message::prefix(status,
-                      kTensors == kSlotCount ? name_of(self.call.program().last().op) : "fused");
+      Message::prefix(status, kTensors == kSlotCount
+                                  ? SelectedOp(self.call.program().last().op)->name
+                                  : "fused");
     return status;
   }
 

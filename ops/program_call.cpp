@@ -81,7 +81,7 @@ bool ProgramCallBase::add_step(StepText& text) {
     source.dtype = steps_[source.index].dtype();
     steps_[source.index].last_reader = index;
   }
-  if (!expand(text, status_)) return false;
+  if (text.op == Op::copy && !expand_cast(text, status_)) return false;
 
   const SelectedOp op(text.op);
   Step& step = steps_[index] = {{}, text.op};

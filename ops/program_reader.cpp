@@ -16,21 +16,6 @@ constexpr auto kVersions = [] {
   return versions;
 }();
 
-// A step of one tensor that stands for an op of two operands. The other is a number, or for cast a
-// tensor of the wanted dtype.
-struct Shorthand {
-  const char* name;
-  Op op;
-  int8_t number;
-  int8_t place;  // Of the other.
-};
-
-constexpr Shorthand kShorthands[] = {{"square", Op::pow, 2, 1},
-                                     {"reciprocal", Op::div, 1, 0},
-                                     {"logical_not", Op::eq, 0, 1},
-                                     {"bitwise_not", Op::bitwise_xor, -1, 1},
-                                     {"cast", Op::copy, 0, 0}};
-
 // Takes the characters of a word from the front.
 class Scanner {
  public:
@@ -93,27 +78,12 @@ Scalar number_of(uint64_t bits, DType dtype) {
   return dtype == DType::int64 ? Scalar(static_cast<int64_t>(bits)) : Scalar(bits);
 }
 
-bool expand(StepText& step, Status& status) {
-  if (step.shorthand < 0) return true;
-  const Shorthand& shorthand = kShorthands[step.shorthand];
+bool expand_cast(StepText& step, Status& status) {
   const Source tensor = step.operands[0];
-  Source other{Source::number, 0, DType::int64};
-  step.numbers[shorthand.place] = static_cast<uint64_t>(int64_t{shorthand.number});
-  if (step.op == Op::copy) {
-    other = {tensor.kind, tensor.index, step.operands[1].dtype};
-    if (!check_dtype("self", tensor.dtype, status) ||
-        !check_dtype("the result", other.dtype, status))
-      return false;
-  } else if (step.op == Op::bitwise_xor && tensor.dtype == DType::boolean) {
-    other.dtype = DType::boolean;
-    step.numbers[shorthand.place] = 1;
-  }
   step.count = 2;
-  step.operands[shorthand.place] = other;
-  step.operands[1 - shorthand.place] = tensor;
-  return selected::Steps::has(step.op) ||
-         fail(status, Code::left_out, "it needs %, which LANEWISE_OPS leaves out",
-              name_of(step.op));
+  step.operands[0].dtype = std::exchange(step.operands[1], tensor).dtype;
+  return check_dtype("self", tensor.dtype, status) &&
+         check_dtype("the result", step.operands[0].dtype, status);
 }
 
 inline bool ProgramReader::Word::is(const char* name) const {
@@ -184,16 +154,11 @@ bool ProgramReader::read_name(StepText& step) {
     if (!selected::Steps::has(i))
       return fail(status_, Code::left_out, "program has %, which LANEWISE_OPS leaves out",
                   kOpNames[i]);
-    step = {kOpNames[i], static_cast<Op>(i), SelectedOp(i).operand_count(), -1, {}, {}, {}};
+    step = {kOpNames[i], static_cast<Op>(i), SelectedOp(i).operand_count(), {}, {}, {}};
     return true;
   }
-  for (const Shorthand& shorthand : kShorthands) {
-    if (!word.is(shorthand.name)) continue;
-    step = {
-        shorthand.name, shorthand.op, 1, static_cast<int>(&shorthand - kShorthands), {}, {}, {}};
-    return true;
-  }
-  return refuse("the name of a step", word);
+  step = {"cast", Op::copy, 1, {}, {}, {}};
+  return word.is(step.name) || refuse("the name of a step", word);
 }
 
 bool ProgramReader::read_number(Word word, DType& dtype, uint64_t& bits) {
@@ -242,7 +207,6 @@ bool ProgramReader::read_options(StepText& step) {
   step.options.default_float = default_float_;
   if (step.op == Op::copy)
     return read_dtype("a real dtype", DType::boolean, step.operands[1].dtype);
-  if (step.shorthand >= 0) return true;
   const OptionList list = SelectedOp(step.op)->options;
   for (int i = 0; i < list.count; ++i) {
     const Word word = next_word();

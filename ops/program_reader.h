@@ -19,7 +19,6 @@ struct StepText {
   const char* name;
   Op op;
   int count;
-  int shorthand;                  // The place of a name that is no op's, or −1.
   Source operands[kMaxOperands];  // A tensor's dtype is not yet known, nor a number's index.
   uint64_t numbers[kMaxOperands];
   Options options;
@@ -27,9 +26,9 @@ struct StepText {
 
 Scalar number_of(uint64_t bits, DType dtype);
 
-// Gives a shorthand the operands of its op, once its tensor has a dtype. It fails if the build
-// lacks that op.
-[[nodiscard]] bool expand(StepText& step, Status& status);
+// A cast is a copy into a tensor of the wanted dtype. This gives it those two operands, once its
+// own has a dtype.
+[[nodiscard]] bool expand_cast(StepText& step, Status& status);
 
 // After a step has failed, the reader may not be used again.
 class ProgramReader {

@@ -252,13 +252,18 @@ void choose_casts(SelectedOp op, const Operands& operands, DType result, KernelC
   if (op.is(Family::logical) || op.is(Family::assignment) || op.selects()) {
     for (CastPath& each : config.cast_paths) each = {result, result};
     if (op.selects()) config.cast_paths[kLeft] = {DType::boolean, DType::boolean};
+  } else if (op.arity() == 1) {
+    // reciprocal is div, with 1 on the left.
+    const DType dtype = gives_bool(op->family)  ? operands[0]->dtype()
+                        : op.is(Op::reciprocal) ? via_of(*operands[0], result)
+                                                : result;
+    const DType loop = with_loop(SelectedOp(config.row), {dtype, dtype}).left;
+    config.cast_paths[kLeft] = {dtype, loop};
+    config.cast_paths[kOut] = {result, gives_bool(op->family) ? result : loop};
   } else if (gives_bool(op->family)) {
     cast_comparison(in, config);
   } else if (op.arity() == 3) {
     cast_triple(in, result, config);
-  } else if (op.arity() == 1) {
-    config.cast_paths[kOut] =
-        config.cast_paths[kLeft] = {result, with_loop(op, {result, result}).left};
   } else {
     cast_pair(in, result, config);
   }

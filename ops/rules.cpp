@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/selected.h"
+#include "ops/op_name.h"
 
 namespace lanewise::detail {
 namespace {
@@ -156,15 +157,6 @@ bool check_numbers(SelectedOp op, const Operands& operands, DType result, Status
 
 }  // namespace
 
-// Apart from the rows, since the ops that a build leaves out have none.
-const char* name_of(Op op) {
-#define LANEWISE_NAME(name, ...) #name "\0"
-  const char* name = LANEWISE_FOR_EACH_OP(LANEWISE_NAME);
-#undef LANEWISE_NAME
-  for (int before = static_cast<int>(op); before > 0; ++name) before -= *name == '\0' ? 1 : 0;
-  return name;
-}
-
 bool check_op(Op op, const Operands& operands, Status& status) {
   if (static_cast<int>(op) >= kOpCount)
     return fail(status, Code::invalid_argument, "there is no op %", static_cast<int>(op));
@@ -177,7 +169,12 @@ bool check_op(Op op, const Operands& operands, Status& status) {
 }
 
 void name_error(Op op, Status& status) {
-  if (static_cast<int>(op) < kOpCount) Message::prefix(status, name_of(op));
+  if (static_cast<int>(op) >= kOpCount) return;
+  if constexpr (selected::Ops::kSize == kOpCount) {
+    Message::prefix(status, SelectedOp(op)->name);
+  } else {
+    Message::prefix(status, OpName(op).text);
+  }
 }
 
 bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float, DType& result,
@@ -198,6 +195,7 @@ bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float, 
 
   if (!promote(op, operands, default_float, result, status)) return false;
   if (op.is(Family::floating) && is_integral(result)) result = default_float;
+  if (op.is(Op::square) && result == DType::boolean) result = DType::int64;
   if (op.has(kSubtracts) &&
       (operands[0]->dtype() == DType::boolean || operands[1]->dtype() == DType::boolean))
     return refuse_kind("bool", op, operands, status);
@@ -211,6 +209,8 @@ bool check_options(SelectedOp op, const Operands& operands, const Options& optio
                    KernelConfig& config, Status& status) {
   Params& params = config.params;
   config.row = static_cast<int>(op->op);
+  if (op.is(Op::bitwise_not) && result == DType::boolean)
+    config.row = static_cast<int>(Op::logical_not);
   if (op.is(Kind::norm)) params.p = options.p;
   if (op.takes(Option::alpha)) return set_alpha(op, options.alpha, result, config, status);
   if (op.takes(Option::value))

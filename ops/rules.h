@@ -9,8 +9,6 @@ namespace lanewise::detail {
 // Whether the op exists in this build, and takes this many operands. The other checks count on it.
 [[nodiscard]] bool check_op(Op op, const Operands& operands, Status& status);
 
-const char* name_of(Op op);
-
 // Puts the op's name in front of an error.
 void name_error(Op op, Status& status);
 

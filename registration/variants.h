@@ -36,6 +36,7 @@ constexpr Variant kTensorOut{"TT", "Tensor", "Tensor_out", "Tensor"};
 
 constexpr Variants none{};
 constexpr Variants unary{{"T", "", "out", ""}};
+constexpr Variants predicate{{"T", "", "out"}};
 constexpr Variants standard{{"TT", "Tensor", "out", "Tensor"}, kRight, kLeft};
 constexpr Variants tensor_out{kTensorOut, kRight, kLeft};
 constexpr Variants unnamed{{"TT", "", "out", ""}, kRight, kLeft};
@@ -58,6 +59,7 @@ constexpr Variants where{{"TTT", "self", "self_out"},
                          {"TST", "ScalarSelf", "ScalarSelf_out"},
                          {"TSS", "Scalar", "Scalar_out"}};
 constexpr Variants clamp{{"Ttt", "Tensor", "Tensor_out", "Tensor"}, {"Tss", "", "out", ""}};
+constexpr Variants bound{kTensorOut, {"TS", "", "out", ""}};
 constexpr Variants affine{{"TTT", "Tensor", "out", "Tensor"},
                           {"TTS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"},
                           {"TST", "Scalar_Tensor", "Scalar_Tensor_out", "Scalar_Tensor"},

@@ -16,9 +16,12 @@ from lanewise._table import OPS
 ROOT = Path(__file__).parents[1]
 NOTICE = "Generated from the op table by scripts/generate.py. Do not edit."
 
-# A build that merges a YAML must not start to send us ops that it left out. So each file ends with
-# an op, and a release that adds ops adds a file.
-YAMLS = {"aten.yaml": "dist", "aten_2.yaml": list(OPS)[-1]}
+# A build that merges a YAML must not start to send us ops that it left out. So a release that adds
+# ops adds a file, and each file has those of its ops that no earlier one has.
+FIRST_OPS = {*list(OPS)[: list(OPS).index("dist") + 1]} - {"clamp_min", "clamp_max"}
+YAMLS = {"aten.yaml": FIRST_OPS, "aten_2.yaml": OPS.keys() - FIRST_OPS}
+# The ops with a string argument that chooses another row.
+MODES = {"div": "rounding_mode", "gelu": "approximate"}
 YAML_HEAD = f"""\
 # Kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over
 # the portable or optimized YAML, and link lanewise::executorch.
@@ -37,7 +40,7 @@ YAML_TAIL = """\
 """  # noqa: E501
 CPP_TYPES = {
     "Tensor": "T", "number": "S", "Optional[Tensor]": "MaybeT", "Optional[number]": "MaybeS",
-    "Optional[str]": "Mode", "bool": "bool",
+    "Optional[str]": "Mode", "str": "Text", "bool": "bool",
 }  # fmt: skip
 FUNCTIONS_HEAD = f'''\
 """The ops as functions, with the arguments that torch's functions of the same names have.
@@ -84,6 +87,9 @@ def function(op, name):
     if op.name == "div":
         keywords.append("rounding_mode: str | None = None")
         body = f"if rounding_mode is None:\n        {body}\n    return {call}, rounding_mode)"
+    if op.name == "gelu":
+        keywords.append('approximate: str = "none"')
+        body = f"return {call}, approximate)"
     if op.kind == "all":
         tensors = ", ".join([*(f"{x}: Tensor" for x in op.operands), *positional])
         before = (
@@ -129,9 +135,7 @@ def aten_list(kernels):
 
 
 def yamls(kernels):
-    names = list(OPS)
-    for file, last in YAMLS.items():
-        own, names = names[: names.index(last) + 1], names[names.index(last) + 1 :]
+    for file, own in YAMLS.items():
         entries = {f"{op}.{form}": f"{op}_{form}" for op, form, _ in kernels if op in own}
         lines = [
             f'- {{op: {op}, kernels: [{{arg_meta: null, kernel_name: "lanewise::{kernel}"}}]}}\n'
@@ -150,7 +154,7 @@ def names_in(words):
 def op_rows():
     yield "| op | operands | options | gives |\n|---|---|---|---|"
     for op in OPS.values():
-        options = [x.name for x in op.options] + ["rounding_mode"] * (op.name == "div")
+        options = [x.name for x in op.options] + ([MODES[op.name]] if op.name in MODES else [])
         if kinds_of(op.name):
             yield f"| `{op.name}` | {names_in(op.operands)} | {names_in(options)} | {op.summary} |"
 

@@ -26,8 +26,6 @@ namespace lanewise {
 LANEWISE_UNARY(operator-, neg)
 LANEWISE_UNARY(operator!, logical_not)
 LANEWISE_UNARY(operator~, bitwise_not)
-LANEWISE_UNARY(square, square)
-LANEWISE_UNARY(reciprocal, reciprocal)
 
 // As in torch, / is a true division, and % has the sign of the divisor.
 LANEWISE_BINARY(operator+, add)

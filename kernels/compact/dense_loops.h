@@ -19,13 +19,21 @@ struct DenseLoops {
   bool commutes = false;
 };
 
+template <class F>
+constexpr bool kRounds = false;
+template <Towards kTowards>
+inline constexpr bool kRounds<Rounding<kTowards>> = true;
+
 // Whether one element takes so few instructions that the loop around them counts.
 template <class F, class T>
 constexpr bool is_cheap() {
   if constexpr (std::is_same_v<T, Bool>) {
     return std::is_same_v<F, And> || std::is_same_v<F, Or> || std::is_same_v<F, Xor>;
-  } else if constexpr (!std::is_arithmetic_v<T> || sizeof(T) > 4) {
+  } else if constexpr (!std::is_arithmetic_v<T> || sizeof(T) > 4 || kRounds<F>) {
     return false;
+  } else if constexpr (std::is_same_v<F, IsNan> || std::is_same_v<F, IsFinite> ||
+                       std::is_same_v<F, Sign>) {
+    return kIsFloat<T>;  // Of integers they are too rare to be worth the flash.
   } else {
     return !F::kIsCostly && !F::template kHasFastPath<T, T> && !F::template kHasScaledForm<T> &&
            !kDividesIntegers<F> && std::is_default_constructible_v<F>;

@@ -182,6 +182,12 @@ LANEWISE_ALWAYS_INLINE Floats in_lanes(const Bound<kSide>& /*f*/, Floats x, Floa
 }
 
 template <class Lane>
+LANEWISE_ALWAYS_INLINE Floats in_lanes(const Rectify& /*f*/, Floats x) {
+  const auto zeros = reinterpret_cast<Floats>(filled<uint32_t>(0));
+  return if_greater(zeros, x, zeros, x);
+}
+
+template <class Lane>
 LANEWISE_ALWAYS_INLINE Floats in_lanes(const Clamp& /*f*/, Floats x, Floats low, Floats high) {
   return in_lanes<Lane>(AtMost{}, in_lanes<Lane>(AtLeast{}, x, low), high);
 }
@@ -230,8 +236,8 @@ LANEWISE_ALWAYS_INLINE void vectors(const F& f, Part part, size_t count, Along<O
 
 // Helium has no division and no square root, and its floats are optional.
 template <class T, class F>
-constexpr bool kFitsHelium =
-    (!kIsFloat<T> || kVectorsFlush) && !std::is_same_v<F, Divide> && !std::is_same_v<F, SquareRoot>;
+constexpr bool kFitsHelium = (!kIsFloat<T> || kVectorsFlush) && !std::is_same_v<F, Divide> &&
+                             !std::is_same_v<F, Reciprocal> && !std::is_same_v<F, SquareRoot>;
 
 template <class T, class F, class Out, class... In>
 LANEWISE_ALWAYS_INLINE void helium_row(const F& f, size_t count, Along<Out>& out, In&... in) {

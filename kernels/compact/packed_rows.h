@@ -74,6 +74,11 @@ LANEWISE_ALWAYS_INLINE Word<T> packed(Absolute, Word<T> x) {
   return packed(AbsoluteDifference{}, x, Word<T>{0});
 }
 
+template <class T>
+LANEWISE_ALWAYS_INLINE Word<T> packed(Rectify, Word<T> x) {
+  return packed(Maximum{}, x, Word<T>{0});
+}
+
 // Bools are bytes, so these take only bytes.
 
 template <Relation kRelation, class T, std::enable_if_t<sizeof(T) == 1, int> = 0>

@@ -31,10 +31,62 @@ struct Table {
   }
 };
 
-constexpr Set kSignatures = selected::kSelection.signatures();
-
 // A build of masked_scatter alone has no loops, but its table needs a column.
-using LoopTable = Table<selected::Rows, SubsetOf<kSignatures == 0 ? 1 : kSignatures>>;
+constexpr Set kSignatures = larger<Set>(selected::kSelection.signatures(), 1);
+
+// A table of rows and signatures, in which a row reaches only from its first loop to its last.
+class LoopTable {
+  using Signatures = SubsetOf<kSignatures>;
+  static constexpr int kMostEntries = selected::Rows::kSize * Signatures::kSize;
+
+  struct Layout {
+    std::array<int16_t, selected::Rows::kSize> starts;  // Of each row's column 0.
+    std::array<uint8_t, kMostEntries> rows, signatures;
+    int size;
+  };
+
+  static constexpr Layout kLayout = [] {
+    Layout layout{};
+    for (int row = 0, place = 0; row < kRowCount; ++row) {
+      if (!selected::is_row(row)) continue;
+      const Set own = selected::kSelection.loops(row);
+      const Set wanted = own != 0 ? own : kSignatures & -kSignatures;
+      const int first = __builtin_ctzll(wanted);
+      const int column = __builtin_popcountll(kSignatures & (set_of(first) - 1));
+      layout.starts[place++] = static_cast<int16_t>(layout.size - column);
+      for (int signature = first; wanted >> signature != 0; ++signature) {
+        if (!holds(kSignatures, signature)) continue;
+        layout.rows[layout.size] = row;
+        layout.signatures[layout.size++] = signature;
+      }
+    }
+    return layout;
+  }();
+  static constexpr auto kStarts = kLayout.starts;
+
+  template <class Entry, int... kPlaces>
+  static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
+    using Pointer =
+        decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
+    return std::array<Pointer, sizeof...(kPlaces)>{
+        entry(std::integral_constant<int, kLayout.rows[kPlaces]>(),
+              std::integral_constant<int, kLayout.signatures[kPlaces]>())...};
+  }
+
+ public:
+  static constexpr int kSize = kLayout.size;
+
+  template <class Entry>
+  static constexpr auto of(const Entry& entry) {
+    return of(entry, std::make_integer_sequence<int, kSize>());
+  }
+
+  // The row has a loop of this signature.
+  LANEWISE_ALWAYS_INLINE static int place_of(int row, int signature) {
+    const int place = selected::Rows::place_of(row);
+    return Signatures::kSize == 1 ? place : kStarts[place] + Signatures::place_of(signature);
+  }
+};
 
 LANEWISE_ALWAYS_INLINE int place_of_loop(int row, Signature signature) {
   return LoopTable::place_of(row, selected::kHasIntegral && signature.left != signature.right

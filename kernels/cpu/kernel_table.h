@@ -111,7 +111,9 @@ struct MicroOp {
     divide,
     divide_into,
     by_constant,  // Added to one of the above, if its operand has one value for each row.
-    square = 2 * by_constant,
+    square = 2 * by_constant,  // This and the next two have no operand.
+    reciprocal,
+    negate,
     store,
     stream,  // A store past the cache, where the address allows it.
   };

@@ -17,6 +17,29 @@ bool is_constant(Extent operand, Extent loop) {
   return (operand & (loop == kAlongRows ? kAlongRows : kAlongCols)) == 0;
 }
 
+// The micro-op that applies an op's right operand to its left, or `load` if there is none.
+MicroOp::Kind micro_op_of(Op op) {
+  switch (op) {
+    case Op::add:
+      return MicroOp::add;
+    case Op::sub:
+    case Op::rsub:
+      return MicroOp::subtract;
+    case Op::mul:
+      return MicroOp::multiply;
+    case Op::div:
+      return MicroOp::divide;
+    case Op::square:
+      return MicroOp::square;
+    case Op::reciprocal:
+      return MicroOp::reciprocal;
+    case Op::neg:
+      return MicroOp::negate;
+    default:
+      return MicroOp::load;
+  }
+}
+
 // Turns each step into instructions. For the one step of an op, much of this is known beforehand.
 template <bool kIsOp>
 class Scheduler {
@@ -281,21 +304,15 @@ class Scheduler {
     results_[index] = result;
   }
 
-  // The micro-op that applies the step's right operand to its left, or `load` if there is none.
   MicroOp::Kind micro_op_for(int index) const {
     const DType dtype = step(index).dtype();
     if (!is_float(dtype) || size_of(dtype) < 4 || extents_[index] == kSingle) return MicroOp::load;
-    const auto op = static_cast<Op>(step(index).config.row);
-    const MicroOp::Kind kind = op == Op::add                     ? MicroOp::add
-                               : op == Op::sub || op == Op::rsub ? MicroOp::subtract
-                               : op == Op::mul                   ? MicroOp::multiply
-                               : op == Op::div                   ? MicroOp::divide
-                                                                 : MicroOp::load;
-    const auto needs_no_cast = [&](Slot slot) {
-      return step(index).source(slot).kind == Source::number ||
-             step(index).source(slot).dtype == dtype;
-    };
-    return needs_no_cast(kLeft) && needs_no_cast(kRight) ? kind : MicroOp::load;
+    for (const Slot slot : step(index).config.inputs()) {
+      const Source& source = step(index).source(slot);
+      if (source.kind != Source::number && source.dtype != dtype) return MicroOp::load;
+    }
+    const int row = step(index).config.row;
+    return row < kOpCount ? micro_op_of(static_cast<Op>(row)) : MicroOp::load;
   }
 
   // Consecutive steps of + − × ÷ on one kind of float keep their running value in registers.
@@ -342,6 +359,8 @@ class Scheduler {
       const MicroOp::Kind kind = micro_op_for(index);
       if (is_square(index)) {
         add_micro_op(MicroOp::square, block);
+      } else if (kind >= MicroOp::square) {
+        add_micro_op(kind, block);
       } else {
         add_micro_op(kind + (!holds_left && kind >= MicroOp::subtract ? 1 : 0), index,
                      holds_left ? kRight : kLeft);

@@ -48,16 +48,16 @@ LANEWISE_THREAD T float_power(T x, T y) {
 }
 
 // Kept out of line, since it is long and would be repeated for every lane.
-template <class F, class A, class B>
+template <class F, class A, class... B>
 #ifdef __CUDACC__
 __host__ __device__ __noinline__
 #endif
     auto
-    evaluate_exactly(F f, A a, B b) {
+    evaluate_exactly(F f, A a, B... b) {
   if constexpr (std::is_same_v<F, Power> && kIsFloat<A>) {
-    return float_power(a, b);
+    return float_power(a, b...);
   } else {
-    return f(a, b);
+    return f(a, b...);
   }
 }
 
@@ -90,7 +90,9 @@ LANEWISE_THREAD auto evaluate(const F& f, A a, B b) {
 // On as many of the values as the functor takes.
 template <class F, class A, class B>
 LANEWISE_THREAD auto evaluate_first(const F& f, A a, [[maybe_unused]] B b, [[maybe_unused]] B c) {
-  if constexpr (F::kInputs == 1) {
+  if constexpr (F::kInputs == 1 && F::kIsCostly) {
+    return evaluate_exactly(f, a);
+  } else if constexpr (F::kInputs == 1) {
     return f(a);
   } else if constexpr (F::kInputs == 3) {
     return f(a, b, c);

@@ -155,7 +155,8 @@ struct VectorKernel {
  private:
   // The other ops compute their NaN, whose sign is not defined.
   static constexpr bool kKeepsNanSign = std::is_same_v<F, CopySign> || std::is_same_v<F, Select> ||
-                                        std::is_same_v<F, Identity> || std::is_same_v<F, Negate>;
+                                        std::is_same_v<F, Identity> || std::is_same_v<F, Negate> ||
+                                        std::is_same_v<F, Rectify>;
   using In = Packs<T, kKeepsNanSign>;
 
   // Returns whether a reduction still holds.

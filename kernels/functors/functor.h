@@ -51,7 +51,7 @@ struct Functor {
   // Whether it needs the true value of each operand, and so takes mixed pairs.
   static constexpr bool kMixes = false;
 
-  // Whether fast_path(a, b) exists: a cheap form that knows when it may be wrong. A loop tries it
+  // Whether fast_path exists: a cheap form that knows when it may be wrong. A loop tries it
   // on a block, and calls the functor itself if any element falls back.
   template <class A, class B>
   static constexpr bool kHasFastPath = false;
@@ -71,6 +71,19 @@ struct Functor {
   LANEWISE_INLINE static B prepare(B b) {
     return b;
   }
+};
+
+struct Unary : Functor {
+  static constexpr int kInputs = 1;
+};
+
+struct Transcendental : Unary {
+  static constexpr bool kIsCostly = true;
+};
+
+struct WithFastPath : Transcendental {
+  template <class A, class B>
+  static constexpr bool kHasFastPath = true;
 };
 
 // The functor whose code F can share for values of T.

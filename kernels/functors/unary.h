@@ -1,16 +1,12 @@
-// The ops of one operand.
+// The ops of one operand that are exact or correctly rounded.
 #pragma once
 
-#include "kernels/functors/exp_log.h"
 #include "kernels/functors/functor.h"
+#include "kernels/functors/numeric.h"
 
 namespace lanewise::detail {
 
-struct Unary : Functor {
-  static constexpr int kInputs = 1;
-};
-
-// copy. Its conversion is done on the way in.
+// copy, whose conversion is done on the way in, and the ops that leave an integer as it is.
 struct Identity : Unary {
   static constexpr bool kIgnoresSign = true;
 
@@ -40,6 +36,58 @@ struct Absolute : Unary {
   }
 };
 
+template <class T>
+struct Equivalent<Absolute, T> {
+  using Type = std::conditional_t<std::is_unsigned_v<T>, Identity, Absolute>;
+};
+
+template <class T>
+LANEWISE_INLINE Bits<T> bits_of_infinity() {
+  return bits_of(static_cast<T>(kInfinity));
+}
+
+// As in ATen, both zeros and NaN give +0.
+struct Sign : Unary {
+  template <class T>
+  LANEWISE_INLINE T operator()(T x) const {
+    if constexpr (kIsFloat<T>) {
+      const Bits<T> one = (bits_of(x) ^ size_bits(x)) | bits_of(T{1});
+      return bit_cast<T>(one & mask_if<T>(size_bits(x) - 1 < bits_of_infinity<T>()));
+    } else {
+      return is_negative(x) ? static_cast<T>(-1) : smaller<T>(x, 1);
+    }
+  }
+};
+
+// −0 and NaN stay as they are.
+struct Rectify : Unary {
+  template <class T>
+  LANEWISE_INLINE T operator()(T x) const {
+    return is_negative(x) ? T{0} : x;
+  }
+};
+
+template <class T>
+struct Equivalent<Rectify, T> {
+  using Type = std::conditional_t<std::is_unsigned_v<T>, Identity, Rectify>;
+};
+
+struct Square : Unary {
+  static constexpr bool kIgnoresSign = true;
+
+  template <class T>
+  LANEWISE_INLINE T operator()(T x) const {
+    return static_cast<T>(wrapping(x) * wrapping(x));
+  }
+};
+
+struct Reciprocal : Unary {
+  template <class T>
+  LANEWISE_INLINE T operator()(T x) const {
+    return 1 / x;
+  }
+};
+
 struct SquareRoot : Unary {
   template <class T>
   LANEWISE_INLINE T operator()(T x) const {
@@ -47,38 +95,97 @@ struct SquareRoot : Unary {
   }
 };
 
-// e^x is 2^n e^r, for a whole n and an r of at most half of log 2. Taylor's series gives e^r.
-struct Exponential : Unary {
+// Each of its two steps is correctly rounded.
+struct ReciprocalSquareRoot : Unary {
   static constexpr bool kIsCostly = true;
 
   template <class T>
   LANEWISE_INLINE T operator()(T x) const {
-    constexpr bool kIsSingle = sizeof(T) == 4;
-    constexpr int kDigits = kIsSingle ? 23 : 52;
-    constexpr T kWhole = kIsSingle ? 0x1.8p23 : kPivot;  // See Note [Small 64-bit integers].
-    constexpr T kLimit = kIsSingle ? 105 : 746;          // Past it, results are 0 or infinite.
-    constexpr auto kHead = static_cast<T>(kLog2);
-    constexpr auto kRest = static_cast<T>(kLog2 - kHead + kLog2Rest);
-
-    x = choose(mask_if<T>(absolute(x) > kLimit), with_sign_of(kLimit, x), x);
-    const T pivoted = fused(x, static_cast<T>(1 / kLog2), kWhole);
-    const T n = pivoted - kWhole;
-    const T r = fused(n, -kRest, fused(n, -kHead, x));
-    T near_one{};
-    if constexpr (kIsSingle) {
-      near_one = polynomial(r, 1 / 5040.0, 1 / 720.0, 1 / 120.0, 1 / 24.0, 1 / 6.0, 0.5, 1, 1);
-    } else {
-      near_one = polynomial(r, 1 / 6227020800.0, 1 / 479001600.0, 1 / 39916800.0, 1 / 3628800.0,
-                            1 / 362880.0, 1 / 40320.0, 1 / 5040.0, 1 / 720.0, 1 / 120.0, 1 / 24.0,
-                            1 / 6.0, 0.5, 1, 1);
-    }
-
-    // In two steps, since 2^n itself may not be a T. Only the second can round.
-    const Bits<T> half = bits_of(pivoted) >> 1;
-    const Bits<T> one = bits_of(T{1});
-    return near_one * bit_cast<T>((half << kDigits) + one) *
-           bit_cast<T>(((bits_of(pivoted) - half) << kDigits) + one);
+    return 1 / square_root(x);
   }
+};
+
+#ifdef __AVX2__
+LANEWISE_INLINE float round_to_even(float x) { return __builtin_rintf(x); }
+LANEWISE_INLINE double round_to_even(double x) { return __builtin_rint(x); }
+#else
+// On some targets the builtin is a call to the C library.
+template <class T>
+LANEWISE_INLINE T round_to_even(T x) {
+  constexpr T kWhole = sizeof(T) == 4 ? 0x1p23 : 0x1p52;  // From this size on, all are whole.
+  const T pivot = absolute(x) < kWhole ? kWhole : 0;
+  return with_sign_of((absolute(x) + pivot) - pivot, x);
+}
+#endif
+
+enum class Towards : uint8_t { down, up, nearest, zero };
+
+template <Towards kTowards>
+struct Rounding : Unary {
+  template <class T>
+  LANEWISE_INLINE T operator()(T x) const {
+    if constexpr (!kIsFloat<T>) {
+      return x;
+    } else if constexpr (kTowards == Towards::nearest) {
+      return round_to_even(x);
+    } else if constexpr (kTowards == Towards::zero) {
+      return round_to_zero(x);
+    } else {
+      return kTowards == Towards::down ? round_down(x) : -round_down(-x);
+    }
+  }
+};
+
+template <Towards kTowards, class T>
+struct Equivalent<Rounding<kTowards>, T> {
+  using Type = std::conditional_t<kIsFloat<T>, Rounding<kTowards>, Identity>;
+};
+
+using Floor = Rounding<Towards::down>;
+using Ceiling = Rounding<Towards::up>;
+using RoundToEven = Rounding<Towards::nearest>;
+using Truncate = Rounding<Towards::zero>;
+
+// A bool takes logical_not's loop instead.
+struct Complement : Unary {
+  static constexpr bool kIgnoresSign = true;
+
+  template <class T>
+  LANEWISE_INLINE T operator()(T x) const {
+    return static_cast<T>(~x);
+  }
+};
+
+enum class Property : uint8_t { zero, nan, infinite, finite };
+
+template <Property kProperty>
+struct Predicate : Unary {
+  static constexpr bool kIgnoresSign = true;
+
+  template <class T>
+  LANEWISE_INLINE bool operator()(T x) const {
+    if constexpr (kIsFloat<T>) {
+      using Signed = std::make_signed_t<Bits<T>>;  // x86 has only signed comparisons of vectors.
+      const auto size = static_cast<Signed>(size_bits(x));
+      const auto infinity = static_cast<Signed>(bits_of_infinity<T>());
+      return kProperty == Property::zero       ? size == 0
+             : kProperty == Property::nan      ? size > infinity
+             : kProperty == Property::infinite ? size == infinity
+                                               : size < infinity;
+    } else {
+      return kProperty == Property::zero ? x == 0 : kProperty == Property::finite;
+    }
+  }
+};
+
+using IsZero = Predicate<Property::zero>;
+using IsNan = Predicate<Property::nan>;
+using IsInfinite = Predicate<Property::infinite>;
+using IsFinite = Predicate<Property::finite>;
+
+template <class T>
+struct Equivalent<IsInfinite, T> {
+  using Type = std::conditional_t<kIsFloat<T>, IsInfinite, IsNan>;
 };
 
 }  // namespace lanewise::detail

@@ -42,7 +42,7 @@ def _tabulate() -> tuple[dict[str, _Choices], dict[str, int]]:
 
 _CHOICES, _OPERAND_COUNTS = _tabulate()
 _KEYWORDS = {op.name: x.name for op in OPS.values() for x in op.options if x.is_keyword_only}
-_KEYWORDS["div"] = "rounding_mode"
+_KEYWORDS |= {"div": "rounding_mode", "gelu": "approximate"}
 
 
 def _kind(operand: object) -> str:

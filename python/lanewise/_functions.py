@@ -16,15 +16,20 @@ from lanewise._call import Number, Operand, call, script_as, script_as_their_ops
 __all__ = [
     "abs", "abs_", "absdiff", "absdiff_", "add", "add_", "addcdiv", "addcdiv_", "addcmul",
     "addcmul_", "affine", "affine_", "allclose", "atan2", "atan2_", "bitwise_and", "bitwise_and_",
-    "bitwise_left_shift", "bitwise_left_shift_", "bitwise_or", "bitwise_or_", "bitwise_right_shift",
-    "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_", "clamp", "clamp_", "copy", "copy_",
-    "copysign", "copysign_", "dist", "div", "div_", "eq", "eq_", "equal", "exp", "exp_",
-    "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gt", "gt_",
-    "hypot", "hypot_", "isclose", "le", "le_", "lerp", "lerp_", "logical_and", "logical_and_",
+    "bitwise_left_shift", "bitwise_left_shift_", "bitwise_not", "bitwise_not_", "bitwise_or",
+    "bitwise_or_", "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_",
+    "ceil", "ceil_", "clamp", "clamp_", "clamp_max", "clamp_max_", "clamp_min", "clamp_min_",
+    "copy", "copy_", "copysign", "copysign_", "cos", "cos_", "dist", "div", "div_", "eq", "eq_",
+    "equal", "erf", "erf_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_", "floor_divide",
+    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gelu", "gelu_", "gt", "gt_",
+    "hypot", "hypot_", "isclose", "isfinite", "isinf", "isnan", "le", "le_", "lerp", "lerp_", "log",
+    "log1p", "log1p_", "log_", "logical_and", "logical_and_", "logical_not", "logical_not_",
     "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill",
     "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne",
-    "ne_", "neg", "neg_", "pow", "pow_", "remainder", "remainder_", "rsub", "sqrt", "sqrt_", "sub",
-    "sub_", "where",
+    "ne_", "neg", "neg_", "pow", "pow_", "reciprocal", "reciprocal_", "relu", "relu_", "remainder",
+    "remainder_", "round", "round_", "rsqrt", "rsqrt_", "rsub", "sigmoid", "sigmoid_", "sign",
+    "sign_", "silu", "silu_", "sin", "sin_", "sqrt", "sqrt_", "square", "square_", "sub", "sub_",
+    "tanh", "tanh_", "trunc", "trunc_", "where",
 ]
 
 
@@ -367,6 +372,26 @@ def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None
     return call("clamp_", None, input, min, max)
 
 
+def clamp_min(input: Tensor, min: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`clamp` with only a lower bound."""
+    return call("clamp_min", out, input, min)
+
+
+def clamp_min_(input: Tensor, min: Operand) -> Tensor:
+    """`clamp_min`, in place."""
+    return call("clamp_min_", None, input, min)
+
+
+def clamp_max(input: Tensor, max: Operand, *, out: Tensor | None = None) -> Tensor:
+    """`clamp` with only an upper bound."""
+    return call("clamp_max", out, input, max)
+
+
+def clamp_max_(input: Tensor, max: Operand) -> Tensor:
+    """`clamp_max`, in place."""
+    return call("clamp_max_", None, input, max)
+
+
 def lerp(input: Tensor, end: Tensor, weight: Operand, *, out: Tensor | None = None) -> Tensor:
     """`input + weight * (end - input)`, which is exact at the weights 0 and 1."""
     return call("lerp", out, input, end, weight)
@@ -472,6 +497,231 @@ def exp_(input: Tensor) -> Tensor:
     return call("exp_", None, input)
 
 
+def sign(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """-1, 0 or 1. NaN gives 0."""
+    return call("sign", out, input)
+
+
+def sign_(input: Tensor) -> Tensor:
+    """`sign`, in place."""
+    return call("sign_", None, input)
+
+
+def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`input * input`. Bools give int64."""
+    return call("square", out, input)
+
+
+def square_(input: Tensor) -> Tensor:
+    """`square`, in place."""
+    return call("square_", None, input)
+
+
+def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`1 / input`."""
+    return call("reciprocal", out, input)
+
+
+def reciprocal_(input: Tensor) -> Tensor:
+    """`reciprocal`, in place."""
+    return call("reciprocal_", None, input)
+
+
+def floor(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The greatest whole number that is at most `input`."""
+    return call("floor", out, input)
+
+
+def floor_(input: Tensor) -> Tensor:
+    """`floor`, in place."""
+    return call("floor_", None, input)
+
+
+def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The least whole number that is at least `input`."""
+    return call("ceil", out, input)
+
+
+def ceil_(input: Tensor) -> Tensor:
+    """`ceil`, in place."""
+    return call("ceil_", None, input)
+
+
+def round(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The nearest whole number, with ties to even."""
+    return call("round", out, input)
+
+
+def round_(input: Tensor) -> Tensor:
+    """`round`, in place."""
+    return call("round_", None, input)
+
+
+def trunc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`input` without its fraction."""
+    return call("trunc", out, input)
+
+
+def trunc_(input: Tensor) -> Tensor:
+    """`trunc`, in place."""
+    return call("trunc_", None, input)
+
+
+def relu(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """0 where `input` is negative, and `input` elsewhere."""
+    return call("relu", out, input)
+
+
+def relu_(input: Tensor) -> Tensor:
+    """`relu`, in place."""
+    return call("relu_", None, input)
+
+
+def logical_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Where `input` is zero."""
+    return call("logical_not", out, input)
+
+
+def logical_not_(input: Tensor) -> Tensor:
+    """`logical_not`, in place."""
+    return call("logical_not_", None, input)
+
+
+def bitwise_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`~input`."""
+    return call("bitwise_not", out, input)
+
+
+def bitwise_not_(input: Tensor) -> Tensor:
+    """`bitwise_not`, in place."""
+    return call("bitwise_not_", None, input)
+
+
+def isnan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Where `input` is NaN."""
+    return call("isnan", out, input)
+
+
+def isinf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Where `input` is infinite."""
+    return call("isinf", out, input)
+
+
+def isfinite(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Where `input` is neither infinite nor NaN."""
+    return call("isfinite", out, input)
+
+
+def expm1(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`exp(input) - 1`, within 2 ULP."""
+    return call("expm1", out, input)
+
+
+def expm1_(input: Tensor) -> Tensor:
+    """`expm1`, in place."""
+    return call("expm1_", None, input)
+
+
+def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The natural logarithm, within 2 ULP."""
+    return call("log", out, input)
+
+
+def log_(input: Tensor) -> Tensor:
+    """`log`, in place."""
+    return call("log_", None, input)
+
+
+def log1p(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`log(1 + input)`, within 2 ULP."""
+    return call("log1p", out, input)
+
+
+def log1p_(input: Tensor) -> Tensor:
+    """`log1p`, in place."""
+    return call("log1p_", None, input)
+
+
+def sin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The sine, within 2 ULP for any angle."""
+    return call("sin", out, input)
+
+
+def sin_(input: Tensor) -> Tensor:
+    """`sin`, in place."""
+    return call("sin_", None, input)
+
+
+def cos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The cosine, within 2 ULP for any angle."""
+    return call("cos", out, input)
+
+
+def cos_(input: Tensor) -> Tensor:
+    """`cos`, in place."""
+    return call("cos_", None, input)
+
+
+def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The hyperbolic tangent, within 2 ULP."""
+    return call("tanh", out, input)
+
+
+def tanh_(input: Tensor) -> Tensor:
+    """`tanh`, in place."""
+    return call("tanh_", None, input)
+
+
+def erf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The error function, within 2 ULP."""
+    return call("erf", out, input)
+
+
+def erf_(input: Tensor) -> Tensor:
+    """`erf`, in place."""
+    return call("erf_", None, input)
+
+
+def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`1 / sqrt(input)`, within 2 ULP."""
+    return call("rsqrt", out, input)
+
+
+def rsqrt_(input: Tensor) -> Tensor:
+    """`rsqrt`, in place."""
+    return call("rsqrt_", None, input)
+
+
+def sigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`1 / (1 + exp(-input))`, within 4 ULP."""
+    return call("sigmoid", out, input)
+
+
+def sigmoid_(input: Tensor) -> Tensor:
+    """`sigmoid`, in place."""
+    return call("sigmoid_", None, input)
+
+
+def silu(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`input * sigmoid(input)`, within 4 ULP."""
+    return call("silu", out, input)
+
+
+def silu_(input: Tensor) -> Tensor:
+    """`silu`, in place."""
+    return call("silu_", None, input)
+
+
+def gelu(input: Tensor, *, approximate: str = "none", out: Tensor | None = None) -> Tensor:
+    """`input` times the normal distribution function, or its 'tanh' approximation."""
+    return call("gelu", out, input, approximate)
+
+
+def gelu_(input: Tensor, *, approximate: str = "none") -> Tensor:
+    """`gelu`, in place."""
+    return call("gelu_", None, input, approximate)
+
+
 script_as_their_ops([
     add, add_, sub, sub_, rsub, mul, mul_, div, div_, floor_divide, floor_divide_, remainder,
     remainder_, fmod, fmod_, maximum, minimum, fmax, fmin, absdiff, absdiff_, eq, eq_, ne, ne_, lt,
@@ -479,7 +729,11 @@ script_as_their_ops([
     copysign_, bitwise_and, bitwise_and_, bitwise_or, bitwise_or_, bitwise_xor, bitwise_xor_,
     bitwise_left_shift, bitwise_left_shift_, bitwise_right_shift, bitwise_right_shift_, logical_and,
     logical_and_, logical_or, logical_or_, logical_xor, logical_xor_, where, masked_fill,
-    masked_fill_, clamp, clamp_, lerp, lerp_, addcmul, addcmul_, addcdiv, addcdiv_, affine, affine_,
-    copy, copy_, masked_scatter, masked_scatter_, dist, neg, neg_, abs, abs_, sqrt, sqrt_, exp,
-    exp_,
+    masked_fill_, clamp, clamp_, clamp_min, clamp_min_, clamp_max, clamp_max_, lerp, lerp_, addcmul,
+    addcmul_, addcdiv, addcdiv_, affine, affine_, copy, copy_, masked_scatter, masked_scatter_,
+    dist, neg, neg_, abs, abs_, sqrt, sqrt_, exp, exp_, sign, sign_, square, square_, reciprocal,
+    reciprocal_, floor, floor_, ceil, ceil_, round, round_, trunc, trunc_, relu, relu_, logical_not,
+    logical_not_, bitwise_not, bitwise_not_, isnan, isinf, isfinite, expm1, expm1_, log, log_,
+    log1p, log1p_, sin, sin_, cos, cos_, tanh, tanh_, erf, erf_, rsqrt, rsqrt_, sigmoid, sigmoid_,
+    silu, silu_, gelu, gelu_,
 ])

@@ -33,7 +33,7 @@ bool refuse(const char* name, const char* expected, const EValue& value, Status&
 
 bool Request::read(Arguments arguments) {
   const size_t count = row().operands.count();
-  const size_t usual = count + row().options.count;
+  const size_t usual = count + row().options.count + (op == Op::gelu ? 1 : 0);
   // div may have a rounding mode, and aten::allclose has its dummy_param.
   if (!check_count(arguments, usual, op == Op::div || op == Op::allclose ? usual + 1 : usual,
                    status_) ||
@@ -86,6 +86,7 @@ bool Request::read_options(Arguments values) {
       return refuse(info_of(list[i]).name, "a number", *values[i], status_);
     set_option(list[i], to_scalar(*values[i]), options);
   }
+  if (op == Op::gelu) return read_approximation(*values[0]);
   return op != Op::div || values.empty() || read_rounding_mode(*values[0]);
 }
 
@@ -118,6 +119,16 @@ bool Request::read_rounding_mode(const EValue& value) {
   return fail(status_, Code::invalid_argument,
               "expected rounding_mode to be one of None, 'trunc' or 'floor', but found '%'",
               detail::Excerpt(mode.data(), mode.size()).text);
+}
+
+bool Request::read_approximation(const EValue& value) {
+  if (!value.isString()) return refuse("approximate", "a string", value, status_);
+  const std::string_view form = value.toString();
+  if (form == "tanh") op = Op::gelu_tanh;
+  return form == "tanh" || form == "none" ||
+         fail(status_, Code::invalid_argument,
+              "approximate argument must be either none or tanh, but is '%'",
+              detail::Excerpt(form.data(), form.size()).text);
 }
 
 bool FusedRequest::read(Arguments arguments) {

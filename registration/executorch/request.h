@@ -46,6 +46,7 @@ class Request {
   bool read_operand(int index, const char* name, const EValue& value);
   bool read_options(Arguments values);
   bool read_rounding_mode(const EValue& value);
+  bool read_approximation(const EValue& value);
 
   Status& status_;
   TensorView tensors_[detail::kMaxOperands];

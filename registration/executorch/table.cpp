@@ -39,7 +39,7 @@ struct Entry {
 constexpr bool is_selected(Op op, std::string_view overload) {
   using Ops = detail::selected::Ops;
   const bool has_mode = overload.find("mode") != std::string_view::npos;
-  return Ops::has(op) ||
+  return Ops::has(op) || (op == Op::gelu && Ops::has(Op::gelu_tanh)) ||
          (op == Op::clamp && (Ops::has(Op::clamp_min) || Ops::has(Op::clamp_max))) ||
          (has_mode && (Ops::has(Op::trunc_divide) || Ops::has(Op::floor_divide)));
 }

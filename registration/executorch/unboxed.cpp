@@ -14,7 +14,8 @@ using T = const Tensor&;
 using S = const aten::Scalar&;
 using MaybeT = const std::optional<Tensor>&;
 using MaybeS = const std::optional<aten::Scalar>&;
-using Mode = std::optional<std::string_view>;
+using Text = std::string_view;
+using Mode = std::optional<Text>;
 
 // An argument as the runtime had it. A string's EValue only points to its text.
 struct Boxed {
@@ -24,6 +25,7 @@ struct Boxed {
   explicit Boxed(const std::optional<Value>& argument) {
     if (argument) value = EValue(*argument);
   }
+  explicit Boxed(Text given) : Boxed(Mode(given)) {}
   explicit Boxed(Mode mode) {
     if (!mode) return;
     text = {mode->data(), mode->size()};

@@ -11,7 +11,7 @@ target_link_libraries(lanewise_libtorch INTERFACE lanewise::core ${LANEWISE_C10}
 add_library(lanewise_torch SHARED
   autocast.cpp autograd.cpp batching.cpp compare.cpp derivatives.cpp fused.cpp invoke.cpp layout.cpp
   library.cpp magnitudes.cpp meta.cpp mutation.cpp output.cpp overloads.cpp placement.cpp policy.cpp
-  request.cpp scaled_derivatives.cpp takeover.cpp tensors.cpp term.cpp unfused.cpp)
+  request.cpp scaled_derivatives.cpp takeover.cpp tensors.cpp term.cpp unary_derivatives.cpp unfused.cpp)
 target_include_directories(lanewise_torch SYSTEM PRIVATE missing)
 target_link_libraries(lanewise_torch PRIVATE lanewise_libtorch)
 

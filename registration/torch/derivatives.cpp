@@ -6,6 +6,7 @@
 #include <torch/version.h>
 
 #include "registration/torch/scaled_derivatives.h"
+#include "registration/torch/unary_derivatives.h"
 
 namespace lanewise::torch_adapter {
 namespace {
@@ -195,10 +196,46 @@ Partials partials_of(Op op) {
       return {partial(kResult, FORMULA(t.g / (t.result * 2)))};
     case Op::exp:
       return {partial(kResult, FORMULA(t.g * t.result))};
+    case Op::square:
+      return {partial(kFirst, FORMULA(t.g * (t.a * 2)))};
+    case Op::reciprocal:
+      return {partial(kResult, FORMULA(reciprocal_by(t)))};
+    case Op::relu:
+      return {partial(kResult, FORMULA(relu_by(t)))};
+    case Op::expm1:
+      return {partial(kResult | kOthersIfUnchanged, FORMULA(expm1_by(t)))};
+    case Op::log:
+      return {partial(kFirst, FORMULA(t.g / t.a))};
+    case Op::log1p:
+      return {partial(kFirst, FORMULA(log1p_by(t)))};
+    case Op::sin:
+      return {partial(kFirst, FORMULA(sin_by(t)))};
+    case Op::cos:
+      return {partial(kFirst, FORMULA(cos_by(t)))};
+    case Op::tanh:
+      return {partial(kResult | kOthersIfUnchanged, FORMULA(tanh_by(t)))};
+    case Op::erf:
+      return {partial(kFirst, FORMULA(erf_by(t)))};
+    case Op::rsqrt:
+      return {partial(kResult, FORMULA(rsqrt_by(t)))};
+    case Op::sigmoid:
+      return {partial(kResult | kOthersIfUnchanged, FORMULA(sigmoid_by(t)))};
+    case Op::silu:
+      return {partial(kFirst, FORMULA(silu_by(t)))};
+    case Op::gelu:
+      return {partial(kFirst, FORMULA(gelu_by(t)))};
+    case Op::gelu_tanh:
+      return {partial(kFirst, FORMULA(gelu_tanh_by(t)))};
+    case Op::trunc_divide:
+    case Op::floor_divide:
+    case Op::sign:
+    case Op::floor:
+    case Op::ceil:
+    case Op::round:
+    case Op::trunc:
+      return {};
     default:
-      // A step function, or one of integers.
-      TORCH_INTERNAL_ASSERT(op == Op::trunc_divide || op == Op::floor_divide ||
-                                detail::gives_bool(detail::info_of(op).family) ||
+      TORCH_INTERNAL_ASSERT(detail::gives_bool(detail::info_of(op).family) ||
                                 !detail::info_of(op).takes(DType::float32),
                             "no derivative for ", detail::info_of(op).name);
       return {};

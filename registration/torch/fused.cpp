@@ -211,7 +211,7 @@ std::pair<Names, Names> needs_of(at::TensorList inputs, std::string_view program
   Names dtypes;
   const detail::ParsedProgram parsed = reading.program();
   for (const detail::Step& step : std::span(parsed.steps, parsed.count)) {
-    if (!kFusedAlone.runs(step.op)) ops.emplace_back(detail::name_of(step.op));
+    if (!kFusedAlone.runs(step.op)) ops.emplace_back(detail::info_of(step.op).name);
     dtypes.emplace_back(name_of(step.dtype()));
   }
   return {ops, dtypes};

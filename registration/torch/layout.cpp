@@ -93,9 +93,11 @@ class Voters {
       const at::Tensor* x = request.tensor(op == Op::rsub ? 1 - i : i);
       if (x != nullptr) tensors_.push_back(x);
       // Except in these ops, it makes a scalar a 0-dim tensor.
-      has_scalar_ |=
-          x == nullptr && op != Op::pow && op != Op::lerp && request.overload.op != Op::clamp;
+      has_scalar_ |= x == nullptr && op != Op::pow && op != Op::lerp && op != Op::clamp &&
+                     op != Op::clamp_min && op != Op::clamp_max;
     }
+    // It compares the magnitude with a scalar.
+    has_scalar_ |= op == Op::isinf && tensors_[0]->is_floating_point();
   }
 
   c10::ArrayRef<const at::Tensor*> tensors() const { return tensors_; }
@@ -144,6 +146,7 @@ class Voters {
     if (request_.op == Op::where && &x == request_.tensor(0)) return false;
     if (!detail::gives_bool(request_.row().family))
       return x.scalar_type() != to_scalar_type(result_);
+    if (request_.count() == 1) return false;
     const Operand a = stand_in(request_.argument(0), *request_.operands[0]);
     const Operand b = stand_in(request_.argument(1), *request_.operands[1]);
     DType common{};

@@ -11,6 +11,7 @@ struct OptionText {
 };
 
 OptionText options_of(Op op, std::string_view kinds) {
+  if (op == Op::gelu) return {", *, str approximate='none'", 1};
   const detail::OptionList list = detail::info_of(op).options;
   std::string text;
   for (int i = 0; i < list.count; ++i) {

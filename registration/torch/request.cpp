@@ -27,6 +27,11 @@ Request::Request(const Overload& called, c10::ArrayRef<c10::IValue> arguments)
                 ": expected rounding_mode to be one of None, 'trunc' or 'floor', but found '", mode,
                 "'");
     op = mode == "trunc" ? Op::trunc_divide : Op::floor_divide;
+  } else if (op == Op::gelu && option_values[0].toStringView() != "none") {
+    TORCH_CHECK(option_values[0].toStringView() == "tanh", "lanewise::", name(),
+                ": approximate argument must be either none or tanh, but is '",
+                option_values[0].toStringView(), "'");
+    op = Op::gelu_tanh;
   } else if (op == Op::clamp && is_absent(arguments[1])) {
     TORCH_CHECK(!is_absent(arguments[2]), "lanewise::", name(),
                 ": At least one of 'min' or 'max' must not be None");

@@ -30,7 +30,7 @@ struct Request {
   Result<DType> result_dtype() const;
 
   const Overload& overload;
-  Op op;  // Not the overload's for a rounding mode, or for a clamp with one bound.
+  Op op;  // Not the overload's for a rounding mode, gelu's tanh, or a clamp with one bound.
   const c10::IValue* operands[detail::kMaxOperands] = {};
   c10::ArrayRef<c10::IValue> option_values;
   const at::Tensor* out = nullptr;  // For an in-place form, self.

@@ -69,6 +69,9 @@ std::vector<c10::OperatorName> aten_names_of(const Overload& ours) {
   return names;
 }
 
+// A composite reaches us in its parts, which only for these is worth avoiding.
+bool is_taken_whole(Op op) { return op == Op::isclose || op == Op::isfinite; }
+
 Twins& twins() {
   static Twins& all = *[] {
     auto* found = new Twins;
@@ -77,8 +80,8 @@ Twins& twins() {
         for (const c10::OperatorName& name : aten_names_of(ours)) {
           const auto op = c10::Dispatcher::singleton().findSchema(name);
           if (!op || op->schema().arguments().size() != ours.argument_count()) continue;
-          // A composite reaches us in its parts, which only for isclose is worth avoiding.
-          if (op->hasKernelForDispatchKey(Key::CompositeImplicitAutograd) && ours.op != Op::isclose)
+          if (op->hasKernelForDispatchKey(Key::CompositeImplicitAutograd) &&
+              !is_taken_whole(ours.op))
             continue;
           (*found)[*op].ours = &ours;
         }
@@ -160,7 +163,7 @@ void above_backend(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10:
   op.redispatchBoxed(below, stack);
 }
 
-// isclose falls apart at the autograd keys, though its result has no derivative. So those are
+// A composite falls apart at the autograd keys, even if its result has no derivative. So those are
 // skipped, and this kernel on the next key stands in for them.
 void below_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
   const c10::DispatchKeySet below = keys & c10::after_ADInplaceOrView_keyset;
@@ -182,7 +185,7 @@ void register_kernels() {
     const std::string name = c10::toString(op.operator_name());
     library->impl(name.c_str(), Key::BackendSelect,
                   torch::CppFunction::makeFromBoxedFunction<above_backend>());
-    if (twin.ours->op != Op::isclose) continue;
+    if (!is_taken_whole(twin.ours->op)) continue;
     library->impl(name.c_str(), Key::ADInplaceOrView,
                   torch::CppFunction::makeFromBoxedFunction<below_autograd>());
   }
@@ -202,7 +205,7 @@ void set_takeover(bool on) {
   is_on = on;
   for (const auto& [op, twin] : twins()) {
     set_skipped(op, Key::BackendSelect, !on);
-    if (twin.ours->op != Op::isclose) continue;
+    if (!is_taken_whole(twin.ours->op)) continue;
     // In this order, no call skips both.
     if (on) set_skipped(op, Key::ADInplaceOrView, false);
     for (const Key key : {Key::AutogradCPU, Key::AutogradCUDA}) set_skipped(op, key, on);

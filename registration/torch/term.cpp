@@ -14,8 +14,9 @@ namespace {
 class Program {
  public:
   // Returns the name of the step's result.
-  c10::IValue add_step(const char* name, std::initializer_list<Term> operands) {
-    text_.append("; ").append(name);
+  c10::IValue add_step(const detail::OpInfo& op, std::initializer_list<Term> operands) {
+    text_[0] = std::max(text_[0], static_cast<char>('0' + op.version));
+    text_.append("; ").append(op.op == Op::copy ? "cast" : op.name);
     for (const Term& operand : operands) text_.append(" ").append(word_for(operand.value));
     return std::string("t").append(std::to_string(step_count_++));
   }
@@ -62,7 +63,7 @@ void stop(Program* /*program*/) { active = nullptr; }
 
 Term apply(Op op, std::initializer_list<Term> operands) {
   if (recording::active != nullptr)
-    return recording::active->add_step(detail::info_of(op).name, operands);
+    return recording::active->add_step(detail::info_of(op), operands);
   c10::Stack arguments;
   for (const Term& operand : operands) arguments.push_back(operand.value);
   return call(op, std::move(arguments));

@@ -22,8 +22,8 @@ struct Term {
 
 Term apply(Op op, std::initializer_list<Term> operands);
 
-// Runs a formula as one fused program. Its last operator gives the result, every other one must be
-// used, and no number may be symbolic.
+// Runs a formula as one fused program, in which copy is a cast to the dtype that a string names.
+// Its last operator gives the result, every other one must be used, and no number may be symbolic.
 Term in_one_pass(c10::function_ref<Term()> formula);
 
 #define LANEWISE_TERM_OPERATOR(symbol, op) \

@@ -39,12 +39,12 @@ at::Tensor run_op(const detail::StepText& step, c10::Stack arguments, at::Scalar
   }
 
   Op op = step.op;
-  if (op == Op::clamp_min || op == Op::clamp_max) {
-    arguments.insert(op == Op::clamp_min ? arguments.end() : arguments.end() - 1, c10::IValue());
-    op = Op::clamp;
-  } else if (op == Op::trunc_divide) {
+  if (op == Op::trunc_divide) {
     arguments.emplace_back("trunc");
     op = Op::div;
+  } else if (op == Op::gelu_tanh) {
+    arguments.emplace_back("tanh");
+    op = Op::gelu;
   }
   for (int i = 0; i < row.options.count; ++i)
     arguments.push_back(to_value(get_option(row.options[i], step.options)));
@@ -86,9 +86,6 @@ at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
       results.push_back(call(Op::copy, {at::empty_like(x, type), x}));
       continue;
     }
-    if (Source& first = step.operands[0]; first.kind != Source::number)
-      first.dtype = to_dtype({"fused", "self"}, tensor_of(first).scalar_type());
-    if (!expand(step, status)) raise("fused", status);
     c10::Stack arguments;
     for (int i = 0; i < step.count; ++i) {
       const Source& source = step.operands[i];

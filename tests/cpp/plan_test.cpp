@@ -10,9 +10,9 @@ namespace {
 using testing::HasSubstr;
 
 // Copies of some views' layouts, which it spoils once prepare has seen them.
-class Layouts {
+class SpoiledLayouts {
  public:
-  ~Layouts() {
+  ~SpoiledLayouts() {
     for (Sizes& each : arrays_) std::fill(each.begin(), each.end(), -1);
   }
 
@@ -76,7 +76,7 @@ TEST_F(Plans, GiveWhatApplyGivesForEachNewData) {
     Tensor out = blank;
 
     const Result<const Plan*> plan = [&] {
-      Layouts layouts;
+      SpoiledLayouts layouts;
       std::vector<Operand> described = in;
       for (Operand& x : described) x = x.is_scalar() ? x : layouts.without_data(x.view());
       const MutableView to = layouts.without_data(out.view());
@@ -108,7 +108,7 @@ TEST_F(Plans, RunProgramsWithoutTheirText) {
     Tensor expected = program.expected_in(out);
     std::vector<const void*> data;
     const Result<const Plan*> plan = [&, text = program.text] {
-      Layouts layouts;
+      SpoiledLayouts layouts;
       std::vector<View> in = program.views();
       for (View& x : in) data.push_back(std::exchange(x, layouts.without_data(x)).data);
       const MutableView to = layouts.without_data(out.view());

@@ -61,8 +61,8 @@ class Programs : public RandomPrograms {
 TEST_F(Programs, HaveTheBitsOfTheirSteps) {
   for (int round = 0; round < 4000 && !HasFailure(); ++round)
     check(random_program(random_shape(round % 8 == 0 ? 3000 : 200)));
-  // Every op but copy, masked_scatter and dist, and the five shorthands.
-  EXPECT_EQ(steps_made_.size(), size_t{detail::kOpCount - 3 + 5});
+  // Every op but copy, masked_scatter and dist, and also cast.
+  EXPECT_EQ(steps_made_.size(), size_t{detail::kOpCount - 3 + 1});
 }
 
 TEST_F(Programs, RunManyTilesOnThreads) {
@@ -86,7 +86,7 @@ TEST_F(Programs, MayWriteOverAnInput) {
   }
 }
 
-constexpr int64_t kFour[] = {4};
+constexpr int64_t kFourElements[] = {4};
 constexpr int64_t kThree[] = {3};
 
 class ProgramErrors : public testing::Test {
@@ -106,10 +106,10 @@ class ProgramErrors : public testing::Test {
   float floats_[8] = {1, 2, 3, 4, 5, 6, 7, 8};
   int32_t integers_[4] = {3, 2, 1, 0};
   float outs_[4] = {-1, -1, -1, -1};
-  const View f{floats_, DType::float32, kFour};
-  const View i{integers_, DType::int32, kFour};
-  const View b{integers_, DType::boolean, kFour};
-  MutableView out{outs_, DType::float32, kFour};
+  const View f{floats_, DType::float32, kFourElements};
+  const View i{integers_, DType::int32, kFourElements};
+  const View b{integers_, DType::boolean, kFourElements};
+  MutableView out{outs_, DType::float32, kFourElements};
 };
 
 TEST_F(ProgramErrors, NameTheByteOfBadText) {
@@ -122,7 +122,7 @@ TEST_F(ProgramErrors, NameTheByteOfBadText) {
       {"1 float32", "no step"},
       {"1 float32 neg x0", "the end of a step at byte 10"},
       {"1 float32; neg x0;", "the name of a step at byte 18"},
-      {"1 float32; sin x0", "the name of a step at byte 11 of program, but found 'sin'"},
+      {"1 float32; tan x0", "the name of a step at byte 11 of program, but found 'tan'"},
       {"1 float32; \x1b[2J x0", "found '?[2J'"},
       {"1 float32; copy x0 x0", "found 'copy'"},
       {"1 float32; dist x0 x0", "found 'dist'"},
@@ -179,21 +179,22 @@ TEST_F(ProgramErrors, NameTheTensor) {
   expect(Code::shape_mismatch, add, {f, {floats_, f.dtype, kThree}}, "step 1 (add): ");
   expect(Code::shape_mismatch, add, {f, {floats_, f.dtype, kThree}}, "self [4] and other [3]");
   expect(Code::invalid_argument, add, {f, f, f}, "never uses inputs[2]");
-  expect(Code::invalid_argument, add, {f, {nullptr, f.dtype, kFour}},
+  expect(Code::invalid_argument, add, {f, {nullptr, f.dtype, kFourElements}},
          "inputs[1] has shape [4] but");
   expect(Code::invalid_argument, add, {f, {floats_, f.dtype, negative}},
          "inputs[1] has a negative");
   expect(Code::invalid_argument, add, {{floats_, f.dtype, {nullptr, 1}}, f}, "inputs[0] has rank");
-  expect(Code::limit_exceeded, add, {f, {floats_, f.dtype, kFour, far}}, "inputs[1] of shape [4]");
+  expect(Code::limit_exceeded, add, {f, {floats_, f.dtype, kFourElements, far}},
+         "inputs[1] of shape [4]");
   for (const DType dtype : {DType::complex64, DType::float8_e5m2, static_cast<DType>(99)})
-    expect(Code::unsupported_dtype, add, {f, {floats_, dtype, kFour}}, "inputs[1] has");
+    expect(Code::unsupported_dtype, add, {f, {floats_, dtype, kFourElements}}, "inputs[1] has");
   EXPECT_EQ(fused(add.c_str(), nullptr, 2, out).code(), Code::invalid_argument);
 
   expect(Code::invalid_argument, add, {i, i}, "out must be int32, but is float32");
   expect(Code::shape_mismatch, add, {{floats_}, {floats_}}, "out has shape [4], but");
   out.dtype = DType::boolean;
   expect(Code::shape_mismatch, "1 float32; equal x0 x0", {f}, "out must have one element");
-  out = {nullptr, f.dtype, kFour};
+  out = {nullptr, f.dtype, kFourElements};
   expect(Code::invalid_argument, add, {f, f}, "out has shape [4] but no data");
 }
 
@@ -202,15 +203,16 @@ TEST_F(ProgramErrors, RefuseAPartialOverlap) {
   const int64_t none[] = {0};
   const int64_t backwards[] = {-1};
   const int64_t alternate[] = {2};
-  for (const View& part : {View{outs_ + 1}, View{outs_}, View{outs_ + 3, f.dtype, kFour, backwards},
-                           View{outs_, DType::int16, kFour}}) {
+  for (const View& part :
+       {View{outs_ + 1}, View{outs_}, View{outs_ + 3, f.dtype, kFourElements, backwards},
+        View{outs_, DType::int16, kFourElements}}) {
     expect(Code::overlap, add, {f, part}, "out [4] partly overlaps inputs[1]");
   }
   out.strides = none;
   expect(Code::overlap, add, {f, f}, "out overlaps itself");
 
-  out = {floats_ + 1, f.dtype, kFour, alternate};
-  EXPECT_TRUE(run(add, {{floats_, f.dtype, kFour, alternate}, out}).ok());
+  out = {floats_ + 1, f.dtype, kFourElements, alternate};
+  EXPECT_TRUE(run(add, {{floats_, f.dtype, kFourElements, alternate}, out}).ok());
   EXPECT_THAT(floats_, testing::ElementsAre(1, 1, 3, 1, 5, 1, 7, 1));
 
   // A verdict is written after the inputs are read.
@@ -232,7 +234,7 @@ TEST_F(ProgramErrors, RefuseAZeroDivisor) {
   const int64_t empty[] = {0};
   out.shape = empty;
   EXPECT_TRUE(run("1 float32; fmod x0 0", {{nullptr, i.dtype, empty}}).ok());
-  out = {outs_, f.dtype, kFour};
+  out = {outs_, f.dtype, kFourElements};
   EXPECT_TRUE(run("1 float32; floor_divide x0 x1", {f, i}).ok());
   EXPECT_EQ(outs_[3], INFINITY);
 }
@@ -503,9 +505,9 @@ TEST(ReleasedPrograms, KeepTheirResults) {
   const bool m[] = {true, false, false, true};
   const uint16_t h[] = {0x3c00, 0x4200, 0x5650, 0x5a58};  // 1, 3, 101 and 203.
   const std::string letters = "fgijmh";
-  const View all[] = {{f, DType::float32, kFour}, {g, DType::float32, kFour},
-                      {i, DType::int32, kFour},   {j, DType::int32, kFour},
-                      {m, DType::boolean, kFour}, {h, DType::float16, kFour}};
+  const View all[] = {{f, DType::float32, kFourElements}, {g, DType::float32, kFourElements},
+                      {i, DType::int32, kFourElements},   {j, DType::int32, kFourElements},
+                      {m, DType::boolean, kFourElements}, {h, DType::float16, kFourElements}};
   std::set<std::string> words;
   for (const Released& example : kReleased) {
     SCOPED_TRACE(example.text);

@@ -14,10 +14,21 @@ MOST_REGISTERS = 80
 MOST_REGISTERS_FOR_TWO_BLOCKS = 128
 
 TABLE = (Path(__file__).parents[2] / "include/lanewise/detail/op_table.h").read_text()
-UNARY = "|".join(["CastKernel", *(f"<{f}," for f in re.findall(r"X\(\w+, (\w+), map, 1,", TABLE))])
+UNARY = "|".join(
+    [
+        "CastKernel",
+        "Rounding",
+        "Predicate",
+        "Sinusoid",
+        "Logistic",
+        *(f"<{f}," for f in re.findall(r"X\(\w+, (\w+), map, 1,", TABLE)),
+    ]
+)
 # where and masked_fill have three too, but their mask is read as bytes.
 TERNARY = "Clamp|Interpolate|Affine|AddProduct"
-DIVIDING = "Divi|SquareRoot|Power|Arctangent|AddProduct<true>"
+DIVIDING = (
+    "Divi|SquareRoot|Reciprocal|Logistic|Tanh|Tangent|Logarithm|Power|Arctangent|AddProduct<true>"
+)
 
 
 def run(*command, text=None):
@@ -48,9 +59,11 @@ def faults_of(name, code):
             yield "has no tile in shared memory"
         return
     inputs = 1 if re.search(UNARY, name) else 3 if re.search(TERNARY, name) else 2
+    if re.search(r"Predicate<\(Property\)[123]>, (Bool|unsigned)", name):
+        inputs = 0  # Of an integer it is a constant.
     if len(re.findall(r"LDG\.E\.128", code)) < 2 * inputs:
         yield "lacks a 128-bit load for each input's two packs"
-    gives_bool = re.search(r"VectorKernel<(Comparison|IsClose|Logical)", name)
+    gives_bool = re.search(r"VectorKernel<(Comparison|IsClose|Logical|Predicate)", name)
     if not gives_bool and "STG.E.128" not in code:
         yield "has no 128-bit store"
     # isclose's bound in double is a product and a sum, each rounded.

@@ -11,8 +11,10 @@ ALL_SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("
 # Those of the op table.
 SCHEMAS = [s for s in ALL_SCHEMAS if s.name not in ("lanewise::compare", "lanewise::fused")]
 OPTIONS = {"alpha": 2, "rounding_mode": "floor", "atol": 4.0, "p": 3, "non_blocking": False}
+OPTIONS["approximate"] = "tanh"
 NOT_OPERANDS = {"out", "rtol", "equal_nan", *OPTIONS}
 WITHOUT_DERIVATIVE = {"isclose", "allclose", "equal", *COMPARISONS, *BITS, *LOGICAL}
+WITHOUT_DERIVATIVE |= {"logical_not", "bitwise_not", "isnan", "isinf", "isfinite"}
 
 
 @dataclass(frozen=True)

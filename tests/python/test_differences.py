@@ -31,6 +31,7 @@ BYTE = T([1], dtype=torch.uint8)
         (lambda: ops.fmod(T([2048.0]).half(), 2049), [2048]),
         (lambda: ops.where(T([True]), -1e6, T([0.0]).half()), [-math.inf]),
         (lambda: T(ops.copy(torch.ones(6)[::2], 2).stride()), [1]),
+        (lambda: T(ops.isinf(BYTE[:0:2]).stride()), [1]),
     ],
 )
 def test_an_example(call, expected):

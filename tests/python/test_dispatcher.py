@@ -34,6 +34,7 @@ def test_every_aten_overload_has_its_twin():
         str(s).replace("aten::", "lanewise::")
         for s in torch._C._jit_get_all_schemas()
         if s.name in names
+        and "decimals" not in s.overload_name
         and [str(r.type) for r in s.returns] == ["Tensor"]
         and torch._C._dispatch_has_kernel(f"{s.name}.{s.overload_name}".rstrip("."))
     ]

@@ -268,12 +268,12 @@ def test_kernels_for_another_executorch_are_refused(built, said, monkeypatch):
 
 
 def test_build_options_cover_all_the_programs(capsys):
-    other = stock(lambda x: (x.half() * 2).relu(), torch.ones(3, dtype=torch.uint8))
+    other = stock(lambda x: (x.half() * 2).atan(), torch.ones(3, dtype=torch.uint8))
     print_build_options(STORED, other)
     assert capsys.readouterr().out.split()[:3] == [
         "-DLANEWISE_OPS=add,allclose,clamp_min,copy,floor_divide,lt,mul,where",
         "-DLANEWISE_DTYPES=bool,float16,float32,int64,uint8",
-        "-DEXECUTORCH_SELECT_OPS_LIST=aten::relu.out",
+        "-DEXECUTORCH_SELECT_OPS_LIST=aten::atan.out",
     ]
 
 

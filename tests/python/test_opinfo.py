@@ -21,9 +21,19 @@ pytestmark = [
 pytest.importorskip("expecttest")  # The database imports it.
 from torch.testing._internal.common_methods_invocations import op_db  # noqa: E402
 
-INFOS = [info for info in op_db if info.name in lanewise.__all__]
+
+def name_of(info):
+    return info.name.removeprefix("nn.functional.")
+
+
+INFOS = [
+    info
+    for info in op_db
+    if name_of(info) in lanewise.__all__ and not re.search("decimals|complex", info.full_name)
+]
 DIFFERENCES = (Path(__file__).parents[2] / "docs" / "differences.md").read_text()
 CLOSENESS = {"isclose", "allclose", "equal"}
+BOUNDS = {"clamp_min", "clamp_max"}
 WITH_COMPLEX = {"add", "sub", "rsub", "mul", "div", "eq", "ne", "where", *CLOSENESS}
 
 
@@ -48,7 +58,7 @@ def ours(info, sample):
     """The package's function picks the overload when there are numbers, which is much faster."""
     operands = operands_of(info, sample)
     namespace = torch.ops.lanewise if all(map(torch.is_tensor, operands)) else lanewise
-    return torch.as_tensor(getattr(namespace, info.name)(*operands, **sample.kwargs))
+    return torch.as_tensor(getattr(namespace, name_of(info))(*operands, **sample.kwargs))
 
 
 def atens(info, sample):
@@ -97,7 +107,7 @@ def lacks_a_dtype(info, sample, result):
 
 def test_it_has_all_of_atens_ops_but_copy():
     missing = {name.rstrip("_") for name in lanewise.__all__ if hasattr(torch.ops.lanewise, name)}
-    assert missing - {info.name for info in INFOS} == {"absdiff", "affine", "compare", "copy"}
+    assert missing - {*map(name_of, INFOS)} == {"absdiff", "affine", "compare", "copy"}
 
 
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: info.full_name)
@@ -118,6 +128,9 @@ def test_sample_and_reference_inputs(info):
                 assert agree(taken.cdouble(), expected.cdouble())
                 continue
             actual = ours(info, sample)
+            if info.name in ("isinf", "isfinite") and expected.numel() == 0:
+                documented("An empty `isinf` or `isfinite` has no gaps")
+                expected = expected.new_empty_strided(expected.shape, actual.stride())
             assert actual.stride() == taken.stride() == expected.stride(), sample
             assert agree(taken, actual), sample
             if not agree(actual, expected):
@@ -132,9 +145,15 @@ def test_sample_and_reference_inputs(info):
 def test_error_inputs(info):
     for case in info.error_inputs("cpu"):
         sample = case.sample_input
+        if info.name in BOUNDS and torch.is_tensor(sample.input):
+            # The database expects an error for a number as the bound, which ATen takes.
+            assert agree(ours(info, sample), atens(info, sample))
+            continue
         with lanewise.enabled(), pytest.raises(case.error_type, match=re.compile(case.error_regex)):
             atens(info, sample)
-        if not all(map(torch.is_tensor, operands_of(info, sample))) and not case.error_regex:
+        has_number = not all(map(torch.is_tensor, operands_of(info, sample)))
+        bounds_a_number = info.name in BOUNDS and torch.is_tensor(sample.args[0])
+        if has_number and not case.error_regex and not bounds_a_number:
             documented("A number may stand on either side")
             kind = float if info.name == "hypot" else int
             operands = [x if torch.is_tensor(x) else kind(x) for x in operands_of(info, sample)]

@@ -37,7 +37,7 @@ def assert_alike(module, function, *inputs):
 
 def test_a_chain_becomes_one_op_and_the_report_says_so():
     def function(x):
-        return (torch.tanh(3 * x**2 - 4 * x + 5) * x + 1,)
+        return (torch.atan(3 * x**2 - 4 * x + 5) * x + 1,)
 
     x = torch.randn(3, 67)
     original = export(Formula(function), (x,))
@@ -46,7 +46,7 @@ def test_a_chain_becomes_one_op_and_the_report_says_so():
     assert str(original) == text
     assert [str(node.target) for node in program.graph.nodes if node.op == "call_function"] == [
         "lanewise.fused.default",
-        "aten.tanh.default",
+        "aten.atan.default",
         "lanewise.fused.default",
     ]
     assert str(report).splitlines() == [
@@ -105,7 +105,7 @@ def test_random_graphs_keep_their_bits(decomposes):
 
 def shared(x):
     y = x * 2 + 1
-    return y.sin(), y * y - 3
+    return y.atan(), y * y - 3
 
 
 def changed_between(x):
@@ -202,11 +202,13 @@ def test_a_saved_program_has_its_state_and_its_gradients(decomposes, tmp_path):
     model, x = Block(), torch.randn(3, 8)
     program = export(model, (x,))
     program, report = lanewise.optimize(program.run_decompositions() if decomposes else program)
-    assert len(report.chains) == 3
+    assert len(report.chains) == 2
     torch.export.save(program, tmp_path / "block.pt2")
     loaded = torch.export.load(tmp_path / "block.pt2").module()
     torch.testing.assert_close(gradients(loaded, x), gradients(model, x))
-    assert_same(loaded(x), model(x))
+    with lanewise.enabled():
+        expected = model(x)
+    assert_same(loaded(x), expected)
     assert_same(loaded.mean, model.mean)
 
 
@@ -231,7 +233,9 @@ def test_the_backend_fuses_forward_and_backward(caplog):
             x = torch.randn(rows, 8)
             torch.testing.assert_close(gradients(compiled, x), gradients(model, x))
         with torch.no_grad():
-            assert_same(compiled(x), model(x))
+            with lanewise.enabled():
+                expected = model(x)
+            assert_same(compiled(x), expected)
     assert_same(twin.mean, model.mean)
     reports = [record.args[0] for record in caplog.records if record.name == "lanewise"]
     assert len(reports) == 5  # Two graphs for a fixed size, two for any, and one for inference.

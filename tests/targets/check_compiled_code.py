@@ -15,6 +15,10 @@ ADD, SUBTRACT, MULTIPLY = ("vaddp", "add", "add"), ("vsubp", "sub", "sub"), ("vm
 DIVIDE, ROOT = ("vdivp", "div", "div"), ("vsqrtp", "sqrt", "sqrt")
 FUSED = (r"vfn?m(add|sub)\d+p", "ml[as]", "add")
 COMPARE = (r"vcmp\w*p", r"a?cm?\w\w", "(eq|ne|[gl][te])")
+TRANSCENDENTAL = {
+    "ErrorFunction", "Exponential", "ExponentialMinusOne", "Gelu", "GeluTanh", "HyperbolicTangent",
+    "Logarithm", "LogarithmOfOnePlus", "Logistic", "Sinusoid",
+}  # fmt: skip
 FLOAT_WORK = {
     "Add": ADD,
     "Subtract": SUBTRACT,
@@ -26,6 +30,10 @@ FLOAT_WORK = {
     "Arctangent": DIVIDE,
     "Hypotenuse": ROOT,
     "SquareRoot": ROOT,
+    "Square": MULTIPLY,
+    "Reciprocal": DIVIDE,
+    "ReciprocalSquareRoot": ROOT,
+    **dict.fromkeys(TRANSCENDENTAL, FUSED),
     "Interpolate": FUSED,
     "Affine": FUSED,
     "IsClose": COMPARE,
@@ -39,7 +47,8 @@ class Isa(NamedTuple):
     fewest: tuple = (800, 30)  # Of the loops of ops, and of compare, that have to be found.
 
 
-X86_WORK = r"\tv(p?(add|sub|mul|div|cmp|max|min|or|and|xor|sl|sr|test|ternlog)|fn?m|cvt|pmov[sz]x)"
+X86_WORK = r"\tv(p?(add|sub|mul|div|cmp|max|min|or|and|xor|sl|sr|test|ternlog)|fn?m|cvt|pmov[sz]x"
+X86_WORK += "|pabs|roundp|rndscalep)"
 ISAS = {
     "avx2": Isa(X86_WORK + r"\w*\s.*%ymm", r"\t{0}[sd]\s.*%ymm"),
     "avx512": Isa(X86_WORK + r"\w*\s.*%zmm|%zmm\d+ ?{%k", r"\t{0}[sd]\s.*%zmm"),
@@ -59,19 +68,20 @@ LOOP = re.compile(
 )
 EXAMINER = re.compile(r"(skip_equal|screen_blocks|measure|is_covered)<.*?>\(")
 WIDE_INTEGERS = {"long", "unsigned long"}
-MULTIPLYING = {"Multiply", "AddScaled", "Affine", "AddProduct", "Power", "SimplePower"}
-FUSING = {
+MULTIPLYING = {"Multiply", "AddScaled", "Affine", "AddProduct", "Power", "SimplePower", "Square"}
+FUSING = TRANSCENDENTAL | {
     "AddScaled",
     "Affine",
     "Arctangent",
-    "Exponential",
     "Hypotenuse",
     "Interpolate",
     "Power",
     "RoundedDivision",
     "UnscaledOnly",
 }
-BEYOND_ARMV7 = FUSING | {"Divide", "SimplePower", "SquareRoot"}
+BEYOND_ARMV7 = FUSING | {
+    "Divide", "Reciprocal", "ReciprocalSquareRoot", "Rounding", "SimplePower", "SquareRoot",
+}  # fmt: skip
 FLOATS = {"float", "double", "Half", "BFloat16"}
 
 
@@ -82,8 +92,8 @@ def run(*command):
 def is_scalar_by_design(path, functor, left, right):
     if functor == "RoundedDivision" and left != right:
         return True  # A scalar past the range of the tensor's 64-bit type.
-    if functor == "Absolute" and left.startswith("unsigned"):
-        return True  # It only moves its operand.
+    if functor == "Identity" or (functor == "Predicate" and left not in FLOATS):
+        return True  # It only moves its operand, or mostly gives a constant.
     if path == "armv7":
         # It has few instructions for 64-bit lanes, and for floats only the simplest.
         is_wide = re.search("double|long long", left + right)
@@ -92,7 +102,7 @@ def is_scalar_by_design(path, functor, left, right):
         # It has no 8-bit multiply, and a fused multiply-add of doubles is a call.
         if left.endswith("char"):
             return functor in MULTIPLYING
-        is_in_double = "double" in left or functor == "Hypotenuse"
+        is_in_double = "double" in left or (left in FLOATS and functor in ("Hypotenuse", "Power"))
         return (is_in_double and functor in FUSING) or (functor == "IsClose" and "Complex" in left)
     # NEON has no 64-bit multiply.
     return path == "neon" and functor in MULTIPLYING and left in WIDE_INTEGERS

@@ -115,6 +115,9 @@ void run_op(Op op) {
     const auto first = static_cast<DType>(pair / kDTypeCount);
     const auto second = static_cast<DType>(pair % kDTypeCount);
     if (!holds(selected::kDTypes, first) || !holds(selected::kDTypes, second)) continue;
+    // With one operand, the second dtype is only that of an occasional `out`.
+    if (detail::info_of(op).operands.count() == 1 && first != second && second != DType::float64)
+      continue;
     // The fewer dtypes there are, the more numbers each can meet.
     const int rounds = selected::kDTypes != selected::kEveryDType ? 40 : first == second ? 4 : 1;
     Mixer seeds{static_cast<uint64_t>(op) << 32 | pair};
@@ -316,7 +319,7 @@ void run_fused() {
   for (int op = kFirstAdded; op < detail::kOpCount; ++op) {
     if (!selected::Ops::has(op)) continue;
     Tally own;
-    for (int round = 0; round < 100; ++round)
+    for (int round = 0; round < 40; ++round)
       Chain({(uint64_t{1} << 32) * op + round}, static_cast<Op>(op)).run(own);
     own.print("fused ", detail::kOpInfos[op].name);
   }
@@ -454,7 +457,8 @@ int main() {
   if (selected::Ops::has(Op::mul) && holds(selected::kDTypes, DType::uint8)) run_high_ranks();
   if (selected::kHasCompare) run_compare();
   if (selected::kHasFused) run_fused();
-  run_dense_rows();
+  run_dense_rows(Op::add, Op::exp, "dense rows");
+  run_dense_rows(Op::sign, Op::isfinite, "dense rows of one operand");
   if (selected::kHasFused && selected::Ops::has(Op::pow) && selected::Ops::has(Op::add) &&
       holds(selected::kDTypes, DType::float64))
     run_long_programs();

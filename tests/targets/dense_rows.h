@@ -72,9 +72,9 @@ inline void call_on_rows(Op op, DType dtype, Mixer random, Tally& tally) {
     tally.hash.take(canonical_bits(result, static_cast<char*>(out.data) + i * size_of(result)));
 }
 
-inline void run_dense_rows() {
+inline void run_dense_rows(Op first, Op last, const char* name) {
   Tally tally;
-  for (int index = 0; index <= static_cast<int>(Op::exp); ++index) {
+  for (int index = static_cast<int>(first); index <= static_cast<int>(last); ++index) {
     const auto op = static_cast<Op>(index);
     const OpInfo& row = detail::info_of(op);
     if (!selected::Ops::has(op) || row.kind != detail::Kind::map || row.is_costly) continue;
@@ -86,7 +86,7 @@ inline void run_dense_rows() {
         call_on_rows(op, dtype, {seeds()}, tally);
     }
   }
-  if (tally.calls > 0) tally.print("dense rows");
+  if (tally.calls > 0) tally.print(name);
 }
 
 }  // namespace lanewise::test

@@ -94,9 +94,9 @@
     "`value`, a number or a 0-dim tensor, where `mask` is true, and `input` elsewhere.") \
   X(clamp, Clamp, map, 3, arithmetic, kNumbers, kPlain, clamp, none, clamp, 1, \
     "`input` raised to `min` and then lowered to `max`. Either may be None.") \
-  X(clamp_min, AtLeast, map, 2, arithmetic, kReals, kPlain, clamp_min, none, none, 1, \
+  X(clamp_min, AtLeast, map, 2, arithmetic, kReals, kPlain, clamp_min, none, bound, 1, \
     "`clamp` with only a lower bound.") \
-  X(clamp_max, AtMost, map, 2, arithmetic, kReals, kPlain, clamp_max, none, none, 1, \
+  X(clamp_max, AtMost, map, 2, arithmetic, kReals, kPlain, clamp_max, none, bound, 1, \
     "`clamp` with only an upper bound.") \
   X(lerp, Interpolate, map, 3, arithmetic, kFloats, kPlain, lerp, none, last_scalar, 1, \
     "`input + weight * (end - input)`, which is exact at the weights 0 and 1.") \
@@ -119,7 +119,57 @@
   X(sqrt, SquareRoot, map, 1, floating, kFloats, kPlain, single, none, unary, 1, \
     "The square root, correctly rounded.") \
   X(exp, Exponential, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 2, \
-    "`e ** input`, within 2 ULP.")
+    "`e ** input`, within 2 ULP.") \
+  X(sign, Sign, map, 1, arithmetic, kReals, kPlain, single, none, unary, 2, \
+    "-1, 0 or 1. NaN gives 0.") \
+  X(square, Square, map, 1, arithmetic, kNumbers, kAutocastsToFloat32, single, none, unary, 1, \
+    "`input * input`. Bools give int64.") \
+  X(reciprocal, Reciprocal, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 1, \
+    "`1 / input`.") \
+  X(floor, Floor, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 2, \
+    "The greatest whole number that is at most `input`.") \
+  X(ceil, Ceiling, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 2, \
+    "The least whole number that is at least `input`.") \
+  X(round, RoundToEven, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 2, \
+    "The nearest whole number, with ties to even.") \
+  X(trunc, Truncate, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 2, \
+    "`input` without its fraction.") \
+  X(relu, Rectify, map, 1, arithmetic, kNumbers, kPlain, single, none, unary, 2, \
+    "0 where `input` is negative, and `input` elsewhere.") \
+  X(logical_not, IsZero, map, 1, comparison, kReals, kPlain, single, none, unary, 1, \
+    "Where `input` is zero.") \
+  X(bitwise_not, Complement, map, 1, arithmetic, kIntegral, kPlain, single, none, unary, 1, \
+    "`~input`.") \
+  X(isnan, IsNan, map, 1, comparison, kReals, kPlain, single, none, predicate, 2, \
+    "Where `input` is NaN.") \
+  X(isinf, IsInfinite, map, 1, comparison, kReals, kPlain, single, none, predicate, 2, \
+    "Where `input` is infinite.") \
+  X(isfinite, IsFinite, map, 1, comparison, kReals, kPlain, single, none, predicate, 2, \
+    "Where `input` is neither infinite nor NaN.") \
+  X(expm1, ExponentialMinusOne, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 2, \
+    "`exp(input) - 1`, within 2 ULP.") \
+  X(log, Logarithm, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 2, \
+    "The natural logarithm, within 2 ULP.") \
+  X(log1p, LogarithmOfOnePlus, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 2, \
+    "`log(1 + input)`, within 2 ULP.") \
+  X(sin, Sine, map, 1, floating, kFloats, kPlain, single, none, unary, 2, \
+    "The sine, within 2 ULP for any angle.") \
+  X(cos, Cosine, map, 1, floating, kFloats, kPlain, single, none, unary, 2, \
+    "The cosine, within 2 ULP for any angle.") \
+  X(tanh, HyperbolicTangent, map, 1, floating, kFloats, kPlain, single, none, unary, 2, \
+    "The hyperbolic tangent, within 2 ULP.") \
+  X(erf, ErrorFunction, map, 1, floating, kFloats, kPlain, single, none, unary, 2, \
+    "The error function, within 2 ULP.") \
+  X(rsqrt, ReciprocalSquareRoot, map, 1, floating, kFloats, kAutocastsToFloat32, single, none, unary, 2, \
+    "`1 / sqrt(input)`, within 2 ULP.") \
+  X(sigmoid, Sigmoid, map, 1, floating, kFloats, kPlain, single, none, unary, 2, \
+    "`1 / (1 + exp(-input))`, within 4 ULP.") \
+  X(silu, Silu, map, 1, arithmetic, kFloats, kPlain, single, none, unary, 2, \
+    "`input * sigmoid(input)`, within 4 ULP.") \
+  X(gelu, Gelu, map, 1, arithmetic, kFloats, kPlain, single, none, unary, 2, \
+    "`input` times the normal distribution function, or its 'tanh' approximation.") \
+  X(gelu_tanh, GeluTanh, map, 1, arithmetic, kFloats, kPlain, single, none, none, 2, \
+    "`gelu` with the approximation 'tanh'.")
 // clang-format on
 
 #ifdef __cplusplus

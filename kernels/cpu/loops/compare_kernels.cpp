@@ -190,13 +190,13 @@ constexpr CompareKernels table_entry() {
 }
 
 template <int... kAll>
-constexpr CompareKernelTable table(std::integer_sequence<int, kAll...>) {
+constexpr CompareKernelTable compare_table(std::integer_sequence<int, kAll...>) {
   return {table_entry<kAll>()...};
 }
 
 }  // namespace
 
 constexpr CompareKernelTable kCompareKernels =
-    table(std::make_integer_sequence<int, kSignatureCount>());
+    compare_table(std::make_integer_sequence<int, kSignatureCount>());
 
 }  // namespace lanewise::detail::LANEWISE_ISA

@@ -40,6 +40,12 @@ LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index 
       case MicroOp::square:
         each([](V& x, const char*) __attribute__((always_inline)) { x = x * x; });
         break;
+      case MicroOp::reciprocal:
+        each([](V& x, const char*) __attribute__((always_inline)) { x = T{1} / x; });
+        break;
+      case MicroOp::negate:
+        each([](V& x, const char*) __attribute__((always_inline)) { x = -x; });
+        break;
       case MicroOp::stream:
         if constexpr (kCanStream && sizeof(values) % kCacheLine == 0) {
           if (reinterpret_cast<uintptr_t>(at) % kCacheLine == 0) {

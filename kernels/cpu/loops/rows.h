@@ -12,9 +12,9 @@ namespace lanewise::detail::LANEWISE_ISA {
 // A functor's own answer, in the form of a fast path's.
 template <class F, class Lane>
 struct Certain {
-  template <class A, class B>
-  LANEWISE_INLINE FastResult<Bits<Lane>, Lane> fast_path(A a, B b) const {
-    return {mask_if<Lane>(f(a, b)), 0};
+  template <class... T>
+  LANEWISE_INLINE FastResult<Bits<Lane>, Lane> fast_path(T... x) const {
+    return {mask_if<Lane>(f(x...)), 0};
   }
 
   const F& f;
@@ -81,10 +81,26 @@ LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Index count, In... i
 
 constexpr Index kPackedBools = 32;
 
+// One vector of a fast path's masks. It adds to the fallbacks.
+template <class Lane, class F, class V, class... In>
+LANEWISE_INLINE V mask_vector(const F& f, V& fallbacks, const In&... in) {
+  constexpr Index kLanes = sizeof(V) / sizeof(Lane);
+  Bits<Lane> values[kLanes];
+  Bits<Lane> fallback[kLanes];
+  LANEWISE_ONE_VECTOR
+  for (Index j = 0; j < kLanes; ++j) {
+    const auto fast = f.fast_path(in[j]...);
+    values[j] = fast.value;
+    fallback[j] = fast.fallback;
+  }
+  fallbacks |= load<V>(fallback);
+  return load<V>(values);
+}
+
 // Writes at least kPackedBools bools from a fast path's masks, and returns whether any fell back.
 // The last block overlaps the one before, which is safe since bools never replace wider operands.
-template <class Lane, class F, class Left, class Right>
-LANEWISE_INLINE bool packed_row(const F& f, char* out, Left a, Right b, Index count) {
+template <class Lane, class F, class... In>
+LANEWISE_INLINE bool packed_row(const F& f, char* out, Index count, In... in) {
   using V = Vector<Bits<Lane>, kVectorBytes>;
   constexpr Index kLanes = sizeof(V) / sizeof(Lane);
   V fallbacks{};
@@ -92,20 +108,8 @@ LANEWISE_INLINE bool packed_row(const F& f, char* out, Left a, Right b, Index co
     const Index i = smaller(next, count - kPackedBools);
     V masks[kPackedBools / kLanes];
 #pragma GCC unroll 8
-    for (Index v = 0; v < kPackedBools / kLanes; ++v) {
-      const auto x = a.vector(i + v * kLanes);
-      const auto y = b.vector(i + v * kLanes);
-      Bits<Lane> values[kLanes];
-      Bits<Lane> fallback[kLanes];
-      LANEWISE_ONE_VECTOR
-      for (Index j = 0; j < kLanes; ++j) {
-        const auto fast = f.fast_path(x[j], y[j]);
-        values[j] = fast.value;
-        fallback[j] = fast.fallback;
-      }
-      masks[v] = load<V>(values);
-      fallbacks |= load<V>(fallback);
-    }
+    for (Index v = 0; v < kPackedBools / kLanes; ++v)
+      masks[v] = mask_vector<Lane>(f, fallbacks, in.vector(i + v * kLanes)...);
     store_bools(out + i, masks);
   }
   const auto words = bit_cast<Vector<uint64_t, kVectorBytes>>(fallbacks);
@@ -115,15 +119,15 @@ LANEWISE_INLINE bool packed_row(const F& f, char* out, Left a, Right b, Index co
 }
 
 // Writes a fast path's results, and returns whether any fell back.
-template <class Out, class Lane, class F, class Left, class Right>
-LANEWISE_INLINE bool fast_row(const F& f, char* out, Left a, Right b, Index count) {
+template <class Out, class Lane, class F, class... In>
+LANEWISE_INLINE bool fast_row(const F& f, char* out, Index count, In... in) {
   if constexpr (std::is_same_v<Out, Bool> && kPacksMasks) {
-    return count < kPackedBools || packed_row<Lane>(f, out, a, b, count);
+    return count < kPackedBools || packed_row<Lane>(f, out, count, in...);
   } else {
     Bits<Lane> fallback = 0;
     LANEWISE_INDEPENDENT
     for (Index i = 0; i < count; ++i) {
-      const auto fast = f.fast_path(a[i], b[i]);
+      const auto fast = f.fast_path(in[i]...);
       if constexpr (std::is_same_v<Out, Bool>) {
         write<uint8_t>(out, i, fast.value & 1);
       } else {
@@ -139,7 +143,7 @@ constexpr Index kFastPathBlock = 512;
 
 // The functor's long division, with each digit done for a whole block.
 template <class T, class F, class Left, class Right>
-LANEWISE_INLINE void long_division_block(const F& f, char* out, Left a, Right b, Index count) {
+LANEWISE_INLINE void long_division_block(const F& f, char* out, Index count, Left a, Right b) {
   alignas(kCacheLine) T rests[kFastPathBlock];
   for (Index i = 0; i < count; ++i) rests[i] = a[i];
   for (Bits<T> fallback = 1; fallback != 0;) {
@@ -156,45 +160,50 @@ LANEWISE_INLINE void long_division_block(const F& f, char* out, Left a, Right b,
 
 // Runs the functor's fast path block by block, and the functor itself where that falls back. The
 // more blocks fail in a row, the more go without a try.
-template <class Out, class Lane, class F, class Left, class Right>
-LANEWISE_INLINE void row_with_fast_path(const F& f, char* out, Left a, Right b, Index count) {
+template <class Out, class Lane, class F, class... In>
+LANEWISE_INLINE void row_with_fast_path(const F& f, char* out, Index count, In... in) {
   alignas(kCacheLine) char held[kFastPathBlock * sizeof(Out)];
-  const bool in_place = a.is_at(out) || b.is_at(out);  // Then a wrong result must not be stored.
+  const bool in_place = (in.is_at(out) || ...);  // Then a wrong result must not be stored.
   Index failures = 0;
   for (Index i = 0, next_try = 0; i < count; i += kFastPathBlock) {
     const Index size = smaller(kFastPathBlock, count - i);
     char* block = out + i * kSizeOf<Out>;
     if (i >= next_try) {
-      if (!fast_row<Out, Lane>(f, in_place ? held : block, a.from(i), b.from(i), size)) {
+      if (!fast_row<Out, Lane>(f, in_place ? held : block, size, in.from(i)...)) {
         if (in_place) __builtin_memcpy(block, held, size * sizeof(Out));
         failures = 0;
         continue;
       }
       next_try = i + ++failures * kFastPathBlock;
     }
-    if constexpr (kIsFloat<Out>) {
-      long_division_block<Out>(f, block, a.from(i), b.from(i), size);
+    if constexpr (kIsFloat<Out> && F::kInputs == 2) {
+      long_division_block<Out>(f, block, size, in.from(i)...);
     } else {
-      plain_row<Out>(f, block, 0, size, a.from(i), b.from(i));
+      plain_row<Out>(f, block, 0, size, in.from(i)...);
     }
   }
 }
 
-// Converts blocks of float16 values and compares them as floats.
-template <class F, class Left, class Right>
-LANEWISE_INLINE Index half_comparisons(const F& f, char* out, Left a, Right b, Index count) {
-  Index i = 0;
-  for (; i + kHalfLanes <= count; i += kHalfLanes) {
-    const auto x = a.vector(i);
-    const auto y = b.vector(i);
-    uint32_t masks[larger<Index>(kHalfLanes, 1)];
-    LANEWISE_ONE_VECTOR
-    for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(x[j], y[j]));
-    using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
-    store(out + i,
-          __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
+template <class F, class... In>
+LANEWISE_INLINE void half_comparison(const F& f, char* out, const In&... in) {
+  uint32_t masks[larger<Index>(kHalfLanes, 1)];
+  LANEWISE_ONE_VECTOR
+  for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(in[j]...));
+  using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
+  store(out, __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
+}
+
+// A row of bools from operands of type T.
+template <class T, class F, class... In>
+LANEWISE_INLINE void bool_row(const F& f, char* out, Index count, In... in) {
+  Index done = 0;
+  if constexpr (kPacksMasks && sizeof(Wide<T>) >= 4) {
+    if (!fast_row<Bool, Wide<T>>(Certain<F, Wide<T>>{f}, out, count, in...)) return;
+  } else if constexpr (std::is_same_v<T, Half> && kHalfLanes > 0) {
+    for (; done + kHalfLanes <= count; done += kHalfLanes)
+      half_comparison(f, out + done, in.vector(done)...);
   }
-  return i;
+  plain_row<Bool>(f, out, done, count, in...);
 }
 
 // A row of results of type T that needs nothing but its conversions.
@@ -230,7 +239,13 @@ LANEWISE_INLINE void row_without_overflow(const F& f, char* out, Index count, In
 
 template <class A, class B, class F, class In>
 LANEWISE_INLINE void run_row(const F& f, char* out, Index count, In x) {
-  common_row<OutOf<F, A, B>>(f, out, count, x);
+  if constexpr (F::template kHasFastPath<A, B>) {
+    row_with_fast_path<A, A>(f, out, count, x);
+  } else if constexpr (kGivesBool<F>) {
+    bool_row<A>(f, out, count, x);
+  } else {
+    common_row<A>(f, out, count, x);
+  }
 }
 
 template <class A, class B, class F, class Left, class Right, class Third>
@@ -247,7 +262,7 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
   using Out = OutOf<F, A, B>;
   using Lane = Wide<A>;
   if constexpr (F::template kHasFastPath<Wide<A>, Wide<B>>) {
-    row_with_fast_path<Out, Lane>(f, out, a, b, count);
+    row_with_fast_path<Out, Lane>(f, out, count, a, b);
   } else if constexpr (F::template kHasScaledForm<Lane>) {
     row_without_overflow<Out>(f, out, count, a, b);
   } else if constexpr (kDividesIntegers<F> && std::is_same_v<Right, Along<int32_t>>) {
@@ -265,13 +280,7 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
   } else if constexpr (std::is_same_v<F, Power>) {
     float_power_row<A>(out, a, b, count);
   } else if constexpr (kGivesBool<F> && !kIsComplex<A>) {
-    Index done = 0;
-    if constexpr (kPacksMasks && sizeof(Lane) >= 4) {
-      if (!fast_row<Out, Lane>(Certain<F, Lane>{f}, out, a, b, count)) return;
-    } else if constexpr (std::is_same_v<A, Half> && kHalfLanes > 0) {
-      done = half_comparisons(f, out, a, b, count);
-    }
-    plain_row<Out>(f, out, done, count, a, b);
+    bool_row<A>(f, out, count, a, b);
   } else {
     common_row<Out>(f, out, count, a, b);
   }

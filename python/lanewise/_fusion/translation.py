@@ -73,10 +73,6 @@ def _from_table(op: OpInfo) -> Callable[..., Value]:
     return step
 
 
-def _shorthand(name: str, input: Value) -> Value:
-    return _step(name, input)
-
-
 def _extreme(name: str, input: Value, other: Any = None, *rest: Any, **options: Any) -> Value:
     if rest or options or not isinstance(other, Value):
         refuse(f"{name[:3]} as a reduction")
@@ -105,19 +101,26 @@ def _masked_fill(input: Value, mask: Value, value: Any) -> Value:
 
 
 def _rsqrt(input: Value) -> Value:
+    """Where two steps of version 1 have its bits, they keep a program readable by more releases."""
     root = _part(_step("sqrt", input))
-    if root.dtype not in (torch.float32, torch.float64):  # Two steps would round twice.
-        refuse(f"rsqrt in {root.dtype}; cast to float32 first")
-    return _step("reciprocal", root)
+    is_wide = root.dtype in (torch.float32, torch.float64)
+    return _step("reciprocal", root) if is_wide else _step("rsqrt", input)
 
 
 def _relu(input: Value, inplace: bool = False) -> Value:
     if inplace or input.dtype == torch.bool:
         refuse("relu in place" if inplace else "relu of bool")
-    clamped = _step("clamp_min", input, 0)
-    if _CLAMP_IS_FLAT_AT_ITS_BOUND:
-        return clamped
-    return _step("mul", _part(clamped), _part(_step("ne", input, 0)))
+    return _step("clamp_min", input, 0) if _CLAMP_IS_FLAT_AT_ITS_BOUND else _step("relu", input)
+
+
+def _silu(input: Value, inplace: bool = False) -> Value:
+    return refuse("silu in place") if inplace else _step("silu", input)
+
+
+def _gelu(input: Value, approximate: str = "none") -> Value:
+    if approximate not in ("none", "tanh"):
+        refuse(f"gelu with the approximation {approximate!r}")
+    return _step("gelu" if approximate == "none" else "gelu_tanh", input)
 
 
 def _cast(input: Value, dtype: torch.dtype) -> Value:
@@ -134,7 +137,6 @@ def _to(input: Value, dtype: Any, non_blocking: bool = False, copy: bool = False
 
 
 _AS_TYPE: dict[str, Callable[[Any], Any]] = {"Scalar": lambda x: x, "float": float, "bool": bool}
-_SHORTHANDS = ["square", "reciprocal", "logical_not", "bitwise_not"]
 _CASTS = {
     "bool": torch.bool, "byte": torch.uint8, "char": torch.int8, "short": torch.int16,
     "int": torch.int32, "long": torch.int64, "half": torch.float16, "bfloat16": torch.bfloat16,
@@ -143,7 +145,8 @@ _CASTS = {
 _SYNONYMS = {
     "subtract": "sub", "multiply": "mul", "divide": "div", "true_divide": "div", "negative": "neg",
     "absolute": "abs", "arctan2": "atan2", "clip": "clamp", "not_equal": "ne", "less": "lt",
-    "less_equal": "le", "greater": "gt", "greater_equal": "ge",
+    "less_equal": "le", "greater": "gt", "greater_equal": "ge", "fix": "trunc",
+    "special_expit": "sigmoid", "special_erf": "erf",
 }  # fmt: skip
 BINARY_OPERATORS = {
     "add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "floordiv": "floor_divide",
@@ -155,7 +158,6 @@ _OTHER_OPERATORS |= {"invert": "bitwise_not", "pos": "positive"}
 
 TABLE: dict[str, Callable[..., Value]] = {
     **{op.name: _from_table(op) for op in OPS.values() if op.version > 0},
-    **{name: partial(_shorthand, name) for name in _SHORTHANDS},
     **{name[:3]: partial(_extreme, name) for name in ("maximum", "minimum")},
     **{name: partial(_cast, dtype=dtype) for name, dtype in _CASTS.items()},
     "div": _div,
@@ -163,6 +165,8 @@ TABLE: dict[str, Callable[..., Value]] = {
     "masked_fill": _masked_fill,
     "rsqrt": _rsqrt,
     "relu": _relu,
+    "silu": _silu,
+    "gelu": _gelu,
     "positive": lambda input: input,
     "to": _to,
     "type": _to,

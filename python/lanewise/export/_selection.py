@@ -15,7 +15,7 @@ _CASTS = ("aten::_to_copy.out", "dim_order_ops::_to_dim_order_copy.out")
 _ROUNDING = {"trunc": "trunc_divide", "floor": "floor_divide"}
 # For an op of a selective build, another whose kernels that registers.
 _BRINGS = dict.fromkeys(_ROUNDING.values(), "div") | {"clamp_min": "clamp", "clamp_max": "clamp"}
-_BRINGS |= {"compare": "isclose", "fused": "copy"}
+_BRINGS |= {"gelu_tanh": "gelu", "compare": "isclose", "fused": "copy"}
 # A name from the file goes on a command line, so it must be no more than a name.
 _NAME = re.compile(r"\w+::\w+(\.\w+)?", re.ASCII)
 
@@ -77,6 +77,8 @@ def _core_op(call: _Call) -> str | None:
         return None
     if name == "div" and isinstance(call.arguments[2], str):
         return _ROUNDING[call.arguments[2]]
+    if name == "gelu" and call.arguments[1] == "tanh":
+        return "gelu_tanh"
     if name == "clamp" and None in call.arguments[1:3]:
         return "clamp_max" if call.arguments[1] is None else "clamp_min"
     return name

@@ -1,0 +1,139 @@
+"""Writes kernels/functors/coefficients.h: minimax polynomials, and the bits of 2 / pi.
+
+Each polynomial comes from the Remez exchange on a grid. Its coefficients are rounded one at a time,
+from the constant up, and the rest are fitted again to make up for that rounding.
+"""
+
+import textwrap
+from itertools import groupby
+from pathlib import Path
+
+import mpmath as mp
+from mpmath import atanh, cos, erf, erfc, exp, expm1, log1p, sin, sqrt, tanh
+
+mp.mp.prec = 256
+GRID = 400
+REFITS = 4
+
+
+def odd(function):
+    """The P of function(x) = x + x^3 P(x^2), and the weight of its error."""
+    return lambda z: ((function(sqrt(z)) / sqrt(z) - 1) / z, z * sqrt(z) / function(sqrt(z)))
+
+
+def exp_rest(r):
+    return (expm1(r) - r) / r**2, r**2 / abs(expm1(r))
+
+
+def log_rest(f):
+    return (log1p(f) - f) / f**2, f**2 / abs(log1p(f))
+
+
+def cos_rest(z):
+    return (cos(sqrt(z)) - 1) / z, z / cos(sqrt(z))
+
+
+def erf_rest(z):
+    return erf(sqrt(z)) / sqrt(z) - 1, sqrt(z) / erf(sqrt(z))
+
+
+def erfc_root(t):
+    root = exp(mp.log(erfc(1 + t)) / 4)
+    return root, 4 * root**3
+
+
+# The name, what P is, the target and its weight, and for each precision the interval and the count.
+FITS = [
+    ("Exp", "e^r = 1 + r + r² P(r)", exp_rest, {24: (-0.347, 0.347, 5), 53: (-0.347, 0.347, 11)}),
+    ("Log", "log(1 + f) = f + f² P(f)", log_rest, {24: (-0.25, 0.5, 8)}),
+    ("Atanh", "atanh(s) = s + s³ P(s²)", odd(atanh), {53: (0, 0.04, 8)}),
+    ("Sin", "sin(r) = r + r³ P(r²)", odd(sin), {24: (0, 0.64, 3), 53: (0, 0.62, 6)}),
+    ("Cos", "cos(r) = 1 + r² P(r²)", cos_rest, {24: (0, 0.64, 4), 53: (0, 0.62, 7)}),
+    ("Tanh", "tanh(x) = x + x³ P(x²)", odd(tanh), {24: (0, 0.391, 5), 53: (0, 0.391, 12)}),
+    ("Erf", "erf(x) = x + x P(x²)", erf_rest, {24: (0, 1, 7), 53: (0, 1, 12)}),
+    ("Erfc", "erfc(1 + t) = P(t)⁴", erfc_root, {24: (0, 3, 9), 53: (0, 5, 21)}),
+]
+
+
+def remez(points, lowest, count):
+    """The coefficients of the powers from `lowest` up, for points of (x, target, weight)."""
+    powers = range(lowest, count)
+    reference = [points[(len(points) - 1) * i // len(powers)] for i in range(len(powers) + 1)]
+    for _ in range(40):
+        rows = [
+            [*(x**k for k in powers), (-1) ** i / w] for i, (x, _, w) in enumerate(reference)
+        ]  # fmt: skip
+        *found, level = mp.lu_solve(mp.matrix(rows), [y for _, y, _ in reference])
+        errors = [(mp.polyval(found[::-1], x) * x**lowest - y) * w for x, y, w in points]
+        runs = groupby(zip(errors, points, strict=True), key=lambda pair: pair[0] > 0)
+        peaks = [max((abs(error), point) for error, point in run) for _, run in runs]
+        while len(peaks) > len(reference):
+            peaks.pop(0 if peaks[0] < peaks[-1] else -1)
+        if len(peaks) < len(reference) or max(peaks)[0] < 1.02 * abs(level):
+            break
+        reference = [point for _, point in peaks]
+    return found
+
+
+def fit(target, digits, low, high, count):
+    """The rounded coefficients from the constant up, and their greatest weighted error."""
+    nodes = [low + (high - low) * (1 - cos(mp.pi * (i + 0.5) / GRID)) / 2 for i in range(GRID)]
+    points = [(x, *target(x)) for x in nodes]
+    rounded, rest = [], []
+    for k in range(count):
+        # Around 0, odd and even powers alone do not alternate as the exchange needs.
+        if k == 0 or (k < min(REFITS, count - 1) and low >= 0):
+            rest = remez(points, k, count)
+        with mp.workprec(digits):
+            rounded.append(+rest.pop(0))
+        points = [(x, y - rounded[-1] * x**k, w) for x, y, w in points]
+    return rounded, max(abs(y) * w for _, y, w in points)
+
+
+def literal(value):
+    mantissa, _, exponent = float(value).hex().partition("p")
+    return f"{mantissa.rstrip('0').rstrip('.')}p{exponent}"
+
+
+def array(name, meaning, target, digits, low, high, count):
+    coefficients, error = fit(target, digits, low, high, count)
+    kind, suffix = ("float", "32") if digits == 24 else ("double", "64")
+    body = ", ".join(map(literal, coefficients[::-1]))
+    return (
+        f"// {meaning}, for an argument of P from {low} to {high}. "
+        f"Error: 2^{float(mp.log(error, 2)):.1f}.\n"
+        f"inline constexpr {kind} k{name}{suffix}[] = {{\n"
+        f"{textwrap.fill(body, 100, initial_indent='    ', subsequent_indent='    ')}}};\n"
+    )
+
+
+def two_over_pi():
+    with mp.workprec(1300):
+        data = int(mp.ldexp(2 / mp.pi, 1158)).to_bytes(150, "little")
+    lines = ["".join(f"\\x{byte:02x}" for byte in data[i : i + 22]) for i in range(0, 150, 22)]
+    return (
+        "// 2^1158 × 2/π as an integer, low byte first. A GPU can index a literal, but no array.\n"
+        + " \\\n".join(["#define LANEWISE_TWO_OVER_PI", *(f'  "{line}"' for line in lines)])
+        + "\n"
+    )
+
+
+def main():
+    arrays = [
+        array(name, meaning, target, digits, *domain)
+        for name, meaning, target, domains in FITS
+        for digits, domain in domains.items()
+    ]
+    parts = [
+        "// Generated by scripts/fit.py. Do not edit. Coefficients go from the highest power down."
+        "\n#pragma once\n",
+        "// clang-format off\nnamespace lanewise::detail {\n",
+        *arrays,
+        two_over_pi(),
+        "}  // namespace lanewise::detail\n// clang-format on\n",
+    ]
+    (Path(__file__).parents[1] / "kernels/functors/coefficients.h").write_text("\n".join(parts))
+
+
+if __name__ == "__main__":
+    main()
