@@ -87,6 +87,15 @@ endif()
 if(LANEWISE_BUILD_TESTS)
   enable_testing()
   option(LANEWISE_UNIT_TESTS "Build the unit tests too, which need GoogleTest" ON)
+
+  # Most of a test's compile time goes to GoogleTest's headers, so its files are compiled as one.
+  # Most of its run time goes to its own oracle, which needs no sanitizers.
+  function(lanewise_compile_tests target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${target} PRIVATE ${ARGN})
+  endfunction()
+  set(for_oracles -O2 -fno-sanitize=all)
+
   add_subdirectory(tests/targets)
   if(LANEWISE_UNIT_TESTS AND NOT is_reduced)
     add_subdirectory(tests/cpp)

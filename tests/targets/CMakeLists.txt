@@ -61,6 +61,9 @@ endif()
 # A selective core gives what the whole one does, and refuses the rest by name.
 function(add_selection name compact ops dtypes)
   lanewise_add_core(${name}_core COMPACT ${compact} OPS ${ops} DTYPES ${dtypes})
+  if(NOT is_bare_metal)  # There it would change the size that is measured.
+    set_target_properties(${name}_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   add_conformance(${name}_conformance ${name}_core "${ops}" "${dtypes}")
   if(is_whole)
     add_conformance(${name}_reference lanewise_core "${ops}" "${dtypes}")
