@@ -48,7 +48,7 @@ const Oracle kOracles[] = {
 
 class UnaryOps : public testing::TestWithParam<Oracle> {
  protected:
-  static constexpr int64_t kCount = 10007;
+  static constexpr int64_t kCount = 20011;
 
   Tensor run(const KernelTable& table, Tensor& x) {
     Tensor out(result_of(GetParam().op, {x.view()}).value(), {x.count()});
