@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lanewise._library import native
 from lanewise._private import schemas_named
-from lanewise._table import OPS
+from lanewise._table import MODES, OPS
 
 ROOT = Path(__file__).parents[1]
 NOTICE = "Generated from the op table by scripts/generate.py. Do not edit."
@@ -20,8 +20,6 @@ NOTICE = "Generated from the op table by scripts/generate.py. Do not edit."
 # ops adds a file, and each file has those of its ops that no earlier one has.
 FIRST_OPS = {*list(OPS)[: list(OPS).index("dist") + 1]} - {"clamp_min", "clamp_max"}
 YAMLS = {"aten.yaml": FIRST_OPS, "aten_2.yaml": OPS.keys() - FIRST_OPS}
-# The ops with a string argument that chooses another row.
-MODES = {"div": "rounding_mode", "gelu": "approximate"}
 YAML_HEAD = f"""\
 # Kernels of Lanewise that stand in for ExecuTorch's own, for its code generator. Merge this over
 # the portable or optimized YAML, and link lanewise::executorch.

@@ -78,6 +78,6 @@ constexpr const DenseLoops* table_entry() {
 }  // namespace
 
 constexpr std::array<const DenseLoops*, LoopTable::kSize> kDenseLoops =
-    LoopTable::of([](auto row, auto signature) { return table_entry<row(), signature()>(); });
+    tabulate<LoopTable>([](auto row, auto signature) { return table_entry<row(), signature()>(); });
 
 }  // namespace lanewise::detail::compact

@@ -143,7 +143,7 @@ struct NormSoFar {
 
 // Whether the fast path can come to an op that has no dense loops.
 constexpr bool kHasCostlyOps = [] {
-  for (const bool is_costly : compact::LoopTable::of([](auto row, auto signature) {
+  for (const bool is_costly : compact::tabulate<compact::LoopTable>([](auto row, auto signature) {
          return row() < kOpCount && kOpInfos[row()].kind == Kind::map &&
                 kNeedsLoop<row(), signature()> && !compact::has_dense_loops<row(), signature()>();
        })) {

@@ -99,11 +99,11 @@ constexpr Convert converter_entry() {
 }
 
 constexpr auto kLoops =
-    LoopTable::of([](auto row, auto signature) { return loop_entry<row(), signature()>(); });
+    tabulate<LoopTable>([](auto row, auto signature) { return loop_entry<row(), signature()>(); });
 
 using ConvertTable = Table<SubsetOf<selected::kSources>, SubsetOf<selected::kTargets>>;
 constexpr auto kConverters =
-    ConvertTable::of([](auto from, auto to) { return converter_entry<from(), to()>(); });
+    tabulate<ConvertTable>([](auto from, auto to) { return converter_entry<from(), to()>(); });
 
 }  // namespace
 

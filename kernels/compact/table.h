@@ -5,25 +5,29 @@
 
 namespace lanewise::detail::compact {
 
+template <class Places, class Entry, int... kPlaces>
+constexpr auto tabulate(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
+  using Pointer =
+      decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
+  return std::array<Pointer, sizeof...(kPlaces)>{
+      entry(std::integral_constant<int, Places::outer_at(kPlaces)>(),
+            std::integral_constant<int, Places::inner_at(kPlaces)>())...};
+}
+
+// The entries of one of the tables below.
+template <class Places, class Entry>
+constexpr auto tabulate(const Entry& entry) {
+  return tabulate<Places>(entry, std::make_integer_sequence<int, Places::kSize>());
+}
+
 // A table with an entry for each pair of members of two sets.
 template <class Outer, class Inner>
 struct Table {
   static constexpr int kWidth = Inner::kSize;
   static constexpr int kSize = Outer::kSize * kWidth;
 
-  template <class Entry, int... kPlaces>
-  static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
-    using Pointer =
-        decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
-    return std::array<Pointer, sizeof...(kPlaces)>{
-        entry(std::integral_constant<int, Outer::member_at(kPlaces / kWidth)>(),
-              std::integral_constant<int, Inner::member_at(kPlaces % kWidth)>())...};
-  }
-
-  template <class Entry>
-  static constexpr auto of(const Entry& entry) {
-    return of(entry, std::make_integer_sequence<int, kSize>());
-  }
+  static constexpr int outer_at(int place) { return Outer::member_at(place / kWidth); }
+  static constexpr int inner_at(int place) { return Inner::member_at(place % kWidth); }
 
   template <class Member>
   LANEWISE_ALWAYS_INLINE static int place_of(Member outer, Member inner) {
@@ -64,22 +68,11 @@ class LoopTable {
   }();
   static constexpr auto kStarts = kLayout.starts;
 
-  template <class Entry, int... kPlaces>
-  static constexpr auto of(const Entry& entry, std::integer_sequence<int, kPlaces...>) {
-    using Pointer =
-        decltype(entry(std::integral_constant<int, 0>(), std::integral_constant<int, 0>()));
-    return std::array<Pointer, sizeof...(kPlaces)>{
-        entry(std::integral_constant<int, kLayout.rows[kPlaces]>(),
-              std::integral_constant<int, kLayout.signatures[kPlaces]>())...};
-  }
-
  public:
   static constexpr int kSize = kLayout.size;
 
-  template <class Entry>
-  static constexpr auto of(const Entry& entry) {
-    return of(entry, std::make_integer_sequence<int, kSize>());
-  }
+  static constexpr int outer_at(int place) { return kLayout.rows[place]; }
+  static constexpr int inner_at(int place) { return kLayout.signatures[place]; }
 
   // The row has a loop of this signature.
   LANEWISE_ALWAYS_INLINE static int place_of(int row, int signature) {

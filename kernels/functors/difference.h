@@ -23,9 +23,9 @@ class Grid {
   LANEWISE_INLINE explicit Grid(FloatFormat format) : Grid{} {
     if (format.fraction_bits == 0) {
       least_normal_ = static_cast<T>(kInfinity);
-      pivot_ = power_of_two(kFractionBits);
-    } else if (format.fraction_bits < kFractionBits) {
-      dropped_ = kFractionBits - format.fraction_bits;
+      pivot_ = power_of_two(kFractionBits<T>);
+    } else if (format.fraction_bits < kFractionBits<T>) {
+      dropped_ = kFractionBits<T> - format.fraction_bits;
       under_half_ = (U{1} << (dropped_ - 1)) - 1;
       parity_ = 1;
       least_normal_ = power_of_two(format.least_exponent);
@@ -49,7 +49,6 @@ class Grid {
 
  private:
   using U = Bits<T>;
-  static constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
 
   // From the numbers of their sizes.
   LANEWISE_INLINE static U apart(T a, T b, U x, U y) {
@@ -60,7 +59,7 @@ class Grid {
 
   LANEWISE_INLINE static T power_of_two(int exponent) {
     return bit_cast<T>(static_cast<U>(exponent + std::numeric_limits<T>::max_exponent - 1)
-                       << kFractionBits);
+                       << kFractionBits<T>);
   }
 
   // A T beside the pivot has the spacing of a subnormal, so the addition does the rounding.
@@ -122,7 +121,7 @@ class Criterion {
   // below, which leaves out half of the work and changes no result.
   template <class T>
   LANEWISE_INLINE bool is_usual_for() const {
-    return rule == Rule::asymmetric && format.fraction_bits == std::numeric_limits<T>::digits - 1;
+    return rule == Rule::asymmetric && format.fraction_bits == kFractionBits<T>;
   }
 
   // A mask. The rule in ULPs counts as the asymmetric one here.

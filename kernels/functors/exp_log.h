@@ -14,15 +14,14 @@ constexpr double kLog2Rest = 0x1.abc9e3b39803fp-56;
 template <class T>
 struct Reduced {
   LANEWISE_INLINE explicit Reduced(T x) {
-    constexpr int kDigits = sizeof(T) == 4 ? 23 : 52;
     constexpr T kWhole = sizeof(T) == 4 ? 0x1p23 : 0x1p52;
     constexpr T kBias = sizeof(T) == 4 ? 127 : 1023;
     const bool is_subnormal = x < (sizeof(T) == 4 ? T{0x1p-126} : static_cast<T>(0x1p-1022));
     const Bits<T> least = bits_of(static_cast<T>(0.7071067811865476));
     const Bits<T> bits = bits_of(is_subnormal ? x * kWhole : x) + (bits_of(T{1}) - least);
-    mantissa = bit_cast<T>((bits & ((Bits<T>{1} << kDigits) - 1)) + least);
-    exponent = bit_cast<T>(bits_of(kWhole) | bits >> kDigits) -
-               (is_subnormal ? kWhole + kBias + kDigits : kWhole + kBias);
+    mantissa = bit_cast<T>((bits & ((Bits<T>{1} << kFractionBits<T>)-1)) + least);
+    exponent = bit_cast<T>(bits_of(kWhole) | bits >> kFractionBits<T>) -
+               (is_subnormal ? kWhole + kBias + kFractionBits<T> : kWhole + kBias);
   }
 
   T mantissa, exponent;

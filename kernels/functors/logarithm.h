@@ -57,7 +57,7 @@ struct Logarithm : WithFastPath {
     const LogArgument<T> reduced(x);
     const Bits<T> least = bits_of(kLeastNormal<T>);
     return {reduced.logarithm(reduced.scaled(x) - 1),
-            mask_if<T>(bits_of(x) - least >= bits_of(static_cast<T>(kInfinity)) - least)};
+            mask_if<T>(bits_of(x) - least >= bits_of_infinity<T>() - least)};
   }
 
   template <class T>

@@ -1,16 +1,12 @@
-// Evaluates the polynomials of coefficients.h, and names the parts of a float that go with them.
+// Evaluates the polynomials of coefficients.h, and helps to reduce their arguments.
 #pragma once
 
-#include <limits>
 #include <utility>
 
 #include "kernels/functors/coefficients.h"
 #include "kernels/functors/numeric.h"
 
 namespace lanewise::detail {
-
-template <class T>
-constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
 
 // Adding it rounds to a whole number, which is then in the low bits of the sum.
 template <class T>

@@ -1,6 +1,8 @@
 // Scalar building blocks: wrapping integers, float functions, and exact work on mixed types.
 #pragma once
 
+#include <limits>
+
 #include "kernels/core/element.h"
 
 namespace lanewise::detail {
@@ -144,6 +146,16 @@ LANEWISE_INLINE bool are_unordered(T a, T b) {
 }
 
 constexpr double kInfinity = __builtin_inf();
+constexpr double kHalfPiHead = 0x1.921fb54442d18p+0;
+constexpr double kHalfPiRest = 0x1.1a62633145c07p-54;
+
+template <class T>
+constexpr int kFractionBits = std::numeric_limits<T>::digits - 1;
+
+template <class T>
+LANEWISE_INLINE Bits<T> bits_of_infinity() {
+  return bits_of(static_cast<T>(kInfinity));
+}
 
 // Note [Small 64-bit integers]
 // AVX2 cannot convert between 64-bit integers and doubles. But the doubles around kPivot are the

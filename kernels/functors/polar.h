@@ -72,8 +72,8 @@ struct Arctangent : Functor {
   template <class T>
   LANEWISE_INLINE static T unfold(Folded<T> folded, T y) {
     const auto [eighths, t] = folded;
-    constexpr T kEighth = 0x1.921fb54442d18p-1;
-    constexpr T kEighthRest = (0x1.921fb54442d18p-1 - kEighth) + 0x1.1a62633145c07p-55;
+    constexpr T kEighth = kHalfPiHead / 2;
+    constexpr T kEighthRest = (kHalfPiHead / 2 - kEighth) + kHalfPiRest / 2;
     const T square = t * t;
     const T small = t + fused(t * square, series(square), eighths * kEighthRest);
     return with_sign_of(fused(eighths, kEighth, small), y);

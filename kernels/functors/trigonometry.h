@@ -13,9 +13,6 @@ struct Angle {
   Bits<T> quadrant;
 };
 
-constexpr double kHalfPiHead = 0x1.921fb54442d18p+0;
-constexpr double kHalfPiRest = 0x1.1a62633145c07p-54;
-
 // Up to this size, three parts of π/2 leave r accurate for every angle.
 template <class T>
 constexpr T kLargeAngle = sizeof(T) == 4 ? 0x1p18 : 0x1p40;

@@ -41,11 +41,6 @@ struct Equivalent<Absolute, T> {
   using Type = std::conditional_t<std::is_unsigned_v<T>, Identity, Absolute>;
 };
 
-template <class T>
-LANEWISE_INLINE Bits<T> bits_of_infinity() {
-  return bits_of(static_cast<T>(kInfinity));
-}
-
 // As in ATen, both zeros and NaN give +0.
 struct Sign : Unary {
   template <class T>

@@ -16,7 +16,7 @@ from lanewise._imports import when_imported
 from lanewise._integers import is_oversized, oversized_as_floats
 from lanewise._library import native
 from lanewise._private import optional, register_script_builtin, schema_of
-from lanewise._table import OPS
+from lanewise._table import MODES, OPS
 
 Number: TypeAlias = bool | int | float | complex | torch.SymInt | torch.SymFloat | torch.SymBool
 Operand: TypeAlias = Tensor | Number
@@ -42,7 +42,7 @@ def _tabulate() -> tuple[dict[str, _Choices], dict[str, int]]:
 
 _CHOICES, _OPERAND_COUNTS = _tabulate()
 _KEYWORDS = {op.name: x.name for op in OPS.values() for x in op.options if x.is_keyword_only}
-_KEYWORDS |= {"div": "rounding_mode", "gelu": "approximate"}
+_KEYWORDS |= MODES
 
 
 def _kind(operand: object) -> str:

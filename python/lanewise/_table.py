@@ -33,3 +33,5 @@ OPS = {
     )
     for name, kind, operands, options, *rest in native.OPS
 }
+# The ops with a string argument that chooses another row.
+MODES = {"div": "rounding_mode", "gelu": "approximate"}

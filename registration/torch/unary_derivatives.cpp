@@ -5,12 +5,11 @@
 #include "registration/torch/tensors.h"
 
 namespace lanewise::torch_adapter {
-namespace activations {
 namespace {
 
 Term of(Op op, const Term& x) { return apply(op, {x}); }
 
-Term cast(const Term& x, at::ScalarType type) {
+Term cast_step(const Term& x, at::ScalarType type) {
   return apply(Op::copy, {x, c10::IValue(name_of(to_dtype({"a derivative", "self"}, type)))});
 }
 
@@ -20,8 +19,8 @@ Term at_point(const Terms& t, const Term& point, const Formula& formula) {
   const at::ScalarType wide = at::toOpMathType(t.type());
   return in_one_pass([&] {
     if (wide == t.type()) return formula(t.g, point);
-    const Term g = cast(t.g, wide);
-    return cast(formula(g, cast(point, wide)), t.type());
+    const Term g = cast_step(t.g, wide);
+    return cast_step(formula(g, cast_step(point, wide)), t.type());
   });
 }
 
@@ -32,13 +31,9 @@ Term times_slope(const Term& factor, const Term& x) {
 }
 
 }  // namespace
-}  // namespace activations
 
-#define LANEWISE_AT(point, formula)                                          \
-  activations::at_point(t, point, [](const Term& g, const Term& x) -> Term { \
-    using namespace activations;                                             \
-    return formula;                                                          \
-  })
+#define LANEWISE_AT(point, formula) \
+  at_point(t, point, [](const Term& g, const Term& x) -> Term { return formula; })
 
 Term reciprocal_by(const Terms& t) { return LANEWISE_AT(t.result, -g * x * x); }
 
@@ -61,25 +56,24 @@ Term silu_by(const Terms& t) {
 }
 
 Term gelu_by(const Terms& t) {
-  return activations::at_point(t, t.a, [](const Term& g, const Term& x) {
+  return at_point(t, t.a, [](const Term& g, const Term& x) {
     constexpr double kRootOfHalf = detail::Gelu::kRootOfHalf;
-    const Term distribution = activations::of(Op::erf, x * kRootOfHalf) * 0.5 + 0.5;
-    const Term density =
-        activations::of(Op::exp, x * x * -0.5) * (kRootOfHalf * std::numbers::inv_sqrtpi);
+    const Term distribution = of(Op::erf, x * kRootOfHalf) * 0.5 + 0.5;
+    const Term density = of(Op::exp, x * x * -0.5) * (kRootOfHalf * std::numbers::inv_sqrtpi);
     return (density * x + distribution) * g;
   });
 }
 
 Term gelu_tanh_by(const Terms& t) {
-  return activations::at_point(t, t.a, [](const Term& g, const Term& given) {
+  return at_point(t, t.a, [](const Term& g, const Term& given) {
     using detail::GeluTanh;
     // Further out the derivative is 0 or 1, and the cube could overflow.
     const Term x = apply(Op::clamp, {given, -30, 30});
     const Term square = x * x;
     const Term gate = (square * GeluTanh::kCubic + GeluTanh::kLinear) * x;
     const Term growth = (square * (3 * GeluTanh::kCubic) + GeluTanh::kLinear) * x;
-    const Term factor = growth * activations::of(Op::sigmoid, -gate) + 1;
-    return factor * activations::of(Op::sigmoid, gate) * g;
+    const Term factor = growth * of(Op::sigmoid, -gate) + 1;
+    return factor * of(Op::sigmoid, gate) * g;
   });
 }
 
