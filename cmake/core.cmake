@@ -34,6 +34,7 @@ function(lanewise_add_core target)
     ops/program_call.cpp
     ops/program_reader.cpp
     ops/promotion.cpp
+    ops/reduction.cpp
     ops/rules.cpp
     ops/views.cpp
     registration/c/lanewise_c.cpp)
@@ -41,8 +42,8 @@ function(lanewise_add_core target)
     set(device arm_double.cpp compare.cpp dense_loops.cpp device.cpp loops.cpp program.cpp rows.cpp)
     list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    set(device compare.cpp device.cpp executor.cpp processor.cpp scatter.cpp schedule.cpp
-               select.cpp tiling.cpp)
+    set(device compare.cpp device.cpp executor.cpp processor.cpp reduce.cpp register_block.cpp
+               scatter.cpp schedule.cpp select.cpp tiling.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
   list(APPEND sources ${device})

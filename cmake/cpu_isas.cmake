@@ -4,7 +4,8 @@
 function(lanewise_add_cpu_isa core definitions name)
   set(target ${core}_isa_${name})
   set(sources loops_8.cpp loops_4.cpp loops_2.cpp loops_1.cpp loops_mixed.cpp
-              converters.cpp compare_kernels.cpp copy_kernels.cpp scans.cpp)
+              converters.cpp compare_kernels.cpp copy_kernels.cpp reductions.cpp
+              register_blocks.cpp scans.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/loops/)
   add_library(${target} OBJECT ${sources})
   target_compile_features(${target} PRIVATE cxx_std_17)
@@ -23,9 +24,11 @@ function(lanewise_add_cpu_isa core definitions name)
     target_compile_options(${target} PRIVATE -falign-loops=32)
   endif()
   if(LANEWISE_IS_ARM64 AND NOT is_sanitized)
-    # Phones mind the size, and -O3 would write out each of the 15 elements after the last vector.
-    target_compile_options(${target} PRIVATE
-      $<IF:$<CXX_COMPILER_ID:GNU>,--param=max-completely-peel-times=4,-O2>)
+    # Phones mind the size, and -O3 would write out each of the 15 elements after the last vector,
+    # and a loop of half vectors before them.
+    set(for_gcc --param=max-completely-peel-times=4 --param=vect-epilogues-nomask=0)
+    target_compile_options(${target} PRIVATE "$<IF:$<CXX_COMPILER_ID:GNU>,${for_gcc},-O2>")
+    target_compile_options(${core} PRIVATE $<$<CONFIG:Release>:-O2>)
   endif()
   if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
     # It warns of each loop that has no vector instruction on the target, such as a 64-bit division.

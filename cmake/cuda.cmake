@@ -70,6 +70,7 @@ add_library(lanewise_cuda STATIC
   kernels/cuda/device.cpp
   kernels/cuda/offset_calculator.cpp
   kernels/cuda/queue.cpp
+  kernels/cuda/reduce.cpp
   kernels/cuda/select.cpp
   ops/lanewise_cuda.cpp)
 add_library(lanewise::cuda ALIAS lanewise_cuda)

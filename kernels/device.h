@@ -12,6 +12,7 @@ enum class Sink : uint8_t {
   cached_memory,  // A new or in-place output, whose lines are in the cache when they are written.
   all_true,       // The output is one bool, which says whether every result is true.
   norm,           // The output is one float: the p-norm of the results.
+  reduced,        // The program ends in a Reduction, along the dimensions that stretch the output.
   tally,          // There is no loop and no output: compare reads the staged inputs.
 };
 

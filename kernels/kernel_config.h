@@ -31,10 +31,11 @@ struct KernelConfig {
 
   int row;  // In kOpInfos.
   CastPath cast_paths[kSlotCount];
-  Params params;
 
   // Whether the host can read the input. Beside tensors on a device, it is then a single value.
   bool on_host[kSlotCount] = {};
+
+  Params params{};
 };
 
 }  // namespace lanewise::detail

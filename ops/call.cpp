@@ -41,12 +41,31 @@ bool is_square(SelectedOp op, const Operands& operands, DType result) {
          value_of(*operands[1]).to<double>() == 2;
 }
 
+LANEWISE_ALWAYS_INLINE bool check_own_overlap(const View& out, const IterationSpace& space,
+                                              Status& status) {
+  return out.strides == nullptr || !output_overlaps_itself(space) ||
+         fail(status, Code::overlap,
+              "out overlaps itself: elements of its shape % share memory at strides %", out.shape,
+              Shape(out.strides, out.shape.rank));
+}
+
+// The same for an output of a program, in a space of its own.
+[[gnu::noinline]] bool check_own_overlap(const View& out, Status& status) {
+  const Broadcast whole{{out.shape}};
+  IterationSpace space;
+  return whole.check(operands::pair.names, status) &&
+         make_space<kSlotCount>({out}, whole, Visit::every, space, status) &&
+         check_own_overlap(out, space, status);
+}
+
 }  // namespace
 
 const char* name_of_input(int index) {
-  static constexpr char kNames[kMaxInputs][10] = {"inputs[0]", "inputs[1]", "inputs[2]",
-                                                  "inputs[3]", "inputs[4]", "inputs[5]",
-                                                  "inputs[6]", "inputs[7]"};
+  static constexpr char kNames[][11] = {"inputs[0]",  "inputs[1]",  "inputs[2]",  "inputs[3]",
+                                        "inputs[4]",  "inputs[5]",  "inputs[6]",  "inputs[7]",
+                                        "inputs[8]",  "inputs[9]",  "inputs[10]", "inputs[11]",
+                                        "inputs[12]", "inputs[13]", "inputs[14]", "inputs[15]"};
+  static_assert(std::size(kNames) >= kMaxInputs);
   return kNames[index];
 }
 
@@ -143,17 +162,36 @@ bool Call<kTensors>::refuse_out_shape(const Shape& shape, Status& status) const 
 }
 
 template <int kTensors>
-bool Call<kTensors>::check_out(const MutableView& out, Status& status) const {
+bool Call<kTensors>::name_output(int output, Status& status) const {
+  if (output_count() == 1) return false;
+  char name[] = "outputs[0]";
+  name[sizeof(name) - 3] = static_cast<char>('0' + output);
+  Message::prefix(status, name);
+  return false;
+}
+
+template <int kTensors>
+[[gnu::noinline]] bool Call<kTensors>::check_reduced_shape(const Shape& shape,
+                                                           Status& status) const {
+  int64_t sizes[kMaxRank];
+  const Shape wanted = reduced_shape(whole_.shapes[0], reduced_dims_, ending().keeps_dims, sizes);
+  return shape == wanted || fail(status, Code::shape_mismatch, "out has shape %, but % %", shape,
+                                 "the result has shape", wanted);
+}
+
+template <int kTensors>
+LANEWISE_ALWAYS_INLINE bool Call<kTensors>::check_out(const MutableView& out, DType result,
+                                                      Status& status) const {
   if (kIsOp) {
-    if (!check_out_dtype(last().op, result_dtype(), out.dtype, status)) return false;
-  } else if (out.dtype != result_dtype()) {
+    if (!check_out_dtype(last().op, result, out.dtype, status)) return false;
+  } else if (out.dtype != result) {
     return check_dtype("out", out.dtype, status) &&
-           fail(status, Code::invalid_argument, "out must be %, but is %", result_dtype(),
-                out.dtype);
+           fail(status, Code::invalid_argument, "out must be %, but is %", result, out.dtype);
   }
   if (!check_shape("out", out.shape, status) ||
       !(has_small_strides(out) || check_strides("out", out, status)))
     return false;
+  if (ends_in_reduction()) return check_reduced_shape(out.shape, status);
   bool matches = reduces() || out.shape.rank == whole_.rank();
   for (int back = 0; matches && back < out.shape.rank; ++back) {
     matches = size_from_back(out.shape, back) == (reduces() ? 1 : whole_.size(back));
@@ -162,18 +200,32 @@ bool Call<kTensors>::check_out(const MutableView& out, Status& status) const {
 }
 
 template <int kTensors>
-bool Call<kTensors>::make_space(const MutableView& out, Views& views, Space& space,
+bool Call<kTensors>::check_outputs(const MutableView* outputs, Status& status) const {
+  for (int output = 0; output < output_count(); ++output) {
+    if (!check_out(outputs[output], result_dtype(output), status) ||
+        !(kIsOp || reduces() || check_own_overlap(outputs[output], status)))
+      return name_output(output, status);
+  }
+  return true;
+}
+
+template <int kTensors>
+bool Call<kTensors>::make_space(const MutableView* outputs, Views& views, Space& space,
                                 Status& status) const {
-  views[kOut] = out;
+  for (int output = 0; output < output_count(); ++output)
+    views[slot_of_output(output)] = outputs[output];
   if (reduces()) views[kOut].shape.rank = 0;
   space.count = 0;
   if (is_empty_) return true;
   const Visit visit = SelectedOp(last().op).is(Kind::norm) ? Visit::every : Visit::distinct;
-  return detail::make_space(views, whole_, visit, space, status) &&
-         (reduces() || out.strides == nullptr || !output_overlaps_itself(space) ||
-          fail(status, Code::overlap,
-               "out overlaps itself: elements of its shape % share memory at strides %", out.shape,
-               Shape(out.strides, out.shape.rank)));
+  if constexpr (kIsOp) {
+    return detail::make_space(views, whole_, visit, space, status) &&
+           (reduces() || check_own_overlap(views[kOut], space, status));
+  } else {
+    return ends_in_reduction() ? make_reducing_space(views, whole_, reduced_dims_,
+                                                     ending_.keeps_dims, space, status)
+                               : detail::make_space(views, whole_, visit, space, status);
+  }
 }
 
 template <int kTensors>
@@ -181,16 +233,26 @@ bool Call<kTensors>::check_overlap(const Views& views, const Space& space, bool 
                                    int8_t& overlapping, Status& status) const {
   // Only a verdict on a GPU is written before the inputs are read.
   if (reduces() && (kIsCompact || is_on_host || SelectedOp(last().op).is(Kind::norm))) return true;
-  const View& out = views[kOut];
-  const AddressRange written = address_range_of(space, out, kOut);
-  for (int slot = 1; slot <= input_count_; ++slot) {
-    if (!written.meets(address_range_of(space, views[slot], slot))) continue;
-    if (kIsOp && reduces() && last().config.on_host[slot]) continue;
-    if (!partly_overlaps_output(space, views, slot) && !(reduces() && views[slot].data == out.data))
-      continue;
-    overlapping = static_cast<int8_t>(slot);
-    return fail(status, Code::overlap, "out % partly overlaps % %; copy that input first",
-                out.shape, name_of_slot(slot), views[slot].shape);
+  for (int output = 0; output < output_count(); ++output) {
+    const int to = slot_of_output(output);
+    const View& out = views[to];
+    const AddressRange written = address_range_of(space, out, to);
+    const auto meets = [&](int slot, bool may_be_same) {
+      return written.meets(address_range_of(space, views[slot], slot)) &&
+             (partly_overlaps_output(space, views, slot, to) ||
+              (!may_be_same && views[slot].data == out.data));
+    };
+    for (int slot = 1; slot <= input_count_; ++slot) {
+      if ((kIsOp && reduces() && last().config.on_host[slot]) || !meets(slot, !reduces())) continue;
+      overlapping = static_cast<int8_t>(slot);
+      return fail(status, Code::overlap, "out % partly overlaps % %; copy that input first",
+                  out.shape, name_of_slot(slot), views[slot].shape) ||
+             name_output(output, status);
+    }
+    for (int earlier = 0; earlier < output; ++earlier) {
+      if (!meets(slot_of_output(earlier), false)) continue;
+      return fail(status, Code::overlap, "outputs[%] and outputs[%] share memory", earlier, output);
+    }
   }
   return true;
 }
@@ -198,6 +260,7 @@ bool Call<kTensors>::check_overlap(const Views& views, const Space& space, bool 
 template <int kTensors>
 Sink Call<kTensors>::sink(const Views& views, bool is_new) const {
   if (reduces()) return SelectedOp(last().op).is(Kind::norm) ? Sink::norm : Sink::all_true;
+  if (ends_in_reduction()) return Sink::reduced;
   bool is_cached = is_new || kIsCompact;
   for (int slot = 1; !is_cached && slot <= input_count_; ++slot)
     is_cached = views[slot].data == views[kOut].data;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "kernels/device.h"
+#include "ops/reduction.h"
 #include "ops/rules.h"
 #include "ops/views.h"
 
@@ -30,7 +31,7 @@ struct ProgramStorage {
   uint64_t numbers[kSteps * (kMaxOperands - 1)];
 };
 
-// The views that its functions take are the output's and then the inputs'. An op has them by slot.
+// The views that its functions take are by slot.
 template <int kTensors>
 class Call {
  public:
@@ -39,9 +40,19 @@ class Call {
   using Views = ViewsOf<kTensors>;
   using Space = IterationSpaceOf<kTensors>;
 
-  ParsedProgram program() const { return {steps_, numbers_, count_, input_count_, number_count_}; }
-  DType result_dtype() const { return last().dtype(); }
+  ParsedProgram program() const {
+    return {steps_, numbers_, count_, input_count_, number_count_, 0, kIsOp ? Ending{} : ending()};
+  }
+  int output_count() const { return ending().output_count(); }
+
+  // Whether the last step is allclose, equal or dist, whose output is any tensor of one element.
   bool reduces() const { return SelectedOp(last().op).reduces(); }
+  bool ends_in_reduction() const { return ending().reduction != Reduction::none; }
+
+  DType result_dtype(int output = 0) const {
+    return ends_in_reduction() ? ending().reduced_dtype
+                               : steps_[kIsOp ? 0 : ending().outputs[output]].dtype();
+  }
 
   // A copy of a program's call shares its storage, until it is given its own.
   void copy_program_to(ProgramStorage<kMaxSteps>& storage) {
@@ -53,25 +64,36 @@ class Call {
 
   // These read no data, and a plan makes them once.
   [[nodiscard]] bool check_input_strides(const Views& views, Status& status) const;
-  [[nodiscard]] bool check_out(const MutableView& out, Status& status) const;
-  [[nodiscard]] bool make_space(const MutableView& out, Views& views, Space& space,
+  [[nodiscard]] bool check_outputs(const MutableView* outputs, Status& status) const;
+  [[nodiscard]] bool make_space(const MutableView* outputs, Views& views, Space& space,
                                 Status& status) const;
 
-  // These are left for each run. On the host, the second finds a zero in an integer divisor. It
+  // These are left for each run. On the host, the last finds a zero in an integer divisor. It
   // passes over an input without data.
   [[nodiscard]] bool check_input_pointers(const Views& views, Status& status) const;
+  [[nodiscard]] LANEWISE_ALWAYS_INLINE bool check_output_pointers(const Views& views,
+                                                                  Status& status) const {
+    for (int output = 0; output < output_count(); ++output) {
+      if (!check_pointer("out", views[slot_of_output(output)], status))
+        return !kIsOp && name_output(output, status);
+    }
+    return true;
+  }
   [[nodiscard]] bool check_values(const Views& views, const Device& device, Status& status) const;
 
-  // Sets `overlapping` to the slot of an input that partly overlaps the output.
+  // Sets `overlapping` to the slot of an input that partly overlaps an output.
   [[nodiscard]] bool check_overlap(const Views& views, const Space& space, bool is_on_host,
                                    int8_t& overlapping, Status& status) const;
+
+  // Where there are several, puts "outputs[1]: " in front of an error. Returns false.
+  bool name_output(int output, Status& status) const;
 
   Sink sink(const Views& views, bool is_new) const;
 
   // For a space without elements.
-  template <class SomeDevice>
-  [[nodiscard]] bool give_empty_result(const View& out, const SomeDevice& device,
+  [[nodiscard]] bool give_empty_result(const View& out, const Device& device,
                                        Status& status) const {
+    if (ends_in_reduction()) return reduce_nothing(ending().reduction, out, device, status);
     const uint8_t byte = !shapes_differ_ && SelectedOp(last().op).is(Kind::all) ? 1 : 0;
     return !reduces() || passes(status, [&] {
       return device.fill(const_cast<void*>(out.data), byte, size_of(out.dtype));
@@ -82,23 +104,34 @@ class Call {
   const Step& last() const { return steps_[kIsOp ? 0 : count_ - 1]; }
   const char* name_of_slot(int slot) const;
 
+  const Ending& ending() const {
+    static constexpr Ending kOfOp{};
+    if constexpr (kIsOp)
+      return kOfOp;
+    else
+      return ending_;
+  }
+
   bool check_data(const Views& views, const Device& device, Status& status) const {
     return check_input_pointers(views, status) && check_input_strides(views, status) &&
            check_values(views, device, status);
   }
 
-  // All that follows the checks of the inputs. A new output overlaps nothing, and has the right
-  // dtype and shape.
+  // All that follows the checks of the inputs. New outputs overlap nothing, and have the right
+  // dtypes and shape.
   template <class SomeDevice>
-  LANEWISE_ALWAYS_INLINE bool launch(const MutableView& out, bool is_new, Views& views,
+  LANEWISE_ALWAYS_INLINE bool launch(const MutableView* outputs, bool is_new, Views& views,
                                      const SomeDevice& device, Status& status) {
-    overlapping_ = 0;
+    // The hosts of the compact core neither make outputs, nor try again after an overlap.
+    is_new &= !kIsCompact;
+    if (!kIsCompact) overlapping_ = 0;
     Space space;
-    if (!(is_new || (check_out(out, status) && check_pointer("out", out, status))) ||
-        !make_space(out, views, space, status))
+    if (!(is_new || check_outputs(outputs, status)) || !make_space(outputs, views, space, status) ||
+        !(is_new || check_output_pointers(views, status)))
       return false;
     if (space.count == 0) return give_empty_result(views[kOut], device, status);
-    return (is_new || check_overlap(views, space, device.is_host(), overlapping_, status)) &&
+    return (is_new ||
+            check_overlap(views, space, kIsCompact || device.is_host(), overlapping_, status)) &&
            passes(status, [&] { return device.run(program(), views, sink(views, is_new), space); });
   }
 
@@ -111,8 +144,13 @@ class Call {
   bool shapes_differ_ = false;  // Then equal is false, and nothing is broadcast.
   bool is_empty_ = false;
   int8_t overlapping_ = 0;
+  uint16_t reduced_dims_;  // Of a program that ends in a reduction.
+  std::conditional_t<kIsOp, bool, Ending> ending_;
 
  private:
+  int slot_of_output(int output) const { return output == 0 ? kOut : input_count_ + output; }
+  bool check_out(const MutableView& out, DType result, Status& status) const;
+  bool check_reduced_shape(const Shape& shape, Status& status) const;
   bool refuse_out_shape(const Shape& shape, Status& status) const;
 };
 

@@ -86,29 +86,35 @@ namespace detail {
 
 template <int kSteps>
 [[gnu::noinline]] static bool run_program(const char* program, size_t length, const View* inputs,
-                                          int count, const MutableView& out, const Context& context,
-                                          Status& status) {
+                                          int count, const MutableView* outputs, int output_count,
+                                          const Context& context, Status& status) {
   ProgramCallOf<kSteps> call(inputs, count, status);
   const KernelTable* table = chosen_table(status);
   if (table == nullptr || !call.read(program, length) || !selected::kHasFused) return false;
   const CpuDevice device(*table, context);
-  return call.check_data(device) && call.run(device, out);
+  return call.check_output_count(output_count) && call.check_data(device) &&
+         call.run(device, outputs);
 }
 
 }  // namespace detail
 
-Status fused(const char* program, const View* inputs, int count, const MutableView& out,
-             const Context& context) {
+Status fused_multi(const char* program, const View* inputs, int count, const MutableView* outputs,
+                   int output_count, const Context& context) {
   using namespace detail;
-  // On a microcontroller, a program of so few steps is spared the stack of the longest.
-  constexpr int kFewSteps = kIsCompact ? kMaxSteps / 2 : kMaxSteps;
   const size_t length = length_of_program(program);
   int steps = 0;
-  for (size_t i = 0; kIsCompact && i < length; ++i) steps += program[i] == ';' ? 1 : 0;
+  for (size_t i = 0; i < length; ++i) steps += program[i] == ';' ? 1 : 0;
   const auto run = steps <= kFewSteps ? run_program<kFewSteps> : run_program<kMaxSteps>;
   Status status;
-  if (!run(program, length, inputs, count, out, context, status)) Message::prefix(status, "fused");
+  if (!(outputs != nullptr || fail(status, Code::invalid_argument, "outputs is null")) ||
+      !run(program, length, inputs, count, outputs, output_count, context, status))
+    Message::prefix(status, "fused");
   return status;
+}
+
+Status fused(const char* program, const View* inputs, int count, const MutableView& out,
+             const Context& context) {
+  return fused_multi(program, inputs, count, &out, 1, context);
 }
 
 Result<DType> fused_result_type(const char* program, const View* inputs, int count) {

@@ -48,18 +48,26 @@ Status apply_ternary(Op op, const Operand& first, const Operand& second, const O
   return apply_to(op, {&first, &second, &third}, out, stream, options);
 }
 
-Status fused(const char* program, const View* inputs, int count, const MutableView& out,
-             Stream stream) {
+Status fused_multi(const char* program, const View* inputs, int count, const MutableView* outputs,
+                   int output_count, Stream stream) {
   const detail::CudaDevice device(stream, detail::CudaDevice::stream_pool());
   Status status;
   detail::ProgramCall call(inputs, count, status);
   bool is_usable =
-      call.read(program, detail::length_of_program(program)) && call.check_data(device);
+      (outputs != nullptr || detail::fail(status, Code::invalid_argument, "outputs is null")) &&
+      call.read(program, detail::length_of_program(program)) &&
+      call.check_output_count(output_count) && call.check_data(device);
   for (int i = 0; is_usable && i < count; ++i)
     is_usable = check_reachable(detail::name_of_input(i), inputs[i], status);
-  if (!is_usable || !check_reachable("out", out, status) || !call.run(device, out))
-    detail::Message::prefix(status, "fused");
+  for (int i = 0; is_usable && i < output_count; ++i)
+    is_usable = check_reachable("out", outputs[i], status) || call.name_output(i, status);
+  if (!is_usable || !call.run(device, outputs)) detail::Message::prefix(status, "fused");
   return status;
+}
+
+Status fused(const char* program, const View* inputs, int count, const MutableView& out,
+             Stream stream) {
+  return fused_multi(program, inputs, count, &out, 1, stream);
 }
 
 Status compare(const View& actual, const View& expected, Report* report, Stream stream,

@@ -17,7 +17,7 @@ bool OpCall::check_source() const {
 // frames of their own, so that a microcontroller's stack holds one at a time.
 [[gnu::noinline]] bool OpCall::check_scatter_overlap(const MutableView& out) {
   IterationSpace space;
-  return make_space(out, views_, space, status_) &&
+  return make_space(&out, views_, space, status_) &&
          check_overlap(views_, space, is_on_host(), overlapping_, status_);
 }
 
@@ -46,7 +46,7 @@ bool OpCall::check_source() const {
 
 bool OpCall::scatter(const MutableView& out) {
   overlapping_ = 0;
-  return check_out(out, status_) && check_pointer("out", out, status_) &&
+  return check_outputs(&out, status_) && check_pointer("out", out, status_) &&
          (is_empty_ || (check_scatter_overlap(out) && run_scatter(out)));
 }
 

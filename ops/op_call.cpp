@@ -72,7 +72,7 @@ void OpCall::follow_operands() {
 }
 
 [[gnu::noinline]] bool OpCall::map_or_reduce(const MutableView& out, bool is_new) {
-  return launch(out, is_new, views_, device_, status_);
+  return launch(&out, is_new, views_, device_, status_);
 }
 
 }  // namespace lanewise::detail

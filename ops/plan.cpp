@@ -24,7 +24,7 @@ struct PlanOf : Plan {
   static constexpr int8_t kConstant = -1;
 
   PlanOf(const Call<kTensors>& checked, const KernelTable& kernels, int count)
-      : Plan{run_it, count}, call(checked), table(kernels) {
+      : Plan{run_it, count, checked.output_count()}, call(checked), table(kernels) {
     for (auto& own : program) call.copy_program_to(own);
   }
 
@@ -32,20 +32,25 @@ struct PlanOf : Plan {
     return alignof(PlanOf) - 1 + sizeof(PlanOf) + words * sizeof(int64_t);
   }
 
-  bool run_checked(const void* const* inputs, int count, void* out, const CpuDevice& device,
-                   Status& status) const {
+  bool run_checked(const void* const* inputs, int count, void* const* outputs,
+                   const CpuDevice& device, Status& status) const {
     if (count != given_count) {
       return fail(status, Code::invalid_argument, "the plan has % inputs, but was given %",
                   given_count, count);
     }
     ViewsOf<kTensors> now;
-    for (int slot = 0; slot <= call.program().input_count; ++slot) {
+    const ParsedProgram steps = call.program();
+    for (int slot = 1; slot <= steps.input_count; ++slot) {
       now[slot] = views[slot];
-      if (slot > 0 && places[slot] != kConstant) now[slot].data = inputs[places[slot]];
+      if (places[slot] != kConstant) now[slot].data = inputs[places[slot]];
     }
-    now[kOut].data = out;
+    for (int output = 0; output < call.output_count(); ++output) {
+      const int slot = steps.slot_of_output(output);
+      now[slot] = views[slot];
+      now[slot].data = outputs[output];
+    }
     if (!call.check_input_pointers(now, status) || !call.check_values(now, device, status) ||
-        !check_pointer("out", now[kOut], status))
+        !call.check_output_pointers(now, status))
       return false;
     if (space.count == 0) return call.give_empty_result(now[kOut], device, status);
     int8_t overlapping = 0;
@@ -53,11 +58,11 @@ struct PlanOf : Plan {
            passes(status, [&] { return device.execute(schedule, now, call.sink(now, false)); });
   }
 
-  static Status run_it(const Plan& plan, const void* const* inputs, int count, void* out,
+  static Status run_it(const Plan& plan, const void* const* inputs, int count, void* const* outputs,
                        const Context& context, const Memory& scratch) {
     const auto& self = static_cast<const PlanOf&>(plan);
     Status status;
-    if (!self.run_checked(inputs, count, out, CpuDevice(self.table, context, &scratch), status))
+    if (!self.run_checked(inputs, count, outputs, CpuDevice(self.table, context, &scratch), status))
       Message::prefix(status, kTensors == kSlotCount
                                   ? SelectedOp(self.call.program().last().op)->name
                                   : "fused");
@@ -96,12 +101,15 @@ PlanOf<kTensors>* make_plan(const Call<kTensors>& call, ViewsOf<kTensors>& views
   using Made = PlanOf<kTensors>;
   IterationSpaceOf<kTensors> space;
   const bool is_usable =
-      (output_count == 1 ||
-       fail(status, Code::invalid_argument, "has 1 output, but was given %", output_count)) &&
+      (output_count == call.output_count() ||
+       fail(status, Code::invalid_argument, "has % output%, but was given %", call.output_count(),
+            call.output_count() == 1 ? "" : "s", output_count)) &&
       (outputs != nullptr || fail(status, Code::invalid_argument, "outputs is null")) &&
       call.check_input_strides(views, status) && call.check_values(views, device, status) &&
-      call.check_out(outputs[0], status) && call.make_space(outputs[0], views, space, status);
+      call.check_outputs(outputs, status) && call.make_space(outputs, views, space, status);
   if (!is_usable) return nullptr;
+  for (int output = 0; output < output_count; ++output)
+    views[call.program().slot_of_output(output)].data = nullptr;
   size_t words = 0;
   for (const View& view : views) words += words_of(view);
   if (storage.data == nullptr || storage.bytes < Made::bytes_for(words)) {
@@ -268,10 +276,12 @@ Status detail::run_in_general(const Plan* plan, const void* const* inputs, int c
                               const Memory& scratch) {
   if (plan == nullptr || inputs == nullptr || outputs == nullptr)
     return Status(Code::invalid_argument, "run: plan, inputs or outputs is null");
-  if (output_count != 1)
-    return Status(Code::invalid_argument, "run: the plan has 1 output, but was given ",
+  if (output_count != plan->output_count) {
+    return Status(Code::invalid_argument, "run: the plan has ", plan->output_count,
+                  plan->output_count == 1 ? " output" : " outputs", ", but was given ",
                   output_count);
-  return plan->run(*plan, inputs, count, outputs[0], context, scratch);
+  }
+  return plan->run(*plan, inputs, count, outputs, context, scratch);
 }
 
 }  // namespace lanewise

@@ -33,9 +33,9 @@ struct OneLoop {
 class Plan {
  public:
   // Through a pointer, so that a program that prepares only ops does not carry the rest.
-  Status (*run)(const Plan& plan, const void* const* inputs, int count, void* out,
+  Status (*run)(const Plan& plan, const void* const* inputs, int count, void* const* outputs,
                 const Context& context, const Memory& scratch);
-  int given_count;
+  int given_count, output_count;
   std::array<detail::OneLoop, detail::kIsCompact ? 1 : 0> one_loop{};
 };
 

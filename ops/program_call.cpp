@@ -81,6 +81,10 @@ bool ProgramCallBase::add_step(StepText& text) {
     source.dtype = steps_[source.index].dtype();
     steps_[source.index].last_reader = index;
   }
+  if (ends_in_reduction()) {
+    if (!check_reduced_dtype(text.operands[0].dtype, ending_, status_)) return false;
+    text.operands[1].dtype = summand_dtype(ending_.reduction, text.operands[0].dtype);
+  }
   if (text.op == Op::copy && !expand_cast(text, status_)) return false;
 
   const SelectedOp op(text.op);
@@ -113,9 +117,6 @@ bool ProgramCallBase::assign_holders() {
   int held_until[kMaxHeld] = {};
   for (int index = 0; index < count_; ++index) {
     Step& step = steps_[index];
-    if (step.last_reader == index && index + 1 < count_)
-      return fail(status_, Code::invalid_argument, "program never uses the result of step %",
-                  index);
     if (step.last_reader <= index + 1) continue;
     do ++step.holder;
     while (step.holder < kMaxHeld && held_until[step.holder] > index);
@@ -129,38 +130,80 @@ bool ProgramCallBase::assign_holders() {
   return true;
 }
 
+// Makes the outputs wait for the end, and sees that they use every step and input.
+bool ProgramCallBase::check_ending() {
+  if (input_count_ + output_count() > kFusedSlots) {
+    return fail(status_, Code::limit_exceeded,
+                "program has % inputs and % outputs, and the limit is % together",
+                int{input_count_}, output_count(), kFusedSlots);
+  }
+  unsigned used = 0;
+  for (int output = 0; output < output_count(); ++output) {
+    steps_[ending_.outputs[output]].last_reader = count_;
+    used |= behind_[ending_.outputs[output]];
+  }
+  for (int index = 0; index < count_; ++index) {
+    if (steps_[index].last_reader == index)
+      return fail(status_, Code::invalid_argument, "program never uses the result of step %",
+                  index);
+  }
+  steps_[count_ - 1].last_reader = count_ - 1;
+  const int unused = __builtin_ctz(~used);
+  return unused >= input_count_ ||
+         fail(status_, Code::invalid_argument, "program never uses %", name_of_input(unused));
+}
+
 bool ProgramCallBase::parse(const char* text, size_t length) {
-  ProgramReader reader(text, length, input_count_, status_);
+  ProgramReader reader(text, length, input_count_, ending_, status_);
   if (!reader.read_header()) return false;
-  while (reader.has_step()) {
+  do {
     StepText step;
     if (!reader.read_step(step)) return false;
-    if (!add_step(step) || (reduces() && reader.has_step() &&
+    if (!add_step(step) || ((reduces() || ends_in_reduction()) && reader.has_more() &&
                             !fail(status_, Code::invalid_argument, "it must be the last step")))
       return name_step(count_ - 1, step.name, status_);
+    if (!reader.read_outputs()) return false;
+  } while (reader.has_more());
+  return check_ending() && assign_holders();
+}
+
+// Only the inputs of different outputs can still be at fault.
+[[gnu::noinline]] bool ProgramCallBase::check_broadcast() const {
+  for (int i = 0; !all_broadcast_ && i < input_count_; ++i) {
+    for (int j = i + 1; j < input_count_; ++j) {
+      const char* names[] = {name_of_input(i), name_of_input(j)};
+      if (!Broadcast{{inputs_[i].shape, inputs_[j].shape}}.check(names, status_)) return false;
+    }
   }
-  if (!assign_holders()) return false;
-  for (int i = 0; i < input_count_; ++i) {
-    if (!holds(behind_[count_ - 1], i))
-      return fail(status_, Code::invalid_argument, "program never uses %", name_of_input(i));
-  }
-  return true;
+  return whole_.check(operands::pair.names, status_) ||
+         fail(status_, Code::limit_exceeded, "the element count of the inputs' shape % overflows",
+              whole_.shapes[0]);
 }
 
 bool ProgramCallBase::read(const char* text, size_t length, const ParsedProgram* known) {
   if (!check_inputs()) return false;
   // Otherwise the steps depend on the shapes, or one of them is at fault.
-  if (known != nullptr && all_broadcast_ && known->last().op != Op::equal) {
+  if (!kIsCompact && known != nullptr && all_broadcast_ && known->last().op != Op::equal) {
     for (; count_ < known->count; ++count_) steps_[count_] = known->steps[count_];
     for (; number_count_ < known->number_count; ++number_count_)
       numbers_[number_count_] = known->numbers[number_count_];
+    ending_ = known->ending;
   } else if (!parse(text, length)) {
     return false;
   }
   is_empty_ = shapes_differ_ || whole_.is_empty();
-  return shapes_differ_ || whole_.check(operands::pair.names, status_) ||
-         fail(status_, Code::limit_exceeded, "the element count of the inputs' shape % overflows",
-              whole_.shapes[0]);
+  if (!shapes_differ_ && !check_broadcast()) return false;
+  unsigned reduced = 0;
+  if (ends_in_reduction() && !check_reduced_dims(ending_, whole_.shapes[0], reduced, status_))
+    return name_step(count_ - 1, name_of_reduction(ending_.reduction), status_);
+  reduced_dims_ = reduced;
+  return true;
+}
+
+bool ProgramCallBase::check_output_count(int count) const {
+  return count == output_count() ||
+         fail(status_, Code::invalid_argument, "program has % output%, but the call has %",
+              output_count(), output_count() == 1 ? "" : "s", count);
 }
 
 void ProgramCallBase::fill_views(Views& views) const {

@@ -21,21 +21,30 @@ class ProgramCallBase : public Call<kFusedSlots> {
   // for inputs of the same dtypes of which the same are 0-dim.
   [[nodiscard]] bool read(const char* text, size_t length, const ParsedProgram* known = nullptr);
 
-  Shape result_shape() const { return reduces() ? Shape() : whole_.shapes[0]; }
+  // That of every output. It may refer to `sizes`.
+  Shape result_shape(int64_t (&sizes)[kMaxRank]) const {
+    if (!ends_in_reduction()) return reduces() ? Shape() : whole_.shapes[0];
+    return reduced_shape(whole_.shapes[0], reduced_dims_, ending_.keeps_dims, sizes);
+  }
+
+  // A bit for each dimension of the inputs' broadcast that a reduction takes.
+  unsigned reduced_dims() const { return ends_in_reduction() ? reduced_dims_ : 0; }
+
+  [[nodiscard]] bool check_output_count(int count) const;
 
   // Second stage: the inputs' memory, and on the host a zero in one that is an integer divisor.
   [[nodiscard]] bool check_data(const Device& device) const;
 
-  // Last stage.
+  // Last stage, with as many outputs as the program has.
   template <class SomeDevice>
-  [[nodiscard, gnu::noinline]] bool run(const SomeDevice& device, const MutableView& out,
+  [[nodiscard, gnu::noinline]] bool run(const SomeDevice& device, const MutableView* outputs,
                                         bool is_new = false) {
     Views views;
     fill_views(views);
-    return launch(out, is_new, views, device, status_);
+    return launch(outputs, is_new, views, device, status_);
   }
 
-  // The input for which the last run() failed, because it partly overlaps the output; or −1.
+  // The input for which the last run() failed, because it partly overlaps an output; or −1.
   int overlapping_input() const { return overlapping_ - 1; }
 
   void fill_views(Views& views) const;
@@ -45,6 +54,7 @@ class ProgramCallBase : public Call<kFusedSlots> {
       : inputs_(inputs), given_count_(count), status_(status) {
     steps_ = steps;
     numbers_ = numbers;
+    ending_ = {};
   }
 
  private:
@@ -52,7 +62,9 @@ class ProgramCallBase : public Call<kFusedSlots> {
   bool parse(const char* text, size_t length);
   bool add_step(StepText& text);
   bool check_shapes(Op op, const Source* sources);
+  bool check_ending();
   bool assign_holders();
+  bool check_broadcast() const;
   unsigned inputs_behind(const Source& source) const;
   bool broadcast(unsigned inputs, int64_t (&sizes)[kMaxRank], Shape& shape) const;
 
@@ -61,7 +73,7 @@ class ProgramCallBase : public Call<kFusedSlots> {
   Status& status_;
   bool all_broadcast_ = true;
   unsigned with_dimensions_ = 0;  // A set of inputs, as each of the next is.
-  uint8_t behind_[kMaxSteps];
+  InputSet behind_[kMaxSteps];
   int64_t sizes_[kMaxRank];
 };
 

@@ -1,5 +1,6 @@
 #include "ops/program_reader.h"
 
+#include "ops/reduction.h"
 #include "ops/rules.h"
 
 namespace lanewise::detail {
@@ -110,16 +111,25 @@ bool ProgramReader::refuse(const char* wanted, Word found) {
 
 bool ProgramReader::read_end() {
   if (const Word word = next_word(); word.length > 0) return refuse("the end of a step", word);
-  has_step_ = at_ != begin_ + length_;
-  if (has_step_) ++at_;
+  has_more_ = at_ != begin_ + length_;
+  if (has_more_) ++at_;
   return true;
 }
 
+bool ProgramReader::check_length() {
+  const int most = most_steps() * int{kBytesPerStep};
+  return length_ <= static_cast<size_t>(most) ||
+         fail(status_, Code::limit_exceeded, "program is longer than the limit of % bytes", most);
+}
+
+bool ProgramReader::check_version(const char* name, int version) {
+  return version <= version_ ||
+         fail(status_, Code::invalid_argument, "program has version %, but % needs version %",
+              version_, name, version);
+}
+
 bool ProgramReader::read_header() {
-  if (length_ > kMaxProgramBytes) {
-    return fail(status_, Code::limit_exceeded, "program is longer than the limit of % bytes",
-                static_cast<int>(kMaxProgramBytes));
-  }
+  if (!check_length()) return false;
   const Word word = next_word();
   Scanner scanner(word.text, word.length);
   uint64_t version = 0;
@@ -130,8 +140,12 @@ bool ProgramReader::read_header() {
                 Scalar(version), kLatestVersion);
   }
   version_ = static_cast<int>(version);
-  return read_dtype("the default float dtype", DType::float16, default_float_) && read_end() &&
-         (has_step_ || fail(status_, Code::invalid_argument, "program has no step"));
+  if (!kIsCompact && version_ == 1 && input_count_ > 8) {
+    return fail(status_, Code::limit_exceeded, "version 1 takes 1 to 8 inputs, but was given %",
+                input_count_);
+  }
+  return check_length() && read_dtype("the default float dtype", DType::float16, default_float_) &&
+         read_end() && (has_more_ || fail(status_, Code::invalid_argument, "program has no step"));
 }
 
 bool ProgramReader::read_dtype(const char* wanted, DType first, DType& dtype) {
@@ -147,10 +161,7 @@ bool ProgramReader::read_name(StepText& step) {
   const Word word = next_word();
   for (int i = 0; i < kOpCount; ++i) {
     if (!word.is(kOpNames[i]) || kVersions[i] == 0) continue;
-    if (kVersions[i] > version_) {
-      return fail(status_, Code::invalid_argument, "program has version %, but % needs version %",
-                  version_, kOpNames[i], int{kVersions[i]});
-    }
+    if (!check_version(kOpNames[i], kVersions[i])) return false;
     if (!selected::Steps::has(i))
       return fail(status_, Code::left_out, "program has %, which LANEWISE_OPS leaves out",
                   kOpNames[i]);
@@ -158,7 +169,55 @@ bool ProgramReader::read_name(StepText& step) {
     return true;
   }
   step = {"cast", Op::copy, 1, {}, {}, {}};
+  for (size_t i = 1; i < std::size(kReductionNames); ++i) {
+    if (!word.is(kReductionNames[i])) continue;
+    ending_.reduction = static_cast<Reduction>(i);
+    return check_version(step.name = kReductionNames[i], 2);
+  }
   return word.is(step.name) || refuse("the name of a step", word);
+}
+
+bool ProgramReader::read_dims() {
+  for (Word word = next_word(); word.length > 0; word = next_word()) {
+    ending_.keeps_dims = word.is("keepdim");
+    if (ending_.keeps_dims) break;
+    Scanner scanner(word.text, word.length);
+    const bool is_negative = scanner.take('-');
+    uint64_t size = 0;
+    if (scanner.take_digits(10, size) == 0 || !scanner.is_done() ||
+        size > kMaxRank - (is_negative ? 0 : 1))
+      return refuse("a dim from -16 to 15", word);
+    const uint32_t bit = uint32_t{1}
+                         << static_cast<int>(is_negative ? kMaxRank - size : kMaxRank + size);
+    if ((ending_.dims & bit) != 0) return refuse("another dim", word);
+    ending_.dims |= bit;
+  }
+  return true;
+}
+
+bool ProgramReader::read_outputs() {
+  ending_.outputs[0] = step_count_ - 1;
+  const char* before = at_;
+  if (!has_more_ || !next_word().is("out")) {
+    at_ = before;
+    return true;
+  }
+  if (!check_version("out", 2)) return false;
+  Word word = next_word();
+  for (int count = 0; count == 0 || word.length > 0; ++count, word = next_word()) {
+    Scanner scanner(word.text, word.length);
+    uint64_t index = 0;
+    bool is_new = scanner.take('t') && scanner.take_digits(10, index) > 0 && scanner.is_done() &&
+                  index < static_cast<uint64_t>(step_count_);
+    for (int earlier = 0; earlier < count; ++earlier) is_new &= ending_.outputs[earlier] != index;
+    if (!is_new) return refuse("a result that is no output yet", word);
+    if (count == kMaxOutputs)
+      return fail(status_, Code::limit_exceeded, "program has more than the limit of % %",
+                  kMaxOutputs, "outputs");
+    ending_.outputs[ending_.more_outputs = count] = index;
+  }
+  has_more_ = false;
+  return at_ == begin_ + length_ || refuse("the end", {at_, 1});
 }
 
 bool ProgramReader::read_number(Word word, DType& dtype, uint64_t& bits) {
@@ -205,6 +264,7 @@ bool ProgramReader::read_operand(Source& source, uint64_t& bits) {
 // A step has all its options, or none.
 bool ProgramReader::read_options(StepText& step) {
   step.options.default_float = default_float_;
+  if (ending_.reduction != Reduction::none) return read_dims();
   if (step.op == Op::copy)
     return read_dtype("a real dtype", DType::boolean, step.operands[1].dtype);
   const OptionList list = SelectedOp(step.op)->options;
@@ -220,9 +280,9 @@ bool ProgramReader::read_options(StepText& step) {
 }
 
 bool ProgramReader::read_step(StepText& step) {
-  if (step_count_ == kMaxSteps)
-    return fail(status_, Code::limit_exceeded, "program has more than the limit of % steps",
-                kMaxSteps);
+  if (step_count_ == most_steps())
+    return fail(status_, Code::limit_exceeded, "program has more than the limit of % %",
+                most_steps(), "steps");
   if (!read_name(step)) return false;
   bool has_tensor = false;
   for (int i = 0; i < step.count; ++i) {

@@ -6,7 +6,8 @@
 
 namespace lanewise::detail {
 
-constexpr size_t kMaxProgramBytes = 4096;
+constexpr size_t kBytesPerStep = 128;
+constexpr size_t kMaxProgramBytes = kMaxSteps * kBytesPerStep;
 
 constexpr int kLatestVersion = [] {
   int latest = 0;
@@ -14,7 +15,8 @@ constexpr int kLatestVersion = [] {
   return latest;
 }();
 
-// A step as the text has it. Its operands are in the op's order.
+// A step as the text has it. Its operands are in the op's order. A reduction is a cast, whose dtype
+// is not yet known.
 struct StepText {
   const char* name;
   Op op;
@@ -30,17 +32,27 @@ Scalar number_of(uint64_t bits, DType dtype);
 // own has a dtype.
 [[nodiscard]] bool expand_cast(StepText& step, Status& status);
 
-// After a step has failed, the reader may not be used again.
+// It fills in the Ending, which starts as zeros. After a step has failed, the reader may not be
+// used again.
 class ProgramReader {
  public:
-  ProgramReader(const char* text, size_t length, int input_count, Status& status)
-      : begin_(text), at_(text), length_(length), input_count_(input_count), status_(status) {}
+  ProgramReader(const char* text, size_t length, int input_count, Ending& ending, Status& status)
+      : begin_(text),
+        at_(text),
+        length_(length),
+        input_count_(input_count),
+        ending_(ending),
+        status_(status) {}
 
   [[nodiscard]] bool read_header();
-  bool has_step() const { return has_step_; }
+  bool has_more() const { return has_more_; }
 
   // Its operands are inputs that exist, earlier steps or numbers, and not numbers alone.
   [[nodiscard]] bool read_step(StepText& step);
+
+  // After each step: reads the list of outputs, if that comes next. Without one, the output is the
+  // step's.
+  [[nodiscard]] bool read_outputs();
 
  private:
   struct Word {
@@ -50,10 +62,14 @@ class ProgramReader {
     size_t length;
   };
 
+  int most_steps() const { return version_ == 1 ? 32 : kMaxSteps; }
+  bool check_length();
   Word next_word();
   bool refuse(const char* wanted, Word found);
   bool read_end();
+  bool check_version(const char* name, int version);
   bool read_name(StepText& step);
+  bool read_dims();
   bool read_dtype(const char* wanted, DType first, DType& dtype);
   bool read_operand(Source& source, uint64_t& bits);
   bool read_number(Word word, DType& dtype, uint64_t& bits);
@@ -63,10 +79,11 @@ class ProgramReader {
   const char* at_;
   size_t length_;
   int input_count_;
+  Ending& ending_;
   Status& status_;
   int version_ = 0;
   int step_count_ = 0;
-  bool has_step_ = false;
+  bool has_more_ = false;
   DType default_float_ = DType::float32;
 };
 

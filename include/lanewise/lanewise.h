@@ -60,7 +60,12 @@ Result<Report> compare(const View& actual, const View& expected, const Tolerance
 Status fused(const char* program, const View* inputs, int count, const MutableView& out,
              const Context& context = {});
 
-// The dtype of that result.
+// The same for a program with any number of outputs. Each may be any input exactly, and every step
+// then reads the old values. No two outputs may share memory.
+Status fused_multi(const char* program, const View* inputs, int count, const MutableView* outputs,
+                   int output_count, const Context& context = {});
+
+// The dtype of a program's first output.
 Result<DType> fused_result_type(const char* program, const View* inputs, int count);
 
 // A call that has been checked and scheduled once, to run on any data of the same dtypes, shapes
@@ -74,8 +79,8 @@ size_t plan_bytes(Op op);
 size_t plan_bytes(const char* program);
 
 // These make the checks of apply and fused, but ignore the views' data pointers. Numbers and
-// options become constants of the plan; one that changes must be a 0-dim tensor. Every op and
-// program has one output. masked_scatter has no plan.
+// options become constants of the plan; one that changes must be a 0-dim tensor. Every op has one
+// output. masked_scatter has no plan.
 Result<const Plan*> prepare(Op op, const Operand* inputs, int count, const MutableView* outputs,
                             int output_count, Memory storage, const Options& options = {});
 Result<const Plan*> prepare(const char* program, const View* inputs, int count,

@@ -127,9 +127,12 @@ lanewise_status lanewise_result_type(lanewise_op op, const lanewise_input* input
 lanewise_status lanewise_broadcast_shapes(const lanewise_input* self, const lanewise_input* other,
                                           int64_t* sizes, int capacity, int* rank);
 
-// Runs a fused program over 1 to 8 tensors. `context` may be null.
+// These run a fused program with one output, and with any number. `context` may be null.
 lanewise_status lanewise_fused(const char* program, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_context* context);
+lanewise_status lanewise_fused_multi(const char* program, const lanewise_input* inputs, int count,
+                                     const lanewise_output* outputs, int output_count,
+                                     const lanewise_context* context);
 
 // A call that has been checked and scheduled once. It lives in the storage that it was prepared in.
 typedef struct lanewise_plan lanewise_plan;

@@ -24,10 +24,12 @@ Status apply_unary(Op op, const Operand& self, const MutableView& out, Stream st
 Status apply_ternary(Op op, const Operand& first, const Operand& second, const Operand& third,
                      const MutableView& out, Stream stream, const Options& options = {});
 
-// Queues lanewise::fused as one kernel, on the terms of apply. The text is not needed after the
-// return.
+// These queue lanewise::fused and fused_multi as one kernel, on the terms of apply. The text is not
+// needed after the return. A reduction takes several, and borrows up to 48 MiB from that pool.
 Status fused(const char* program, const View* inputs, int count, const MutableView& out,
              Stream stream);
+Status fused_multi(const char* program, const View* inputs, int count, const MutableView* outputs,
+                   int output_count, Stream stream);
 
 // Queues lanewise::compare, which writes the report to memory that this device can reach. It
 // borrows up to 265 KiB from that pool.

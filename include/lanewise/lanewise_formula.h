@@ -78,6 +78,23 @@ LANEWISE_BINARY(operator>=, ge)
 
 LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTION)
 
+// Each reduces one dimension, a list of them in braces, or by default all. It can only end a
+// formula.
+#define LANEWISE_REDUCTION(name)                                                 \
+  template <class A, detail::formula::IfOperands<A> = 0>                         \
+  auto name(const A& a, detail::formula::Dims dims = {}, bool keepdim = false) { \
+    dims.are_kept = keepdim;                                                     \
+    return detail::formula::step(#name, a, dims);                                \
+  }
+
+LANEWISE_REDUCTION(sum)
+LANEWISE_REDUCTION(mean)
+LANEWISE_REDUCTION(amax)
+LANEWISE_REDUCTION(amin)
+LANEWISE_REDUCTION(any)
+LANEWISE_REDUCTION(all)
+
+#undef LANEWISE_REDUCTION
 #undef LANEWISE_UNARY
 #undef LANEWISE_BINARY
 #undef LANEWISE_FUNCTION
@@ -85,6 +102,13 @@ LANEWISE_FOR_EACH_OP(LANEWISE_FUNCTION)
 template <class A, detail::formula::IfOperands<A> = 0>
 auto cast(const A& a, DType to) {
   return detail::formula::step("cast", a, to);
+}
+
+// Up to 7 formulas or views, for `evaluate` to write in one pass.
+template <class... Ts, std::enable_if_t<(detail::formula::kIsTensor<Ts> && ...), int> = 0>
+auto outputs(const Ts&... formulas) {
+  static_assert(sizeof...(Ts) >= 1 && sizeof...(Ts) <= detail::formula::kMostOperands);
+  return Outputs{detail::formula::step("out", formulas...)};
 }
 
 }  // namespace lanewise

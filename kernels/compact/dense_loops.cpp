@@ -49,6 +49,11 @@ constexpr DenseLoops loops_of() {
   constexpr uint8_t kOutSize = sizeof(OutOf<F, A, B>);
   if constexpr (F::kInputs == 1) {
     return {{loop<F, A, B, 0, 0>}, {kOutSize, sizeof(A)}};
+  } else if constexpr (std::is_same_v<F, Clamp>) {
+    // One bound that is constant beside one that is not is too rare to be worth the flash.
+    return {
+        {loop<F, A, B, 0, 0, 1, 2>, nullptr, nullptr, nullptr, nullptr, loop<F, A, B, 6, 0, 1, 2>},
+        {kOutSize, sizeof(A), sizeof(B), sizeof(B)}};
   } else if constexpr (F::kInputs == 3) {
     return {{loop<F, A, B, 0, 0, 1, 2>, nullptr, loop<F, A, B, 2, 0, 1, 2>, nullptr,
              loop<F, A, B, 4, 0, 1, 2>, loop<F, A, B, 6, 0, 1, 2>},

@@ -237,7 +237,8 @@ LANEWISE_ALWAYS_INLINE void vectors(const F& f, Part part, size_t count, Along<O
 // Helium has no division and no square root, and its floats are optional.
 template <class T, class F>
 constexpr bool kFitsHelium = (!kIsFloat<T> || kVectorsFlush) && !std::is_same_v<F, Divide> &&
-                             !std::is_same_v<F, Reciprocal> && !std::is_same_v<F, SquareRoot>;
+                             !std::is_same_v<F, Reciprocal> && !std::is_same_v<F, SquareRoot> &&
+                             !std::is_same_v<F, ReciprocalSquareRoot>;
 
 template <class T, class F, class Out, class... In>
 LANEWISE_ALWAYS_INLINE void helium_row(const F& f, size_t count, Along<Out>& out, In&... in) {

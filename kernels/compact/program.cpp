@@ -31,7 +31,7 @@ class Pieces {
     const auto* dims = space_.dims;
     count = smaller(smaller(kSizeOf<Buffer> / pitch_, end - position),
                     dims[0].size - position % dims[0].size);
-    for (int slot = 0; slot <= program_.input_count; ++slot) {
+    for (int slot = 0; slot < program_.slot_count(); ++slot) {
       StridedRow& line = tensors[slot];
       line = {static_cast<char*>(const_cast<void*>(views_[slot].data)), dims[0].stride[slot]};
       for (Index rest = position, d = 0; rest != 0; rest /= dims[d++].size) {
@@ -45,6 +45,17 @@ class Pieces {
   }
 
   StridedRow results() const { return latest_.line(pitch_); }
+
+  void store_outputs() const {
+    for (int output = 0; output < program_.ending.output_count(); ++output) {
+      const Step& step = program_.steps[program_.ending.outputs[output]];
+      const StridedRow from = step.holder < 0 ? results() : held_[step.holder].line(pitch_);
+      const StridedRow& to = tensors[program_.slot_of_output(output)];
+      for (Index i = 0; i < count; ++i)
+        __builtin_memcpy(to.data + i * to.stride, from.data + i * from.stride,
+                         size_of(step.dtype()));
+    }
+  }
 
   Index count = 0;
   StridedRow tensors[kFusedSlots];
@@ -116,6 +127,51 @@ class Pieces {
   mutable Buffer latest_{}, held_[kMaxHeld], operands_[kMaxOperands];
 };
 
+// A reduction, one value after the other. allclose and equal are `all` of their results.
+class Total {
+ public:
+  explicit Total(const ScheduleOf<kFusedSlots>& schedule)
+      : s_(schedule), total_(reduction().start()) {}
+
+  // Returns whether no further value can matter.
+  [[gnu::noinline]] bool add(const Pieces& pieces) {
+    const AnyReduction any = reduction();
+    const StridedRow values = pieces.results();
+    for (Index i = 0; i < pieces.count; ++i) {
+      uint64_t word = 0;
+      __builtin_memcpy(&word, values.data + i * values.stride, size_of(s_.program.last().dtype()));
+      total_ = any.add(total_, word);
+    }
+    return kind() >= Reduction::any && (any.finish(total_) != 0) == (kind() == Reduction::any) &&
+           s_.program.may_stop_early();
+  }
+
+  // Writes the result, and starts again.
+  [[gnu::noinline]] void finish(const StridedRow& out, DType dtype) {
+    const AnyReduction any = reduction();
+    uint64_t word = any.finish(std::exchange(total_, any.start()));
+    const DType made = params().made_dtype();
+    if (made == dtype) {
+      __builtin_memcpy(out.data, &word, size_of(dtype));
+    } else {
+      compact::converter_for(made, dtype)(out, {reinterpret_cast<char*>(&word), 0}, 1);
+    }
+  }
+
+ private:
+  Reduction kind() const {
+    const Reduction own = s_.program.ending.reduction;
+    return own == Reduction::none ? Reduction::all : own;
+  }
+  ReductionParams params() const {
+    return reduction_params(kind(), s_.program.last().dtype(), s_.values);
+  }
+  [[gnu::noinline]] AnyReduction reduction() const { return AnyReduction(params()); }
+
+  const ScheduleOf<kFusedSlots>& s_;
+  AnyReduction::Total total_;
+};
+
 }  // namespace
 
 Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sink sink,
@@ -125,31 +181,27 @@ Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sin
 
 Status CpuDevice::execute(const ScheduleOf<kFusedSlots>& schedule, const FusedViews& views,
                           Sink sink) const {
-  const ParsedProgram& program = schedule.program;
-  const int size = size_of(views[kOut].dtype);
-  constexpr auto kRelaxed = std::memory_order_relaxed;
-  std::atomic<bool> all_true{true};
   std::atomic<int> zero_divisor{-1};
-  in_parallel(context_, schedule.space.count, kGrain, [&](Index position, Index end) {
-    for (Pieces pieces(schedule, views); position < end; position += pieces.count) {
-      if (const int index = pieces.run(position, end); index >= 0)
-        return zero_divisor.store(index, kRelaxed);
-      const StridedRow& out = pieces.tensors[kOut];
-      for (Index i = 0; i < pieces.count; ++i) {
-        const char* result = pieces.results().data + i * pieces.results().stride;
-        if (!reduces(sink)) {
-          __builtin_memcpy(out.data + i * out.stride, result, size);
-        } else if (load<uint8_t>(result) == 0) {
-          all_true.store(false, kRelaxed);
-        }
-      }
-      if (!all_true.load(kRelaxed) && program.may_stop_early()) break;
-    }
-  });
-  if (const int index = zero_divisor.load(kRelaxed); index >= 0)
-    return refuse_zero_divisor(program, index);
-  if (reduces(sink)) store(const_cast<void*>(views[kOut].data), all_true.load(kRelaxed));
-  return {};
+  const Index values = schedule.values;
+  in_parallel(context_, schedule.space.count / values, kGrain / values + 1,
+              [&](Index begin, Index end) {
+                Pieces pieces(schedule, views);
+                Total total(schedule);
+                for (Index position = begin * values; position < end * values;) {
+                  const Index last = (reduces(sink) ? position / values + 1 : end) * values;
+                  if (const int index = pieces.run(position, last); index >= 0)
+                    return zero_divisor.store(index, std::memory_order_relaxed);
+                  position += pieces.count;
+                  if (!reduces(sink)) {
+                    pieces.store_outputs();
+                  } else if (total.add(pieces) || position == last) {
+                    total.finish(pieces.tensors[kOut], views[kOut].dtype);
+                    position = last;
+                  }
+                }
+              });
+  const int index = zero_divisor.load(std::memory_order_relaxed);
+  return index < 0 ? Status() : refuse_zero_divisor(schedule.program, index);
 }
 
 }  // namespace lanewise::detail

@@ -69,6 +69,7 @@ LANEWISE_ALWAYS_INLINE auto spreader_for(int size) {
     buffer[i] = i < bytes ? t[staged].data[i] : buffer[i - bytes];
 
   const DenseLoop loop = choose_loop(loops, joined);
+  if (selected::Ops::has(Op::clamp) && loop == nullptr) return;
   const Index rows = group * joined.rows;
   for (; t.rows >= rows; t.rows -= rows) {
     if (is_column) spreader_for(size)(buffer, t[staged], t.cols, rows);

@@ -54,8 +54,9 @@ struct ScheduleOf<kSlotCount> {
 template <>
 struct ScheduleOf<kFusedSlots> {
   ScheduleOf(const KernelTable& /*table*/, const ParsedProgram& steps, const FusedViews& /*views*/,
-             Sink /*sink*/, FusedSpace& given)
+             Sink sink, FusedSpace& given)
       : program(steps), space(given) {
+    if (reduces(sink)) values = group_reduced_dimensions(given, true);
     if (given.rank == 0) given.dims[0] = {1, {}};
     for (const Step* step = steps.steps; step != steps.steps + steps.count; ++step) {
       for (int slot = 0; slot <= SelectedOp(step->config.row).arity(); ++slot) {
@@ -67,7 +68,8 @@ struct ScheduleOf<kFusedSlots> {
 
   ParsedProgram program;
   const FusedSpace& space;
-  Index pitch = 4;  // Bytes for each value that waits. The 16-bit floats compute as float32.
+  Index pitch = 4;   // Bytes for each value that waits. The 16-bit floats compute as float32.
+  Index values = 1;  // Of each output.
 };
 
 }  // namespace lanewise::detail

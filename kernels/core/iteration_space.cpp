@@ -16,10 +16,25 @@ bool goes_inside(const DimOf<kTensors>& a, const DimOf<kTensors>& b) {
   return false;
 }
 
+// In a reduction only a tensor that moves along both has a say, and the small output has the last.
 template <int kTensors>
-void insert_in_order(const DimOf<kTensors>& dim, IterationSpaceOf<kTensors>& space) {
+bool goes_inside_reducing(const DimOf<kTensors>& a, const DimOf<kTensors>& b) {
+  for (int next = 1; next <= kTensors; ++next) {
+    const Index first = std::abs(a.stride[next % kTensors]);
+    const Index second = std::abs(b.stride[next % kTensors]);
+    if (first != 0 && second != 0 && first != second) return first < second;
+  }
+  return false;
+}
+
+template <int kTensors>
+void insert_in_order(const DimOf<kTensors>& dim, Visit visit, IterationSpaceOf<kTensors>& space) {
+  const bool is_reducing = !kIsCompact && kTensors == kFusedSlots && visit == Visit::reducing;
   int at = space.rank++;
-  for (; at > 0 && goes_inside(dim, space.dims[at - 1]); --at) space.dims[at] = space.dims[at - 1];
+  for (; at > 0 && (is_reducing ? goes_inside_reducing(dim, space.dims[at - 1])
+                                : goes_inside(dim, space.dims[at - 1]));
+       --at)
+    space.dims[at] = space.dims[at - 1];
   space.dims[at] = dim;
 }
 
@@ -107,7 +122,7 @@ bool make_space(const ViewsOf<kTensors>& views, const Broadcast& whole, Visit vi
     if (visit == Visit::row_major) {
       space.dims[space.rank++] = dim;
     } else {
-      insert_in_order(dim, space);
+      insert_in_order(dim, visit, space);
     }
   }
   merge_contiguous(space);
@@ -119,6 +134,18 @@ bool make_space(const ViewsOf<kTensors>& views, const Broadcast& whole, Visit vi
 
 template bool make_space(const Views&, const Broadcast&, Visit, IterationSpace&, Status&);
 template bool make_space(const FusedViews&, const Broadcast&, Visit, FusedSpace&, Status&);
+
+Index group_reduced_dimensions(FusedSpace& space, bool inside) {
+  Index count = 1;
+  for (int d = 0, inner = 0; d < space.rank; ++d) {
+    const auto dim = space.dims[d];
+    if (dim.stride[kOut] == 0) count *= dim.size;
+    if ((dim.stride[kOut] == 0) != inside) continue;
+    for (int at = d; at > inner; --at) space.dims[at] = space.dims[at - 1];
+    space.dims[inner++] = dim;
+  }
+  return count;
+}
 
 bool Broadcast::check(const char* const* names, Status& status) const {
   Index count = 1;

@@ -10,8 +10,8 @@ namespace lanewise::detail {
 // op does not use holds a default View.
 enum Slot : uint8_t { kOut, kLeft, kRight, kThird, kSlotCount };
 
-// The output, and then the inputs of a fused program.
-constexpr int kFusedSlots = 9;
+// The first output of a fused program, its inputs, and then its other outputs.
+constexpr int kFusedSlots = kIsCompact ? 9 : 17;
 
 template <int kTensors>
 using ViewsOf = View[kTensors];
@@ -93,11 +93,17 @@ enum class Visit : uint8_t {
   every,      // Every element, in the order that suits memory.
   row_major,  // Every element, in the order of their indices.
   numbered,   // As `every`, and the strides of kThird count row-major positions. Not if compact.
+  reducing,   // As `every`, for a program whose output is stretched where it reduces.
 };
 
-// Lines up the tensors, whose inputs broadcast to `whole`. A reduction passes a 0-dim output.
+// Lines up the tensors, whose inputs broadcast to `whole`. allclose and its kin pass a 0-dim
+// output.
 template <int kTensors>
 [[nodiscard]] bool make_space(const ViewsOf<kTensors>& views, const Broadcast& whole, Visit visit,
                               IterationSpaceOf<kTensors>& space, Status& status);
+
+// Moves the dimensions along which the output is stretched inside the others, or else outside them.
+// Returns how many values each element of the output has.
+Index group_reduced_dimensions(FusedSpace& space, bool inside);
 
 }  // namespace lanewise::detail

@@ -85,8 +85,7 @@ class Search {
 
 }  // namespace
 
-template <int kTensors>
-bool output_overlaps_itself(const IterationSpaceOf<kTensors>& space) {
+bool output_overlaps_itself(const IterationSpace& space) {
   // Two equal addresses have an outermost dimension in which their indices differ. It can only be
   // one whose stride does not clear all the dimensions inside it.
   Index inner_reach = 0;
@@ -108,20 +107,21 @@ bool output_overlaps_itself(const IterationSpaceOf<kTensors>& space) {
 
 template <int kTensors>
 bool partly_overlaps_output(const IterationSpaceOf<kTensors>& space, const ViewsOf<kTensors>& views,
-                            int input) {
-  const View& out = views[kOut];
+                            int input, int output) {
+  if (kTensors == kSlotCount) output = kOut;
+  const View& out = views[output];
   const View& in = views[input];
-  if (!address_range_of(space, out, kOut).meets(address_range_of(space, in, input))) return false;
+  if (!address_range_of(space, out, output).meets(address_range_of(space, in, input))) return false;
 
   bool identical = in.data == out.data && size_of(in.dtype) == size_of(out.dtype);
   for (int d = 0; d < space.rank; ++d) {
-    identical &= space.dims[d].stride[input] == space.dims[d].stride[kOut];
+    identical &= space.dims[d].stride[input] == space.dims[d].stride[output];
   }
   if (identical) return false;
 
   Search search;
   for (int d = 0; d < space.rank; ++d) {
-    search.add(space.dims[d].stride[kOut], 0, space.dims[d].size - 1);
+    search.add(space.dims[d].stride[output], 0, space.dims[d].size - 1);
     search.add(-space.dims[d].stride[input], 0, space.dims[d].size - 1);
   }
   const auto gap = static_cast<Index>(reinterpret_cast<uintptr_t>(in.data) -
@@ -129,9 +129,7 @@ bool partly_overlaps_output(const IterationSpaceOf<kTensors>& space, const Views
   return search.may_reach(gap - size_of(out.dtype) + 1, gap + size_of(in.dtype) - 1);
 }
 
-template bool output_overlaps_itself(const IterationSpace&);
-template bool output_overlaps_itself(const FusedSpace&);
-template bool partly_overlaps_output(const IterationSpace&, const Views&, int);
-template bool partly_overlaps_output(const FusedSpace&, const FusedViews&, int);
+template bool partly_overlaps_output(const IterationSpace&, const Views&, int, int);
+template bool partly_overlaps_output(const FusedSpace&, const FusedViews&, int, int);
 
 }  // namespace lanewise::detail

@@ -9,13 +9,13 @@ namespace lanewise::detail {
 // strides that take more than a fixed number count as overlapping.
 
 // Whether two elements of the output lie at one address.
-template <int kTensors>
-bool output_overlaps_itself(const IterationSpaceOf<kTensors>& space);
+bool output_overlaps_itself(const IterationSpace& space);
 
-// Whether the input shares a byte with the output, without being the output element for element.
+// Whether a tensor shares a byte with an output, without being that element for element. The output
+// of an op is always in kOut.
 template <int kTensors>
 bool partly_overlaps_output(const IterationSpaceOf<kTensors>& space, const ViewsOf<kTensors>& views,
-                            int input);
+                            int input, int output);
 
 // The addresses from a tensor's lowest byte to just past its highest.
 struct AddressRange {

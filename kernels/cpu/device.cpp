@@ -1,45 +1,9 @@
 #include "kernels/cpu/device.h"
 
-#include <algorithm>
-#include <atomic>
-
-#include "kernels/cpu/executor.h"
-#include "kernels/functors/norm.h"
+#include "kernels/cpu/reduce.h"
 
 namespace lanewise::detail {
 namespace {
-
-constexpr auto kRelaxed = std::memory_order_relaxed;
-
-[[gnu::noinline]] void take_norm(const Schedule& schedule, const View* views,
-                                 const Arenas& arenas) {
-  const Tiling& tiling = schedule.tiling;
-  const Value distances = schedule.results[0];
-  const auto join_terms = schedule.table.scans->join_terms[distances.size() / sizeof(double)];
-  const double p = schedule.program.last().config.params.p;
-  const Index shares = std::clamp<Index>(tiling.count / tiling.grain, 1, kMaxShares);
-  NormTotal totals[kMaxShares];
-  arenas.in_parallel(shares, 1, [&](char* arena, Index begin, Index end) {
-    Index tile = start_of_share(begin, shares, tiling.count);
-    TileExecutor executor(schedule, tiling, views, arena, tile);
-    for (Index share = begin; share < end; ++share) {
-      NormTotal total = empty_total(p);
-      for (const Index last = start_of_share(share + 1, shares, tiling.count); tile < last;) {
-        executor.run_tile();
-        total =
-            join_terms(total, executor.place_of(distances).data, executor.count_of(distances), p);
-        if (++tile < tiling.count) executor.advance();
-      }
-      totals[share] = total;
-    }
-  });
-  const double result = with_norm(p, [&](auto norm) {
-    for (Index share = 1; share < shares; ++share) totals[0] = norm.join(totals[0], totals[share]);
-    return norm.finish(totals[0]);
-  });
-  run_cast(schedule.table, {const_cast<void*>(views[kOut].data), views[kOut].dtype},
-           {&result, DType::float64}, 1);
-}
 
 // Of a small call that stages nothing.
 bool run_only_loop(const Schedule& schedule, const View* views) {
@@ -59,42 +23,34 @@ bool run_only_loop(const Schedule& schedule, const View* views) {
   return true;
 }
 
-[[gnu::noinline]] Status execute_in(const Arenas& arenas, const Schedule& schedule,
-                                    const View* views, Sink sink) {
-  if (sink == Sink::norm) {
-    take_norm(schedule, views, arenas);
-    return {};
-  }
+[[gnu::noinline]] Status map_tiles(const Schedule& schedule, const View* views, Sink sink,
+                                   const Arenas& arenas) {
   const Tiling tiling = arenas.tiling_for(schedule);
   const bool streams =
       schedule.may_stream && sink == Sink::memory &&
       reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
-  const bool may_stop = sink == Sink::all_true && schedule.program.may_stop_early();
-  std::atomic<bool> all_true{true};
-  // By step. One index for all would need a compare-and-swap, which is a call to libgcc on aarch64.
-  std::atomic<bool> has_met_zero[kMaxSteps] = {};
+  ZeroDivisors divisors;
   arenas.in_parallel(tiling.count, tiling.grain, [&](char* arena, Index tile, Index end) {
-    TileExecutor executor(schedule, tiling, views, arena, tile, streams);
-    while (!may_stop || all_true.load(kRelaxed)) {
-      // Every tile still runs, so the step that is named does not depend on the threads.
-      if (const int step = executor.run_tile(); step != TileExecutor::kNoZero) {
-        has_met_zero[step].store(true, kRelaxed);
-      } else if (const Value bools = schedule.results[0];
-                 sink == Sink::all_true &&
-                 !schedule.table.scans->all_true(executor.place_of(bools).data,
-                                                 executor.count_of(bools))) {
-        all_true.store(false, kRelaxed);
-      }
+    for (TileExecutor executor(schedule, tiling, views, arena, tile, streams);;
+         executor.advance()) {
+      divisors.run_tile(executor);
       if (++tile == end) break;
-      executor.advance();
     }
     if (streams) schedule.table.copy_kernels->fence();
   });
-  for (int step = 0; step < schedule.program.count; ++step) {
-    if (has_met_zero[step].load(kRelaxed)) return refuse_zero_divisor(schedule.program, step);
-  }
-  if (sink == Sink::all_true) store(const_cast<void*>(views[kOut].data), all_true.load(kRelaxed));
-  return {};
+  return divisors.status(schedule.program);
+}
+
+Status execute_in(const Arenas& arenas, const Schedule& schedule, const View* views, Sink sink) {
+  return reduces(sink) ? reduce(schedule, views, arenas) : map_tiles(schedule, views, sink, arenas);
+}
+
+template <int kSteps>
+[[gnu::noinline]] Status run_steps(const KernelTable& table, const ParsedProgram& program,
+                                   const FusedViews& views, Sink sink, const FusedSpace& space,
+                                   const Arenas& arenas) {
+  const SizedSchedule<kFusedSlots, kSteps> schedule(table, program, views, sink, space);
+  return execute_in(arenas, schedule, views, sink);
 }
 
 }  // namespace
@@ -117,7 +73,8 @@ Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sin
 
 Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sink sink,
                       FusedSpace& space) const {
-  return execute({table_, program, views, sink, space}, views, sink);
+  const auto run = program.count <= kFewSteps ? run_steps<kFewSteps> : run_steps<kMaxSteps>;
+  return run(table_, program, views, sink, space, {context_, scratch_});
 }
 
 bool run_loop(const KernelTable& table, int row, const Params* params, DType dtype, Access access,

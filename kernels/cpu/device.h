@@ -18,7 +18,8 @@ class CpuDevice final : public Device {
   CpuDevice(const KernelTable& table, const Context& context, const Memory* scratch = nullptr)
       : Device(true), table_(table), context_(context), scratch_(scratch) {}
 
-  // Each makes a schedule and executes it. Sink::all_true stops soon after a false result.
+  // Each makes a schedule and executes it. allclose, equal, and any and all of a whole tensor
+  // stop soon after the value that decides them.
   Status run(const ParsedProgram& program, const Views& views, Sink sink,
              IterationSpace& space) const override;
   Status run(const ParsedProgram& program, const FusedViews& views, Sink sink,

@@ -15,9 +15,9 @@ class Emitter {
   };
 
   explicit Emitter(Schedule& schedule)
-      : s_(schedule), tile_(extent_of(s_.space.width > 1, s_.space.height() > 1)) {}
+      : s_(schedule), tile_(extent_along(s_.space.width > 1, s_.space.height() > 1)) {}
 
-  Extent extent_of(bool along_cols, bool along_rows) const {
+  Extent extent_along(bool along_cols, bool along_rows) const {
     if (s_.space.flat) return along_cols || along_rows ? kWhole : kSingle;
     return static_cast<Extent>((along_cols ? kAlongCols : 0) | (along_rows ? kAlongRows : 0));
   }
@@ -28,7 +28,7 @@ class Emitter {
     const TileSpace& space = s_.space;
     bool along_cols = space.dims[0].stride[slot] != 0;
     for (int d = 1; d < space.span; ++d) along_cols |= space.dims[d].stride[slot] != 0;
-    const Extent extent = extent_of(along_cols, space.dims[space.span].stride[slot] != 0);
+    const Extent extent = extent_along(along_cols, space.dims[space.span].stride[slot] != 0);
     if ((extent & kAlongCols) != 0) s_.widest = larger(s_.widest, size_of(dtype));
     return {Value::tensor, slot, extent, size_of(dtype)};
   }
@@ -93,13 +93,15 @@ class Emitter {
     if (x.home() == Value::single) singles_.taken &= ~set_of(x.index());
   }
 
+ protected:
+  Schedule& s_;
+
  private:
   struct Pool {
     Set taken = 0;
     int count = 0;
   };
 
-  Schedule& s_;
   Extent tile_;
   Pool buffers_, singles_;
   Set busy_ = 0;

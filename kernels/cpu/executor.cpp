@@ -22,38 +22,54 @@ TileExecutor::TileExecutor(const Schedule& schedule, const Tiling& tiling, const
       cells_(arena),
       buffers_(arena + schedule.cell_count * RegisterBlock::kBlockBytes),
       streams_(streams) {
-  for (int slot = 0; slot <= s_.program.input_count; ++slot) {
+  for (int slot = 0; slot < s_.program.slot_count(); ++slot) {
     origins_[slot] = static_cast<char*>(const_cast<void*>(views[slot].data));
     tensors_[slot] = {nullptr, space_.dims[0].stride[slot], space_.dims[space_.span].stride[slot]};
     staged_[slot].cols = 0;
   }
   for (int d = space_.span + 1; d < space_.rank; ++d) index_[d] = 0;
-  if (tile == 0) return;
   const auto take = [&tile](Index size, Index piece) {
     const Index pieces = (size + piece - 1) / piece;
     return std::exchange(tile, tile / pieces) % pieces * piece;
   };
-  col_ = take(space_.width, tiling.cols);
-  row_ = take(space_.height(), tiling.rows);
-  for (int d = space_.span + 1; d < space_.rank; ++d) move(d, take(space_.dims[d].size, 1));
+  for (const uint8_t* d = space_.order; tile != 0; ++d) {
+    if (*d == 0) col_ = take(space_.width, tiling.cols);
+    if (*d == space_.span) row_ = take(space_.height(), tiling.rows);
+    if (*d > space_.span) move(*d, take(space_.dims[*d].size, 1));
+  }
+  locate_tile();
 }
 
 void TileExecutor::move(int d, Index by) {
   index_[d] += by;
-  for (int slot = 0; slot <= s_.program.input_count; ++slot)
+  for (int slot = 0; slot < s_.program.slot_count(); ++slot)
     origins_[slot] += by * space_.dims[d].stride[slot];
 }
 
+// Returns false if it had to start that dimension again.
+inline bool TileExecutor::advance_along(int d) {
+  if (d > space_.span) {
+    move(d, index_[d] + 1 < space_.dims[d].size ? 1 : -index_[d]);
+    return index_[d] != 0;
+  }
+  Index& at = d == 0 ? col_ : row_;
+  at += d == 0 ? tiling_.cols : tiling_.rows;
+  if (at >= (d == 0 ? space_.width : space_.height())) at = 0;
+  return at != 0;
+}
+
 void TileExecutor::advance() {
-  col_ += tiling_.cols;
-  if (col_ < space_.width) return;
-  col_ = 0;
-  row_ += tiling_.rows;
-  if (row_ < space_.height()) return;
-  row_ = 0;
-  int d = space_.span + 1;
-  for (; index_[d] + 1 == space_.dims[d].size; ++d) move(d, -index_[d]);
-  move(d, 1);
+  for (const uint8_t* d = space_.order; !advance_along(*d);) ++d;
+  locate_tile();
+}
+
+void TileExecutor::locate_tile() {
+  cols_ = smaller(tiling_.cols, space_.width - col_);
+  rows_ = smaller(tiling_.rows, space_.height() - row_);
+  for (int slot = 0, count = s_.program.slot_count(); slot < count; ++slot) {
+    Place& place = tensors_[slot];
+    place.data = origins_[slot] + col_ * place.stride + row_ * place.step;
+  }
 }
 
 Index TileExecutor::position() const {
@@ -139,7 +155,7 @@ const Instruction* TileExecutor::run_register_block(const Instruction* first, un
   const Instruction* last = first;
   while (last->kind != Instruction::register_block) ++last;
   const Extent extent = last->to.extent();
-  MicroOp micro_ops[kMaxMicroOps];
+  MicroOp micro_ops[kMaxBlockSteps * kMicroOpsPerStep];
   RegisterBlock block{micro_ops, 0, extent == kAlongRows ? rows_ : cols_,
                       extent == kWhole ? rows_ : 1};
   bool is_one_row = true;
@@ -161,12 +177,6 @@ const Instruction* TileExecutor::run_register_block(const Instruction* first, un
 }
 
 int TileExecutor::run_tile() {
-  cols_ = smaller(tiling_.cols, space_.width - col_);
-  rows_ = smaller(tiling_.rows, space_.height() - row_);
-  for (int slot = 0; slot <= s_.program.input_count; ++slot) {
-    Place& place = tensors_[slot];
-    place.data = origins_[slot] + col_ * place.stride + row_ * place.step;
-  }
   const unsigned moved = moved_inputs();
   const Instruction* end = s_.instructions + s_.instruction_count;
   for (const Instruction* at = s_.instructions; at < end; ++at) {

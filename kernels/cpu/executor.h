@@ -1,6 +1,8 @@
 // Runs a schedule's instructions on each tile of one thread's share. See Note [Staging].
 #pragma once
 
+#include <atomic>
+
 #include "kernels/cpu/threads.h"
 #include "kernels/cpu/tiling.h"
 
@@ -20,13 +22,9 @@ class TileExecutor {
   // There must be another tile.
   void advance();
 
-  // These describe the tile that has just run.
+  // These describe the current tile.
   Index cols() const { return cols_; }
   Index rows() const { return rows_; }
-  Index count_of(Value x) const {
-    return ((x.extent() & kAlongCols) != 0 ? cols_ : 1) *
-           ((x.extent() & kAlongRows) != 0 ? rows_ : 1);
-  }
   Place place_of(Value x) const;
 
   // The number of its first element, in the order of the schedule's dimensions.
@@ -40,6 +38,8 @@ class TileExecutor {
   };
 
   void move(int d, Index by);
+  bool advance_along(int d);
+  void locate_tile();
   unsigned moved_inputs();
   Rows rows_of(const Instruction& instruction) const;
   void copy(const Instruction& instruction, Place to, Place from, int d, Index width) const;
@@ -72,6 +72,34 @@ LANEWISE_ALWAYS_INLINE Place TileExecutor::place_of(Value x) const {
   return {data, x.size(), x.extent() == kWhole ? cols_ * x.size() : 0};
 }
 
+// The steps that met a zero divisor, on any thread. Every tile still runs, so the step that is
+// named does not depend on the threads.
+class ZeroDivisors {
+ public:
+  // Returns whether the tile ran to its end.
+  bool run_tile(TileExecutor& executor) {
+    const int step = executor.run_tile();
+    if (step == TileExecutor::kNoZero) return true;
+    by_step_[step].store(true, std::memory_order_relaxed);
+    any_.store(true, std::memory_order_relaxed);
+    return false;
+  }
+
+  bool has_met_zero() const { return any_.load(std::memory_order_relaxed); }
+
+  Status status(const ParsedProgram& program) const {
+    if (!has_met_zero()) return {};
+    int step = 0;
+    while (!by_step_[step].load(std::memory_order_relaxed)) ++step;
+    return refuse_zero_divisor(program, step);
+  }
+
+ private:
+  // One index for all would need a compare-and-swap, which is a call to libgcc on aarch64.
+  std::atomic<bool> by_step_[kMaxSteps] = {};
+  std::atomic<bool> any_{false};
+};
+
 // The memory in which a call's threads stage their tiles.
 class Arenas {
  public:
@@ -84,8 +112,9 @@ class Arenas {
   template <Index kStackBytes = kStackArenaBytes>
   Tiling tiling_for(const Schedule& schedule) const {
     if (count_ == 0 && kStackBytes != kStackArenaBytes) return size_tiles(schedule, kStackBytes);
-    return count_ == 0 || schedule.tiling.count == 1 ? schedule.tiling
-                                                     : size_tiles(schedule, kLentArenaBytes);
+    return count_ == 0 || schedule.tiling.count == 1
+               ? schedule.tiling
+               : size_tiles(schedule, kLentArenaBytes, count_);
   }
 
   // Calls `body` with an arena and each of some disjoint ranges that cover [0, count).

@@ -99,40 +99,31 @@ struct Spread {
   Index count, available;
 };
 
-// One move of a register block, which takes a few vectors at a time through several steps of a
-// fused program.
-struct MicroOp {
-  enum Kind : uint8_t {
-    load,
-    add,
-    multiply,
-    subtract,
-    subtract_from,
-    divide,
-    divide_into,
-    by_constant,  // Added to one of the above, if its operand has one value for each row.
-    square = 2 * by_constant,  // This and the next two have no operand.
-    reciprocal,
-    negate,
-    store,
-    stream,  // A store past the cache, where the address allows it.
-  };
+struct ReductionParams;
+struct RegisterBlock;
 
-  char* data;
-  Index step;   // Bytes from one row to the next.
-  Index moves;  // All ones if the address follows the column, and otherwise 0.
-  int kind;
+// The loops of one reduction of one dtype. Totals and values are contiguous along a row, and the
+// totals are `out` unless it says otherwise. A step of 0 gives every row the same totals.
+struct ReductionLoops {
+  using Loop = void (*)(const Rows&, const ReductionParams&);
+
+  int total_size;
+  Loop start;   // Sets one row of totals.
+  Loop across;  // Adds each row of values to one total.
+  Loop down;    // Adds each value to the total of its column.
+  Loop join;    // Joins each row of totals in `left` to the one row of `out`.
+  Loop finish;  // Writes the results of one row of totals in `left`.
 };
 
-struct RegisterBlock {
-  static constexpr Index kBlockBytes = 1024;  // The most that it takes at a time.
-
-  const MicroOp* micro_ops;
-  int count;
-  Index cols, rows;
+struct ReductionTable {
+  ReductionLoops greatest[4];      // For elements of 1, 2, 4 and 8 bytes.
+  ReductionLoops integer_sums[2];  // For bool and int64.
+  ReductionLoops float_sums[2];    // For float32 and float64, as the next is.
+  ReductionLoops norms[2];
 };
 
-struct NormTotal;
+// For float32 and float64.
+using RegisterBlockLoops = std::array<void (*)(const RegisterBlock&), 2>;
 
 // Of some floats' size_bits. `least` leaves out zeros, unless there is nothing else.
 struct SizeBitsRange {
@@ -140,13 +131,9 @@ struct SizeBitsRange {
   bool has_zero;
 };
 
-// Loops over a contiguous row that are no op of the table.
+// The loops that are no op of the table. Each function takes one contiguous row.
 struct Scans {
-  bool (*all_true)(const char* bools, Index count);
   Index (*count_true)(const char* bools, Index count);
-
-  // For float32 and float64: joins the terms of a p-norm to the total so far.
-  NormTotal (*join_terms[2])(NormTotal total, const char* distances, Index count, double p);
 
   // For floats of 2, 4 and 8 bytes.
   SizeBitsRange (*size_bits_range[3])(const char* floats, Index count);
@@ -154,10 +141,11 @@ struct Scans {
   // For elements of 1, 2, 4 and 8 bytes. Returns how many it took.
   Index (*spread[4])(const Spread&);
 
-  // For fused programs: register blocks of float32 and float64, and a look at integers of
-  // 1, 2, 4 and 8 bytes.
-  void (*register_blocks[2])(const RegisterBlock&);
+  // For integers of the same sizes.
   bool (*has_zero[4])(const char* integers, Index count);
+
+  const ReductionTable* reductions;
+  const RegisterBlockLoops* register_blocks;
 };
 
 struct KernelTable {
@@ -191,5 +179,7 @@ struct KernelTable {
   extern const ConvertTable kConverters;                                 \
   extern const CopyKernels kCopyKernels;                                 \
   extern const Scans kScans;                                             \
+  extern const ReductionTable kReductions;                               \
+  extern const RegisterBlockLoops kRegisterBlocks;                       \
   extern const CompareKernelTable kCompareKernels;                       \
   }

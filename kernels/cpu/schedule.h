@@ -13,6 +13,7 @@
 #pragma once
 
 #include "kernels/cpu/kernel_table.h"
+#include "kernels/cpu/micro_op.h"
 #include "kernels/device.h"
 
 namespace lanewise::detail {
@@ -33,18 +34,18 @@ class Value {
 
   Value() = default;
   Value(Home home, int index, Extent extent, int size)
-      : bits_(home | extent << 3 | size << 5 | index << 10) {}
+      : bits_(home | extent << 3 | __builtin_ctz(size) << 5 | index << 8) {}
 
   Home home() const { return static_cast<Home>(bits_ & 7); }
   Extent extent() const { return static_cast<Extent>(bits_ >> 3 & 3); }
-  int size() const { return static_cast<int>(bits_ >> 5 & 31); }  // Of an element.
-  int index() const { return static_cast<int>(bits_ >> 10); }
+  int size() const { return 1 << (bits_ >> 5 & 7); }  // Of an element.
+  int index() const { return static_cast<int>(bits_ >> 8); }
 
  private:
   uint16_t bits_;
 };
 
-static_assert(kMaxNumbers <= 64);  // For the index.
+static_assert(kMaxSteps * kMaxOperands <= 256);  // For the index.
 
 struct Instruction {
   enum Kind : uint8_t {
@@ -77,9 +78,13 @@ struct Instruction {
   int8_t guard;
 };
 
-// The dimensions of a call, in the order in which its tiles are walked.
+// The dimensions of a call, as its tiles take them.
 struct TileSpace {
   Index height() const { return dims[span].size; }
+
+  // For a call that reduces.
+  bool is_reduced(int d) const { return dims[d].stride[kOut] == 0; }
+  bool keeps_any() const { return !is_reduced(order[rank - span]); }
 
   Index count;
   Index width;  // Elements in the dimensions that the columns cover.
@@ -87,6 +92,9 @@ struct TileSpace {
   int rank;     // More than `span`.
   bool flat;
   bool transposes;  // Whether some input lies along the rows.
+  // How the tiles are walked, innermost first: 0 for the columns, and each dimension from `span`
+  // on.
+  uint8_t order[kMaxRank];
   DimOf<kFusedSlots> dims[kMaxRank];
 };
 
@@ -95,16 +103,34 @@ struct Tiling {
   Index count;
   Index grain;  // Tiles that are worth a thread.
   Index pitch;  // Bytes from one buffer to the next.
+
+  // For a reduction: the tiles of a block, and the most outputs. See Note [The order of a
+  // reduction].
+  Index block = 1, totals = 1;
+  Index total_bytes = 0;  // Set aside for those.
 };
 
-// Buffers, or single values, in use at one time: gathered inputs, cached ones, results that wait
-// when a register block begins, those within it, and what one step stages.
+// Buffers, or single values, in use at one time: gathered inputs and cached ones, results that wait
+// when a register block begins, those within it, and what one step stages. A block may also take
+// those that the first two leave.
 constexpr int kMaxCached = 8;
-constexpr int kMaxBuffers = kMaxInputs + kMaxCached + (kMaxHeld + 1) + (kMaxHeld + 2) + 5;
-constexpr int kMaxMicroOps = 3 * kMaxSteps;
+constexpr int kMaxBuffers = kMaxInputs + (kMaxHeld + 1) + (kMaxHeld + 2) + 5;
 
-// A thread's arena holds the cells and then the buffers. Unless the host lends scratch memory, it
-// is on the stack.
+// In a register block, a step stores the running value, loads, computes in three micro-ops, rounds
+// and stores twice. It has no more other instructions than that.
+constexpr int kMicroOpsPerStep = 8;
+constexpr int kMaxBlockSteps = 14;
+
+// Elsewhere a step converts each operand twice and repeats two, computes, and converts its result.
+// Each input is gathered once, each output scattered, and that of an op converted again.
+constexpr int instructions_for(int steps, int tensors) {
+  return steps * (2 * kMaxOperands + 4) + tensors + 1;
+}
+
+// A thread's arena holds the totals of a reduction with several outputs, the cells and then the
+// buffers. Unless the host lends scratch memory, it is on the stack.
+constexpr Index kLeastTotalBytes = 3072;
+constexpr Index kMostTotalBytes = 8192;
 constexpr Index kStackArenaBytes = Index{28} * 1024;
 constexpr Index kLentArenaBytes = kScratchBytesPerThread - 64;  // Once it is aligned.
 
@@ -116,6 +142,7 @@ struct Schedule {
   Sink sink;
   Instruction* instructions;
   uint64_t* numbers;  // Converted.
+  int instruction_capacity;
   int instruction_count = 0;
   int buffer_count = 0;
   int cell_count = 0;
@@ -126,24 +153,31 @@ struct Schedule {
   bool may_stream =
       false;         // Whether the output is so large that it would push itself out of the cache.
   Value results[2];  // What a reduction takes: the last step's result, or for a tally its operands.
+  const ReductionLoops* reduction_loops = nullptr;
+  ReductionParams reduction;
   TileSpace space;
   Tiling tiling;  // For an arena on the stack.
 
  protected:
   Schedule(const KernelTable& kernels, const ParsedProgram& steps, Sink to, Instruction* code,
-           uint64_t* constants)
-      : table(kernels), program(steps), sink(to), instructions(code), numbers(constants) {}
+           int capacity, uint64_t* constants)
+      : table(kernels),
+        program(steps),
+        sink(to),
+        instructions(code),
+        numbers(constants),
+        instruction_capacity(capacity) {}
 
   // The dimensions are in place.
   void make(const View* views);
 };
 
 // It keeps references to the table and to what the program refers to, and reads no view's data.
-template <int kTensors>
-struct ScheduleOf : Schedule {
-  ScheduleOf(const KernelTable& kernels, const ParsedProgram& steps, const ViewsOf<kTensors>& views,
-             Sink to, const IterationSpaceOf<kTensors>& given)
-      : Schedule(kernels, steps, to, code_, constants_) {
+template <int kTensors, int kSteps>
+struct SizedSchedule : Schedule {
+  SizedSchedule(const KernelTable& kernels, const ParsedProgram& steps,
+                const ViewsOf<kTensors>& views, Sink to, const IterationSpaceOf<kTensors>& given)
+      : Schedule(kernels, steps, to, code_, instructions_for(kSteps, kTensors), constants_) {
     space.count = given.count;
     space.rank = given.rank;
     for (int d = 0; d < given.rank; ++d) {
@@ -155,12 +189,13 @@ struct ScheduleOf : Schedule {
   }
 
  private:
-  static constexpr int kSteps = kTensors == kSlotCount ? 1 : kMaxSteps;
+  Instruction code_[instructions_for(kSteps, kTensors)];
+  uint64_t constants_[kSteps * kMaxOperands];  // The numbers, and then a factor for each step.
+};
 
-  // A step converts each operand twice and repeats two, computes, and converts its result. Each
-  // input is gathered once, and the output converted again and scattered.
-  Instruction code_[kSteps * (2 * kMaxOperands + 4) + kTensors + 1];
-  uint64_t constants_[kSteps * (kMaxOperands - 1)];
+template <int kTensors>
+struct ScheduleOf : SizedSchedule<kTensors, kTensors == kSlotCount ? 1 : kMaxSteps> {
+  using ScheduleOf::SizedSchedule::SizedSchedule;
 };
 
 }  // namespace lanewise::detail

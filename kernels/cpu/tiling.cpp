@@ -19,19 +19,21 @@ constexpr Index kLargeTileBytes = Index{32} * 1024;
 // A flat tile's columns span dimensions up to this many elements, and every tile has room for them.
 constexpr Index kMaxSpanWidth = 64;
 
-// It keeps the buffers' first lines in different cache sets. Where room is short it is one line.
+// It keeps the buffers' first lines in different cache sets. Where room is short it is one line, or
+// none.
 constexpr Index kPadding = 192;
-constexpr Index kLeastPadding = 64;
+constexpr Index kLeastBuffer = kMaxSpanWidth * kSizeOf<double>;
 
-static_assert((kMaxHeld + 1) * RegisterBlock::kBlockBytes +
-                  kMaxBuffers * (kMaxSpanWidth * kSizeOf<double> + kLeastPadding) <=
+static_assert(kLeastTotalBytes + (kMaxHeld + 1) * RegisterBlock::kBlockBytes +
+                  kMaxBuffers * kLeastBuffer <=
               kStackArenaBytes);
 
 Index divide_up(Index a, Index b) { return a <= b ? 1 : (a + b - 1) / b; }
 
 // A loop pays for each row, and runs its end in scalar code. A flat tile pays to gather each input
 // that is neither dense nor the same in every row, but only once for all steps.
-bool prefers_flat(const ParsedProgram& program, const View* views, const TileSpace& space) {
+bool prefers_flat(const ParsedProgram& program, const View* views, Sink sink,
+                  const TileSpace& space) {
   if (space.rank < 2) return false;
   Index narrowest = kSizeOf<double>;
   for (int index = 0; index < program.count; ++index) {
@@ -45,7 +47,7 @@ bool prefers_flat(const ParsedProgram& program, const View* views, const TileSpa
       space.dims[0].size * space.dims[1].size <= kMaxSpanWidth)
     return true;
   if (bytes >= 512) return false;
-  for (int slot = 0; slot <= program.input_count; ++slot) {
+  for (int slot = reduces(sink) ? 1 : 0; slot < program.slot_count(); ++slot) {
     if (space.dims[1].stride[slot] != 0 && !is_dense(space, 2, slot, size_of(views[slot].dtype)))
       return bytes < (program.count > 1 ? 384 : 128) && bytes % vector != 0;
   }
@@ -64,67 +66,104 @@ int transposed_dimension(int input_count, const TileSpace& space) {
   return closest;
 }
 
+// The tiles of a block have to follow each other.
+void choose_order(Sink sink, TileSpace& space) {
+  uint8_t* next = space.order;
+  for (const bool is_inner : {true, false}) {
+    for (int d = 0; d < space.rank; d = d == 0 ? space.span : d + 1) {
+      if ((sink != Sink::reduced || space.is_reduced(d)) == is_inner) *next++ = d;
+    }
+  }
+}
+
 }  // namespace
 
-void arrange_dimensions(const ParsedProgram& program, const View* views, TileSpace& space) {
+void arrange_dimensions(const ParsedProgram& program, const View* views, Sink sink,
+                        TileSpace& space) {
   auto* dims = space.dims;
-  space.flat = prefers_flat(program, views, space);
+  space.flat = prefers_flat(program, views, sink, space);
   // That dimension becomes the rows, so that each cache line of the input is read once.
   int rows = space.flat ? 0 : transposed_dimension(program.input_count, space);
   space.transposes = rows > 0;
   while (space.rank < 2) dims[space.rank++] = {1, {}};
   space.span = 1;
   space.width = dims[0].size;
-  while (space.flat && space.span + 1 < space.rank && space.width * space.height() <= kMaxSpanWidth)
+  // The columns of a reduction span only reduced dimensions.
+  while (space.flat && space.span + 1 < space.rank &&
+         space.width * space.height() <= kMaxSpanWidth &&
+         (sink != Sink::reduced || (space.is_reduced(0) && space.is_reduced(space.span))))
     space.width *= dims[space.span++].size;
 
   // Each step has a cost for each tile, so a small plane gives way to a larger one.
   rows = larger(rows, space.span);
-  for (int d = space.span + 1;
-       program.count > 1 && d < space.rank && space.width * dims[rows].size < 128; ++d) {
+  const bool has_steps = program.count > 1 || sink == Sink::reduced;
+  for (int d = space.span + 1; has_steps && d < space.rank && space.width * dims[rows].size < 128;
+       ++d) {
     if (dims[d].size > dims[rows].size) rows = d;
   }
   if (rows > space.span) std::rotate(dims + space.span, dims + rows, dims + rows + 1);
+  choose_order(sink, space);
 }
 
-Tiling size_tiles(const Schedule& schedule, Index arena_bytes) {
+Tiling size_tiles(const Schedule& schedule, Index arena_bytes, Index threads) {
   const TileSpace& space = schedule.space;
   const int shift = __builtin_ctz(schedule.widest);
   Index bytes = kLargeTileBytes;
   if (schedule.sink == Sink::norm) {
-    // The order of its sum depends on the tiles, so they do not depend on the host.
     bytes = kNormTileBytes;
-    arena_bytes = kStackArenaBytes;
   } else if (schedule.busy_bytes > 0 && !space.transposes && space.count > kFewestElements) {
     bytes = smaller(larger(kWorkingBytes / larger(schedule.busy_bytes, 2 * schedule.widest_busy),
                            kFewestElements)
                         << shift,
                     bytes);
   }
-  const Index room = arena_bytes - schedule.cell_count * RegisterBlock::kBlockBytes;
+  const bool has_totals = schedule.sink == Sink::reduced && space.keeps_any();
+  const Index total_bytes = !has_totals                      ? 0
+                            : arena_bytes > kStackArenaBytes ? kMostTotalBytes
+                                                             : kLeastTotalBytes;
+  const Index room = arena_bytes - total_bytes - schedule.cell_count * RegisterBlock::kBlockBytes;
   Index padding = kPadding;
   if ((bytes + padding) * schedule.buffer_count > room) {
-    if (room / schedule.buffer_count < 1024) padding = kLeastPadding;
-    bytes = smaller(bytes, room / schedule.buffer_count - padding);
+    const Index each = room / schedule.buffer_count;
+    if (each < 1024) padding = each < kLeastBuffer + 64 ? 0 : 64;
+    bytes = smaller(bytes, each - padding);
   }
   const Index capacity = bytes >> shift & (bytes >> shift >= 512 ? ~Index{255} : ~Index{63});
 
+  // Each output in a tile needs a total.
+  const Index most_totals = has_totals ? total_bytes / schedule.reduction_loops->total_size : 0;
+  const bool keeps_cols = has_totals && !space.is_reduced(0);
+  const bool keeps_rows = has_totals && !space.is_reduced(space.span);
   const Index height = space.height();
   Tiling tiling{space.width, height, 1, 1, (capacity << shift) + padding};
-  if (space.width * height > capacity) {
+  if (space.width * height > capacity || has_totals) {
     // A transposed tile covers whole cache lines in both directions, and whole rows if they are
     // short. Columns come in whole vectors, so that only the last tile of a row has a tail.
     const Index wanted_rows = !space.transposes ? 1 : space.width << shift <= 2048 ? 16 : 64;
     const Index most_cols = larger<Index>(capacity / smaller(wanted_rows, height) & ~Index{63}, 64);
     tiling.cols = smaller(space.width, most_cols);
+    if (keeps_cols) {
+      // Long pieces of rows are quicker to read, but each thread needs a block of its own.
+      const bool is_shared = !keeps_rows && space.count > kGrain;
+      const Index own = divide_up(space.width, 64 * (is_shared ? threads : 1)) * 64;
+      tiling.cols = std::min({tiling.cols, most_totals, larger(own, kShortWidth)});
+    }
     Index rows = space.flat && tiling.cols < space.width ? 1 : capacity / tiling.cols;
     // What is staged once for all of a tile's rows had better serve many.
     if (schedule.busy_bytes == 0 && schedule.buffer_count > 0) rows = larger<Index>(rows, 16);
+    if (keeps_rows) rows = smaller(rows, most_totals / (keeps_cols ? tiling.cols : 1));
     if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
     tiling.rows = smaller(rows, height);
-    tiling.count = divide_up(space.width, tiling.cols) * divide_up(height, tiling.rows);
   }
-  for (int d = space.span + 1; d < space.rank; ++d) tiling.count *= space.dims[d].size;
+  for (int d = 0; d < space.rank; d = d == 0 ? space.span : d + 1) {
+    const Index pieces = d == 0            ? divide_up(space.width, tiling.cols)
+                         : d == space.span ? divide_up(height, tiling.rows)
+                                           : space.dims[d].size;
+    tiling.count *= pieces;
+    if (space.is_reduced(d)) tiling.block *= pieces;
+  }
+  tiling.total_bytes = total_bytes;
+  tiling.totals = (keeps_cols ? tiling.cols : 1) * (keeps_rows ? tiling.rows : 1);
   tiling.grain =
       space.count <= kGrain ? tiling.count : divide_up(kGrain, space.count / tiling.count);
   return tiling;

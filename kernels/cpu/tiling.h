@@ -8,8 +8,13 @@ namespace lanewise::detail {
 // In a tile of fewer, the cost of each instruction shows.
 constexpr Index kFewestElements = 512;
 
+// In a reduction that keeps more columns than this, each has one total, which takes its values in
+// turn. So the size of the tiles cannot change a sum.
+constexpr Index kShortWidth = 192;
+
 // Orders and pads the dimensions, and chooses whether tiles are flat.
-void arrange_dimensions(const ParsedProgram& program, const View* views, TileSpace& space);
+void arrange_dimensions(const ParsedProgram& program, const View* views, Sink sink,
+                        TileSpace& space);
 
 // Whether the first `count` dimensions of a tensor are one contiguous run.
 inline bool is_dense(const TileSpace& space, int count, int slot, Index size) {
@@ -19,6 +24,6 @@ inline bool is_dense(const TileSpace& space, int count, int slot, Index size) {
   return true;
 }
 
-Tiling size_tiles(const Schedule& schedule, Index arena_bytes);
+Tiling size_tiles(const Schedule& schedule, Index arena_bytes, Index threads = 1);
 
 }  // namespace lanewise::detail

@@ -1,5 +1,4 @@
 // Turns a program into the instructions of the fused kernel.
-#include "kernels/cuda/describe.h"
 #include "kernels/cuda/select.h"
 
 namespace lanewise::detail::gpu {
@@ -7,14 +6,12 @@ namespace {
 
 bool runs(const Step& step, Op op) { return step.config.row == static_cast<int>(op); }
 
-// The space of the output, and of one input in the slot kLeft.
-void narrow_to(int input, const FusedSpace& space, IterationSpace& narrow) {
+// The space of one tensor, in the slot kOut.
+void narrow_to(int slot, const FusedSpace& space, IterationSpace& narrow) {
   narrow.count = space.count;
   narrow.rank = space.rank;
-  for (int d = 0; d < space.rank; ++d) {
-    const auto& dim = space.dims[d];
-    narrow.dims[d] = {dim.size, {dim.stride[kOut], dim.stride[1 + input]}};
-  }
+  for (int d = 0; d < space.rank; ++d)
+    narrow.dims[d] = {space.dims[d].size, {space.dims[d].stride[slot]}};
 }
 
 class Assembler {
@@ -22,26 +19,24 @@ class Assembler {
   Assembler(const ParsedProgram& program, FusedLaunch& launch, const FusedViews& views)
       : program_(program), launch_(launch), views_(views) {}
 
-  void assemble(const FusedSpace& whole) {
-    for (int input = 0; input < program_.input_count; ++input) {
-      IterationSpace space;
-      narrow_to(input, whole, space);
-      if (input == 0) add_tensor(views_[kOut], space, kOut, launch_.out);
-      add_tensor(views_[1 + input], space, kLeft, launch_.in[input]);
-    }
+  void assemble(const FusedSpace& space) {
+    for (int slot = 0; slot < program_.slot_count(); ++slot) add_tensor(slot, space);
     for (int index = 0; index < program_.count; ++index)
       launch_.wide |= needs_wide_words(program_.steps[index]);
 
-    find_runs(launch_.out);
-    for (int input = 0; input < program_.input_count; ++input) find_runs(launch_.in[input]);
+    for (int slot = 0; slot < program_.slot_count(); ++slot) find_runs(launch_.tensors[slot]);
     for (int index = 0; index < program_.count; ++index) add_step(index);
     emit(kStop);
 
+    launch_.output_count = 1;
+    for (int output = 0; output < program_.ending.output_count(); ++output) {
+      const int holder = program_.steps[program_.ending.outputs[output]].holder;
+      const int place = holder < 0 ? 0 : launch_.output_count++;
+      launch_.output_slots[place] = program_.slot_of_output(output);
+      launch_.output_holders[place] = holder;
+    }
     launch_.reduces = kOpInfos[program_.last().config.row].reduces();
-    launch_.count = whole.count;
-    launch_.blocks =
-        smaller(pieces(launch_.count, kHolderBytes / word_size()),
-                kOpInfos[program_.last().config.row].reduces() ? kMostReducingBlocks : kMostBlocks);
+    launch_.take_positions(0, space.count);
   }
 
  private:
@@ -87,9 +82,13 @@ class Assembler {
     return bit_cast<double>(converted(right, path.via, DType::float64)) == 3 ? 3 : 0;
   }
 
-  void add_tensor(const View& view, const IterationSpace& space, Slot slot, FusedTensor& tensor) {
+  void add_tensor(int slot, const FusedSpace& whole) {
+    const View& view = views_[slot];
+    FusedTensor& tensor = launch_.tensors[slot];
+    IterationSpace space;
+    narrow_to(slot, whole, space);
     tensor.dtype = view.dtype;
-    describe(view, OffsetCalculator(space, slot, size_of(view.dtype)), tensor.elements);
+    describe(view, OffsetCalculator(space, kOut, size_of(view.dtype)), tensor.elements);
     launch_.wide |= !tensor.elements.calculator.is_narrow();
   }
 
@@ -176,9 +175,9 @@ class Assembler {
     const CastPath cast_path = step.config.cast_paths[slot];
     if (is_number(source)) return emit(kNumber + target, target, add_number(step, slot));
     if (source.kind == Source::input) {
-      const FusedTensor& in = launch_.in[source.index];
+      const FusedTensor& in = launch_.tensors[1 + source.index];
       const int by_runs = kReadRuns + kMaxOperands * static_cast<int>(in.dtype) + target;
-      emit(in.is_packed || in.repeats ? by_runs : kGather, target, source.index);
+      emit(in.is_packed || in.repeats ? by_runs : kGather, target, 1 + source.index);
     } else if (source.index + 1 != index) {
       emit(kRecall + target, target, program_.steps[source.index].holder);
     } else if (target != 0) {

@@ -36,15 +36,16 @@ class FusedThread {
     const auto count = static_cast<Word>(launch.count);
     const Word stride = static_cast<Word>(launch.blocks) * kChunk;
     unsigned round = 0;
-    for (Word start = block * kChunk; start < count; start += stride) {
+    for (Word start = static_cast<Word>(launch.first) + block * kChunk; start < count;
+         start += stride) {
       // See Note [The verdict].
-      char* const verdict = launch.out.elements.data;
+      char* const verdict = launch.tensors[kOut].elements.data;
       if (launch.reduces && round++ % kChunksPerLook == 0 && in_any_lane(is_refuted(verdict)))
         return;
       FusedThread self(launch, start, thread, shared);
       self.interpret();
       if (!launch.reduces) {
-        self.write_out();
+        self.write_outputs();
       } else if (in_any_lane(!self.are_all_true())) {
         return refute(verdict);
       }
@@ -99,9 +100,10 @@ class FusedThread {
     [[maybe_unused]] Register& first = registers_[0];
     if constexpr (kCode < kGather) {
       using E = Element<kCode / kMaxOperands>;
-      if constexpr (E::kFits) read_runs<E>(launch_.in[op.index], registers_[kCode % kMaxOperands]);
+      if constexpr (E::kFits)
+        read_runs<E>(launch_.tensors[op.index], registers_[kCode % kMaxOperands]);
     } else if constexpr (kCode == kGather) {
-      gather(launch_.in[op.index], op.target);
+      gather(launch_.tensors[op.index], op.target);
     } else if constexpr (kCode < kRecall) {
       LANEWISE_UNROLLED
       for (Word& word : registers_[kCode - kNumber])
@@ -265,14 +267,21 @@ class FusedThread {
     }
   }
 
+  LANEWISE_THREAD void write_outputs() {
+    LANEWISE_ROLLED
+    for (int output = 0; output < launch_.output_count; ++output) {
+      if (output > 0) recall(launch_.output_holders[output], registers_[0]);
+      write_out(launch_.tensors[launch_.output_slots[output]]);
+    }
+  }
+
   // It also rounds or wraps the last result.
-  LANEWISE_THREAD void write_out() {
-    const FusedTensor& out = launch_.out;
+  LANEWISE_THREAD void write_out(const FusedTensor& out) {
     const bool has_runs = is_whole_ && out.is_packed;
     jump_to<kRealDTypeCount>(static_cast<int>(out.dtype), [&](auto dtype) {
       using E = Element<decltype(dtype)::value>;
       if constexpr (E::kFits) {
-        if (has_runs) return write_runs<E>();
+        if (has_runs) return write_runs<E>(out);
         LANEWISE_UNROLLED
         for (Word& word : registers_[0]) word = bits_of(E::stored(word));
       }
@@ -289,10 +298,10 @@ class FusedThread {
   }
 
   template <class E>
-  LANEWISE_THREAD void write_runs() const {
+  LANEWISE_THREAD void write_runs(const FusedTensor& out) const {
     using T = typename E::T;
     char* runs[kRuns];
-    locate_runs(launch_.out, sizeof(T), runs);
+    locate_runs(out, sizeof(T), runs);
     LANEWISE_UNROLLED
     for (int r = 0; r < kRuns; ++r)
       write_run<T>(r, runs[r], [](Word word) { return E::stored(word); });

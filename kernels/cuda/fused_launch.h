@@ -6,8 +6,8 @@
 #pragma once
 
 #include "kernels/cuda/cases.h"
+#include "kernels/cuda/describe.h"
 #include "kernels/cuda/pack.h"
-#include "kernels/cuda/tensor.h"
 #include "kernels/program.h"
 
 namespace lanewise::detail::gpu {
@@ -42,7 +42,7 @@ enum Opcode : uint16_t {
 struct alignas(4) Instruction {
   uint16_t code;
   uint8_t target;  // A register.
-  uint8_t index;   // Of the input, number, path, holder or functor.
+  uint8_t index;   // Of the slot, number, path, holder or functor.
 };
 
 struct Cases {
@@ -78,16 +78,27 @@ struct FusedLaunch {
   static_assert(kMaxSteps * (kMaxOperands + 1) <= UINT8_MAX + 1);  // For an Instruction's index.
   static constexpr int kMostInstructions = kMaxSteps * (2 * kMaxOperands + 3);
 
+  // The positions from `begin`, at which a run starts, to `end`.
+  void take_positions(uint64_t begin, uint64_t end) {
+    first = begin;
+    count = end;
+    blocks = smaller(pieces(end - begin, kHolderBytes / (wide ? 8 : 4)),
+                     reduces ? kMostReducingBlocks : kMostBlocks);
+  }
+
   bool wide;  // Whether words and positions have 64 bits.
   bool reduces;
   unsigned blocks;
   unsigned shared_bytes;
-  uint64_t count;                           // Of elements.
+  uint64_t first, count;
+  uint8_t output_count;
+  uint8_t output_slots[kMaxOutputs];        // The last step's comes first.
+  uint8_t output_holders[kMaxOutputs];      // Of the others.
   Instruction code[kMostInstructions + 2];  // A thread reads one past kStop.
   CastSteps paths[kMaxSteps * (kMaxOperands + 1)];
   uint64_t numbers[kMaxSteps * kMaxOperands];
   AnyFunctor functors[kMaxSteps];
-  FusedTensor out, in[kMaxInputs];
+  FusedTensor tensors[kFusedSlots];
 };
 
 }  // namespace lanewise::detail::gpu

@@ -48,8 +48,8 @@ Status Queue::compare(const ComparePlan& plan, lanewise_report* report) const {
   return status;
 }
 
-Status Queue::run(const ParsedProgram& program, const FusedViews& views,
-                  const FusedSpace& space) const {
+Status Queue::run(const ParsedProgram& program, const FusedViews& views, FusedSpace& space) const {
+  if (program.ending.reduction != Reduction::none) return reduce(program, views, space);
   Launch chosen(std::in_place_type<FusedLaunch>);
   assemble(program, views, space, std::get<FusedLaunch>(chosen));
   return launch(chosen);

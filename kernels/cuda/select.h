@@ -7,6 +7,7 @@
 #include "kernels/cuda/complex.h"
 #include "kernels/cuda/fused_launch.h"
 #include "kernels/cuda/norm.h"
+#include "kernels/cuda/reduction.h"
 #include "kernels/cuda/scatter.h"
 #include "kernels/cuda/strided.h"
 #include "kernels/cuda/vector.h"
@@ -33,7 +34,13 @@ void with_two_pass_kernel(const CompareLaunch& launch, const Body& body) {
   });
 }
 
-using Launch = std::variant<VectorLaunch, StridedLaunch, TwoPassLaunch, CompareLaunch, FusedLaunch>;
+template <class Body>
+void with_two_pass_kernel(const ReductionLaunch& /*launch*/, const Body& body) {
+  body(TwoPassKernel<ReductionThread>());
+}
+
+using Launch = std::variant<VectorLaunch, StridedLaunch, TwoPassLaunch, CompareLaunch, FusedLaunch,
+                            ReductionLaunch>;
 
 // Reads no data but that of an input on the host. The iteration space has at least one element.
 Launch select_launch(const KernelConfig& config, const Views& views, const IterationSpace& space);

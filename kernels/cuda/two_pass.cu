@@ -21,5 +21,6 @@ const void* two_pass_kernel_address(const Launch& launch) {
 
 template const void* two_pass_kernel_address(const TwoPassLaunch&);
 template const void* two_pass_kernel_address(const CompareLaunch&);
+template const void* two_pass_kernel_address(const ReductionLaunch&);
 
 }  // namespace lanewise::detail::gpu

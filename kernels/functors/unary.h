@@ -92,8 +92,6 @@ struct SquareRoot : Unary {
 
 // Each of its two steps is correctly rounded.
 struct ReciprocalSquareRoot : Unary {
-  static constexpr bool kIsCostly = true;
-
   template <class T>
   LANEWISE_INLINE T operator()(T x) const {
     return 1 / square_root(x);

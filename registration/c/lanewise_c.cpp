@@ -106,19 +106,26 @@ LANEWISE_ALWAYS_INLINE Status with_inputs(const lanewise_input* inputs, int coun
               to_options(options));
 }
 
-// The same for the inputs of a program.
+// The same for the inputs and outputs of a program, which share one array to save stack. Past a
+// limit it is left unfilled, and the call refuses the count.
 template <class Body>
 LANEWISE_ALWAYS_INLINE lanewise_status with_views(const lanewise_input* inputs, int count,
-                                                  const void* out, const Body& body) {
+                                                  const lanewise_output* outputs, int output_count,
+                                                  const Body& body) {
   return status_of([&] {
-    if (inputs == nullptr || out == nullptr) return refuse("fused: inputs or out is null");
-    View views[detail::kMaxInputs];
-    for (int i = 0; i < detail::smaller(count, detail::kMaxInputs); ++i) {
+    if (inputs == nullptr || outputs == nullptr) return refuse("fused: inputs or out is null");
+    static_assert(sizeof(View) == sizeof(MutableView));
+    alignas(View) char room[detail::kFusedSlots * sizeof(View)];
+    char* next = room;
+    for (int i = 0; i < detail::smaller(count, detail::kMaxInputs); ++i, next += sizeof(View)) {
       if (inputs[i].number.kind != kNone)
         return refuse("fused: inputs[%] must be a tensor; numbers go in the program", i);
-      views[i] = to_view(inputs[i]);
+      new (next) View(to_view(inputs[i]));
     }
-    return body(views);
+    const auto* views = reinterpret_cast<const MutableView*>(next);
+    for (int i = 0; i < output_count && next != std::end(room); ++i, next += sizeof(View))
+      new (next) MutableView(to_view(outputs[i]));
+    return body(reinterpret_cast<const View*>(room), views);
   });
 }
 
@@ -207,11 +214,18 @@ lanewise_status lanewise_compare(const lanewise_input* actual, const lanewise_in
   });
 }
 
+lanewise_status lanewise_fused_multi(const char* program, const lanewise_input* inputs, int count,
+                                     const lanewise_output* outputs, int output_count,
+                                     const lanewise_context* context) {
+  return with_views(
+      inputs, count, outputs, output_count, [&](const View* in, const MutableView* out) {
+        return fused_multi(program, in, count, out, output_count, to_context(context));
+      });
+}
+
 lanewise_status lanewise_fused(const char* program, const lanewise_input* inputs, int count,
                                const lanewise_output* out, const lanewise_context* context) {
-  return with_views(inputs, count, out, [&](const View* views) {
-    return fused(program, views, count, to_view(*out), to_context(context));
-  });
+  return lanewise_fused_multi(program, inputs, count, out, 1, context);
 }
 
 size_t lanewise_plan_bytes(lanewise_op op) { return plan_bytes(static_cast<Op>(op)); }
@@ -239,14 +253,14 @@ lanewise_status lanewise_prepare(lanewise_op op, const lanewise_input* inputs, i
 lanewise_status lanewise_prepare_fused(const char* program, const lanewise_input* inputs, int count,
                                        const lanewise_output* outputs, int output_count,
                                        lanewise_memory storage, const lanewise_plan** plan) {
-  return with_views(inputs, count, outputs, [&](const View* views) {
-    if (plan == nullptr) return refuse("plan is null");
-    const MutableView out = output_count > 0 ? to_view(*outputs) : MutableView();
-    const Result<const Plan*> made =
-        prepare(program, views, count, &out, output_count, {storage.data, storage.bytes});
-    if (made.ok()) *plan = reinterpret_cast<const lanewise_plan*>(made.value());
-    return made.status();
-  });
+  return with_views(
+      inputs, count, outputs, output_count, [&](const View* in, const MutableView* out) {
+        if (plan == nullptr) return refuse("plan is null");
+        const Result<const Plan*> made =
+            prepare(program, in, count, out, output_count, {storage.data, storage.bytes});
+        if (made.ok()) *plan = reinterpret_cast<const lanewise_plan*>(made.value());
+        return made.status();
+      });
 }
 
 lanewise_status lanewise_run(const lanewise_plan* plan, const void* const* inputs, int count,

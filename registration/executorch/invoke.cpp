@@ -3,6 +3,8 @@
 #include <executorch/runtime/core/exec_aten/util/scalar_type_util.h>
 #include <executorch/runtime/platform/log.h>
 
+#include <optional>
+
 #ifdef ET_USE_THREADPOOL
 #include <executorch/runtime/kernel/thread_parallel_interface.h>
 #endif
@@ -42,7 +44,7 @@ void report(KernelRuntimeContext& context, const Status& status) {
   context.fail(is_unsupported ? Error::NotSupported : Error::InvalidArgument);
 }
 
-// These two are like invoke, for the ops that are no row of the table.
+// invoke_compare and invoke_fused are like invoke, for the ops that are no row of the table.
 
 void invoke_compare(KernelRuntimeContext& context, Arguments arguments, EValue& out) {
   static constexpr int64_t kShape[] = {detail::kReportWords};
@@ -69,21 +71,49 @@ void invoke_compare(KernelRuntimeContext& context, Arguments arguments, EValue& 
   report(context, status);
 }
 
+bool read_outputs(EValue& out, std::optional<Output> (&outputs)[1], int& /*count*/,
+                  Status& status) {
+  return outputs[0].emplace(status).read(out);
+}
+
+// The count may be past the limit, which the call refuses.
+bool read_outputs(EValue& out, std::optional<Output> (&outputs)[detail::kMaxOutputs], int& count,
+                  Status& status) {
+  const auto list = out.tryToTensorList();
+  if (!list.ok()) return fail(status, Code::invalid_argument, "out must be a list of tensors");
+  count = static_cast<int>(list->size());
+  for (int i = 0; i < detail::smaller(count, detail::kMaxOutputs); ++i) {
+    if (!outputs[i].emplace(status).read(const_cast<Tensor&>((*list)[i]))) return false;
+  }
+  return true;
+}
+
+template <int kMostOutputs>
 void invoke_fused(KernelRuntimeContext& context, Arguments arguments, EValue& out) {
   Status status;
-  Output output(status);
+  std::optional<Output> outputs[kMostOutputs];
+  int count = 1;
   FusedRequest request(status);
   const detail::KernelTable* table = detail::chosen_table(status);
-  if (table != nullptr && output.read(out) && request.read(arguments)) {
+  if (table != nullptr && read_outputs(out, outputs, count, status) && request.read(arguments)) {
     const detail::CpuDevice device(*table, kThreads);
     detail::ProgramCall call(request.inputs, request.count, status);
-    if (call.read(request.program.data(), request.program.size()) && call.check_data(device) &&
-        (call.reduces() || output.fit({{call.result_shape()}}, detail::operands::pair.names)) &&
-        call.run(device, output.view()))
-      return;
+    bool is_ready = call.read(request.program.data(), request.program.size()) &&
+                    call.check_output_count(count) && call.check_data(device);
+    MutableView views[kMostOutputs];
+    int64_t sizes[kMaxRank];
+    for (int i = 0; is_ready && i < kMostOutputs && outputs[i]; ++i) {
+      is_ready = call.reduces() ||
+                 outputs[i]->fit({{call.result_shape(sizes)}}, detail::operands::pair.names) ||
+                 call.name_output(i, status);
+      views[i] = outputs[i]->view();
+    }
+    if (is_ready && call.run(device, views)) return;
   }
   detail::Message::prefix(status, "fused");
-  output.restore();
+  for (std::optional<Output>& output : outputs) {
+    if (output) output->restore();
+  }
   report(context, status);
 }
 
@@ -166,7 +196,13 @@ void compare_boxed(KernelRuntimeContext& context, Arguments stack) {
 
 void fused_boxed(KernelRuntimeContext& context, Arguments stack) {
   unbox(context, "native_call_lanewise::fused", stack,
-        [&](Arguments arguments, EValue& out) { invoke_fused(context, arguments, out); });
+        [&](Arguments arguments, EValue& out) { invoke_fused<1>(context, arguments, out); });
+}
+
+void fused_multi_boxed(KernelRuntimeContext& context, Arguments stack) {
+  unbox(context, "native_call_lanewise::fused_multi", stack, [&](Arguments arguments, EValue& out) {
+    invoke_fused<detail::kMaxOutputs>(context, arguments, out);
+  });
 }
 
 }  // namespace lanewise::et

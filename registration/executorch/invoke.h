@@ -22,5 +22,6 @@ void invoke_boxed(KernelRuntimeContext& context, Op op, KernelKind form, const c
                   Arguments stack, const char* drop_in = nullptr);
 void compare_boxed(KernelRuntimeContext& context, Arguments stack);
 void fused_boxed(KernelRuntimeContext& context, Arguments stack);
+void fused_multi_boxed(KernelRuntimeContext& context, Arguments stack);
 
 }  // namespace lanewise::et

@@ -14,7 +14,11 @@ class Output {
   bool read(EValue& value) {
     if (!value.isTensor())
       return detail::fail(status_, Code::invalid_argument, "out must be a tensor");
-    tensor_ = &value.toTensor();
+    return read(value.toTensor());
+  }
+
+  bool read(Tensor& tensor) {
+    tensor_ = &tensor;
     return now_.read("out", *tensor_, status_);
   }
 

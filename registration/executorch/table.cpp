@@ -60,7 +60,10 @@ constexpr void visit_all(const Visit& visit) {
     }
   }
   if (detail::selected::kHasCompare) visit(Entry{"lanewise", "compare", "out", compare_boxed});
-  if (detail::selected::kHasFused) visit(Entry{"lanewise", "fused", "out", fused_boxed});
+  if (detail::selected::kHasFused) {
+    visit(Entry{"lanewise", "fused", "out", fused_boxed});
+    visit(Entry{"lanewise", "fused_multi", "out", fused_multi_boxed});
+  }
 #define LANEWISE_OFFER(op, overload, ...) \
   offer("aten", Op::op, #overload,        \
         LANEWISE_DROP_IN(op, KernelKind::plain, "aten::" #op "." #overload));

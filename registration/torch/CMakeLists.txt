@@ -9,15 +9,16 @@ target_include_directories(lanewise_libtorch SYSTEM INTERFACE
 target_link_libraries(lanewise_libtorch INTERFACE lanewise::core ${LANEWISE_C10} ${LANEWISE_TORCH_CPU})
 
 add_library(lanewise_torch SHARED
-  autocast.cpp autograd.cpp batching.cpp compare.cpp derivatives.cpp fused.cpp invoke.cpp layout.cpp
-  library.cpp magnitudes.cpp meta.cpp mutation.cpp output.cpp overloads.cpp placement.cpp policy.cpp
-  request.cpp scaled_derivatives.cpp takeover.cpp tensors.cpp term.cpp unary_derivatives.cpp unfused.cpp)
+  autocast.cpp autograd.cpp batching.cpp compare.cpp derivatives.cpp fused.cpp fused_call.cpp
+  invoke.cpp layout.cpp library.cpp magnitudes.cpp meta.cpp mutation.cpp output.cpp overloads.cpp
+  placement.cpp policy.cpp reduction.cpp request.cpp scaled_derivatives.cpp takeover.cpp
+  tensors.cpp term.cpp unary_derivatives.cpp unfused.cpp)
 target_include_directories(lanewise_torch SYSTEM PRIVATE missing)
 target_link_libraries(lanewise_torch PRIVATE lanewise_libtorch)
 
 # Most of each file's time goes to torch's headers. Tools that read the commands need them apart.
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(lanewise_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 11)
+  set_target_properties(lanewise_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
 endif()
 
 if(TARGET lanewise::cuda)

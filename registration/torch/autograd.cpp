@@ -6,6 +6,7 @@
 
 #include "registration/torch/derivatives.h"
 #include "registration/torch/dispatch.h"
+#include "registration/torch/node.h"
 #include "registration/torch/policy.h"
 
 namespace lanewise::torch_adapter {
@@ -117,18 +118,6 @@ class Backward final : public ag::Node {
   std::optional<ag::SavedVariable> result_;
 };
 
-// The pointer that holds a node differs between versions of torch.
-template <class Pointer = decltype(ag::Edge::function)>
-auto make_backward(const Request& request) {
-  if constexpr (std::is_same_v<Pointer, std::shared_ptr<ag::Node>>) {
-    // Its deleter takes a long chain apart without recursion.
-    const auto destroy = [](typename Pointer::element_type* node) { deleteNode(node); };
-    return std::shared_ptr<Backward>(new Backward(request), destroy);
-  } else {
-    return c10::make_intrusive<std::conditional_t<true, Backward, Pointer>>(request);
-  }
-}
-
 at::Tensor tangent_of(const Request& request, const at::Tensor& result) {
   const PolicyPause pause;
   Point point = numbers_of(request);
@@ -188,7 +177,7 @@ void run_with_autograd(const Overload& overload, c10::DispatchKeySet keys, c10::
     return run_as_functional(overload, keys, stack);
 
   if (in_place) ag::check_inplace(*request.out, records);
-  const auto node = records ? make_backward(request) : decltype(make_backward(request))();
+  const auto node = records ? make_node<Backward>(request) : nullptr;
   run_below(overload, keys, stack);
   const at::Tensor result = stack.back().toTensor();
   if (!is_differentiable(result)) return;

@@ -31,7 +31,7 @@ at::Tensor on_backend(const at::Tensor& actual, const at::Tensor& expected, doub
   check_tensor(kActual, actual);
   check_tensor(kExpected, expected);
   const Placement placement(
-      kName, {{kActual.name, &actual}, {kExpected.name, &expected}, {"out", nullptr}});
+      kName, {{kActual.name, &actual}, {kExpected.name, &expected}, {"out", nullptr}}, 2);
   const View views[] = {to_view(kActual, actual), to_view(kExpected, expected)};
   check_policy(kName, detail::kCompareNames, {{views[0].shape, views[1].shape}});
 

@@ -16,10 +16,12 @@ class KnownPrograms {
   // ProgramCall::read, for a call on these inputs.
   static bool read(detail::ProgramCall& call, c10::ArrayRef<View> inputs, std::string_view text) {
     thread_local std::unordered_map<size_t, Entry> entries;
-    uint64_t kinds = 0;
-    for (const View& x : inputs)
-      kinds = kinds << 8 | (2 * static_cast<int>(x.dtype) + (x.shape.rank > 0 ? 2 : 1));
-    const size_t key = std::hash<std::string_view>()(text) + kinds;
+    Kinds kinds{};
+    size_t key = std::hash<std::string_view>()(text);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      kinds[i] = 2 * static_cast<int>(inputs[i].dtype) + (inputs[i].shape.rank > 0 ? 2 : 1);
+      key = 37 * key + kinds[i];
+    }
     const auto found = entries.find(key);
     if (found != entries.end() && found->second.kinds == kinds && found->second.text == text)
       return call.read(text.data(), text.size(), &found->second.program);
@@ -40,9 +42,12 @@ class KnownPrograms {
  private:
   static constexpr size_t kMostEntries = 1024;
 
+  // For each input: its dtype, and whether it has dimensions.
+  using Kinds = std::array<uint8_t, detail::kMaxInputs>;
+
   struct Entry {
     std::string text;
-    uint64_t kinds;  // A byte for each input: its dtype, and whether it has dimensions.
+    Kinds kinds;
     std::vector<detail::Step> steps;
     std::vector<uint64_t> numbers;
     detail::ParsedProgram program;  // It refers to those two.

@@ -64,9 +64,10 @@ CpuPaths cpu_paths() {
   return paths;
 }
 
-Placement::Placement(const Request& request) : Placement(request.name(), tensors_of(request)) {}
+Placement::Placement(const Request& request)
+    : Placement(request.name(), tensors_of(request), detail::kMaxOperands) {}
 
-Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
+Placement::Placement(const char* op, c10::ArrayRef<Named> tensors, size_t input_count) {
   const char* leader = nullptr;
   for (const auto& [name, tensor] : tensors) {
     if (leader != nullptr || tensor == nullptr || tensor->is_cpu()) continue;
@@ -81,16 +82,14 @@ Placement::Placement(const char* op, c10::ArrayRef<Named> tensors) {
     return;
   }
 
-  for (const auto& entry : tensors) {
-    const auto& [name, tensor] = entry;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const auto& [name, tensor] = tensors[i];
     if (tensor == nullptr) continue;
-    const bool is_scalar = &entry != &tensors.back() && tensor->is_cpu() && tensor->dim() == 0;
+    const bool is_scalar = i < input_count && tensor->is_cpu() && tensor->dim() == 0;
     TORCH_CHECK(is_scalar || tensor->device() == where_, "lanewise::", op,
                 ": Expected all tensors to be on the same device, but ", leader, " is on ", where_,
                 " and ", name, " ", tensor->sizes(), " is on ", tensor->device());
-  }
-  for (size_t i = 0; i + 1 < tensors.size(); ++i) {
-    if (tensors[i].second != nullptr && tensors[i].second->is_cpu()) on_host_ |= 1U << i;
+    if (is_scalar) on_host_ |= 1U << i;
   }
 #ifdef LANEWISE_WITH_CUDA
   guard_.reset_device(where_);

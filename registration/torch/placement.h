@@ -29,9 +29,9 @@ class Placement {
   // Raises unless the tensors are on one device. Beside a GPU, a 0-dim input may be on the CPU.
   explicit Placement(const Request& request);
 
-  // The same for a call's inputs and then its output, each with its name. Null is no tensor.
+  // The same for a call's inputs and then its outputs, each with its name. Null is no tensor.
   using Named = std::pair<const char*, const at::Tensor*>;
-  Placement(const char* op, c10::ArrayRef<Named> tensors);
+  Placement(const char* op, c10::ArrayRef<Named> tensors, size_t input_count);
 
   at::Device where() const { return where_; }
   detail::OnHost on_host() const { return {is_on_host(0), is_on_host(1), is_on_host(2)}; }
@@ -43,14 +43,14 @@ class Placement {
   Status compare(detail::ComparePlan& plan, lanewise_report* report) const;
   Status run(detail::ParsedProgram program, const detail::FusedViews& views, detail::Sink sink,
              detail::FusedSpace& space) const;
-  Status fill(void* to, uint8_t byte, int count) const { return device_->fill(to, byte, count); }
   bool is_host() const { return device_->is_host(); }
+  operator const detail::Device&() const { return *device_; }
 
  private:
   bool is_on_host(int input) const { return (on_host_ >> input & 1) != 0; }
 
   at::Device where_ = at::kCPU;
-  uint8_t on_host_ = 0;  // Beside a GPU, a bit for each input that is on the CPU.
+  detail::InputSet on_host_ = 0;  // Beside a GPU, those that are on the CPU.
   c10::OptionalDeviceGuard guard_;
   std::variant<std::monostate, detail::CpuDevice, detail::CudaDevice> devices_;
   const detail::Device* device_ = nullptr;

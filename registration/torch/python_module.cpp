@@ -237,8 +237,10 @@ PYBIND11_MODULE(_C, module) {
   });
   module.def("run_step_by_step", [](const py::sequence& inputs, std::string_view program) {
     HANDLE_TH_ERRORS
-    return py::reinterpret_steal<py::object>(
-        THPVariable_Wrap(run_step_by_step(tensors_in(inputs), program)));
+    py::list results;
+    for (const at::Tensor& x : run_step_by_step(tensors_in(inputs), program))
+      results.append(py::reinterpret_steal<py::object>(THPVariable_Wrap(x)));
+    return results;
     END_HANDLE_TH_ERRORS_PYBIND
   });
 

@@ -2,8 +2,10 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/full.h>
 #include <c10/core/DefaultDtype.h>
+#include <c10/core/SymBool.h>
 
 #include "registration/torch/fused.h"
+#include "registration/torch/fused_call.h"
 #include "registration/torch/policy.h"
 
 namespace lanewise::torch_adapter {
@@ -65,13 +67,15 @@ at::Tensor run_op(const detail::StepText& step, c10::Stack arguments, at::Scalar
 }  // namespace
 }  // namespace unfusing
 
-at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
-                       const detail::ParsedProgram& program) {
+std::vector<at::Tensor> run_unfused(at::TensorList inputs, std::string_view text,
+                                    const ProgramReading& reading) {
+  const detail::ParsedProgram program = reading.program();
   using detail::Source;
   const PolicyPause pause;
   Status status;
   // The ops take the options as they were written.
-  detail::ProgramReader reader(text.data(), text.size(), program.input_count, status);
+  detail::Ending ending{};
+  detail::ProgramReader reader(text.data(), text.size(), program.input_count, ending, status);
   if (!reader.read_header()) raise("fused", status);
   std::vector<at::Tensor> results;
   const auto tensor_of = [&](const Source& source) -> const at::Tensor& {
@@ -83,6 +87,8 @@ at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
     if (!reader.read_step(step)) raise("fused", status);
     if (step.op == Op::copy) {
       const at::Tensor& x = tensor_of(step.operands[0]);
+      if (const auto reduction = reading.reduction(); reduction && index + 1 == program.count)
+        return {(*reduction)(x)};
       results.push_back(call(Op::copy, {at::empty_like(x, type), x}));
       continue;
     }
@@ -95,7 +101,15 @@ at::Tensor run_unfused(at::TensorList inputs, std::string_view text,
     }
     results.push_back(unfusing::run_op(step, std::move(arguments), type));
   }
-  return results.back();
+  if (reading.output_count() == 1) return {results.back()};
+  const c10::SymDimVector shape = reading.symbolic_shape();
+  std::vector<at::Tensor> outputs;
+  for (int output = 0; output < reading.output_count(); ++output) {
+    const at::Tensor& x = results[program.ending.outputs[output]];
+    const bool is_whole = TORCH_GUARD_OR_FALSE(c10::sym_equals(x.sym_sizes(), shape));
+    outputs.push_back(is_whole ? x : x.expand_symint(shape).clone());
+  }
+  return outputs;
 }
 
 }  // namespace lanewise::torch_adapter

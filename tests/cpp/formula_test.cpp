@@ -5,6 +5,7 @@
 
 #include "lanewise_formula.h"
 #include "ops/program_reader.h"
+#include "tests/cpp/program_calls.h"
 #include "tests/cpp/step_by_step.h"
 
 namespace lanewise::test {
@@ -332,13 +333,22 @@ TEST_F(Formulas, KeepTheReasonBesideALongPath) {
 }
 
 TEST_F(Formulas, RefuseWhatIsPastALimit) {
-  Formula<40> sum = x;
-  for (int i = 0; i < 6; ++i) sum = sum + x.at(i / 3, i % 3);
-  EXPECT_STREQ(evaluate(sum + y, out).message(), "");
-  EXPECT_THAT(evaluate(sum + y + n, out).message(), EndsWith("has 9 tensors, and may have 8"));
-  for (int i = 6; i < 32; ++i) sum = -sum;
-  EXPECT_STREQ(evaluate(sum, out).message(), "");
-  EXPECT_THAT(evaluate(-sum, out).message(), EndsWith("has 33 steps, and may have 32"));
+  const auto version_of = [](const Formula<90>& formula) { return Program(formula).text()[0]; };
+  const float terms[16] = {};
+  Formula<90> sum = x;
+  for (int i = 1; i < 16; ++i) {
+    sum = sum + View{terms + i};
+    EXPECT_EQ(version_of(sum), i < 8 ? '1' : '2');
+  }
+  EXPECT_EQ(evaluate(sum, out).code(), kMostProgramInputs == 16 ? Code::ok : Code::limit_exceeded);
+  EXPECT_THAT(evaluate(sum + y, out).message(), EndsWith("has 17 tensors, and may have 16"));
+  sum = x;
+  for (int steps = 1; steps <= 64; ++steps) {
+    sum = -sum;
+    EXPECT_EQ(version_of(sum), steps <= 32 ? '1' : '2');
+  }
+  EXPECT_EQ(evaluate(sum, out).code(), kMostProgramSteps == 64 ? Code::ok : Code::limit_exceeded);
+  EXPECT_THAT(evaluate(-sum, out).message(), EndsWith("has 65 steps, and may have 64"));
 
   const Formula<3> small = x * 2 + 1;
   const Program program(small - x);
@@ -419,6 +429,30 @@ TEST_F(Elements, HaveCheckedIndices) {
   }
   EXPECT_THAT(xs_, ElementsAre(0, 1, 2, 3, 4, 5));
   EXPECT_EQ(ns_[0], -7);
+}
+
+TEST_F(Formulas, EndInAReduction) {
+  EXPECT_EQ(text_of(sum(x * y)), "mul x0 x1; sum t0");
+  EXPECT_EQ(text_of(amin(x, {0, -1}, true)), "amin x0 -1 0 keepdim");
+  EXPECT_EQ(text_of(any(x, 16)).substr(text_of(any(x, 16)).find("dim")),
+            "dim 16 is out of range, or named twice");
+  EXPECT_STREQ(evaluate(mean(square(x - y), 1), {outs_, DType::float32, kPair}).message(), "");
+  EXPECT_THAT(outs_, ElementsAre(415, 310, -1, -1, -1, -1));
+  int64_t count = 0;
+  EXPECT_STREQ(evaluate(sum(n != 0), {&count, DType::int64}).message(), "");
+  EXPECT_EQ(count, 5);
+  EXPECT_EQ(result_type(all(x > 0, 0)).value(), DType::boolean);
+  EXPECT_THAT(evaluate(x - amax(x), out).message(), EndsWith("(amax): it must be the last step"));
+}
+
+TEST_F(Formulas, GiveSeveralOutputsFromTheOldValues) {
+  const auto velocity = 2 * x + y;
+  EXPECT_STREQ(Program(outputs(velocity * x, velocity, x)).text(),
+               "2 float32; mul 2 x0; add t0 x1; mul t1 x0; cast x0 float32; out t2 t1 t3");
+  EXPECT_STREQ(evaluate(outputs(velocity, x - velocity), {x, out}).message(), "");
+  EXPECT_THAT(xs_, ElementsAre(10, 22, 34, 16, 28, 40));
+  EXPECT_THAT(outs_, ElementsAre(-10, -21, -32, -13, -24, -35));
+  EXPECT_THAT(evaluate(outputs(x, -x), {out}).message(), EndsWith("2 outputs, but the call has 1"));
 }
 
 }  // namespace

@@ -3,7 +3,6 @@
 
 #include <sstream>
 
-#include "ops/program_call.h"
 #include "tests/cpp/random_programs.h"
 
 namespace lanewise::test {
@@ -11,17 +10,6 @@ namespace {
 
 using testing::Each;
 using testing::HasSubstr;
-
-Status fused_on(const KernelTable& table, const std::string& text, const std::vector<View>& in,
-                const MutableView& out, const Context& context = {}) {
-  Status status;
-  detail::ProgramCall call(in.data(), static_cast<int>(in.size()), status);
-  const detail::CpuDevice device(table, context, scratch_in_turn());
-  const bool passed =
-      call.read(text.data(), text.size()) && call.check_data(device) && call.run(device, out);
-  EXPECT_EQ(passed, status.ok());
-  return status;
-}
 
 class Programs : public RandomPrograms {
  protected:
@@ -32,7 +20,7 @@ class Programs : public RandomPrograms {
       KernelTable table = *path;
       if (below(2) == 0) table.streaming_bytes = [] { return detail::Index{0}; };
       Tensor out = blank;
-      const Status status = fused_on(table, program.text, program.views(), out.view(), context);
+      const Status status = fused_on(table, program.text, program.views(), {out.view()}, context);
       ASSERT_STREQ(status.message(), "") << program.described();
       ASSERT_TRUE(has_same_memory(out, expected)) << table.name << " " << program.described();
     }
@@ -51,7 +39,7 @@ class Programs : public RandomPrograms {
     for (const KernelTable* table : kernel_tables()) {
       Tensor both = before;
       *place = both.view();
-      EXPECT_STREQ(fused_on(*table, program.text, in, both.view(), context).message(), "");
+      EXPECT_STREQ(fused_on(*table, program.text, in, {both.view()}, context).message(), "");
       EXPECT_TRUE(has_same_memory(both, expected)) << table->name << " " << program.described();
     }
     return true;
@@ -250,11 +238,11 @@ TEST_F(Programs, FindAComputedZeroDivisorAnywhere) {
     const std::string text = "1 float32; sub x0 1; remainder x0 t0";
     for (const KernelTable* table : kernel_tables()) {
       const Context context{on_three_threads};
-      ASSERT_THAT(fused_on(*table, text, {x.view()}, out.view(), context).message(),
+      ASSERT_THAT(fused_on(*table, text, {x.view()}, {out.view()}, context).message(),
                   HasSubstr("step 1 (remainder): ZeroDivisionError"));
       // Even after the verdict is known.
       ASSERT_EQ(
-          fused_on(*table, text + "; equal t1 x0", {x.view()}, {&verdict, DType::boolean}).code(),
+          fused_on(*table, text + "; equal t1 x0", {x.view()}, {{&verdict, DType::boolean}}).code(),
           Code::division_by_zero);
     }
   }
@@ -281,7 +269,7 @@ TEST_F(ProgramErrors, StartJustPastEachLimit) {
   const int64_t tall[] = {int64_t{1} << 40, 1};
   const int64_t still[] = {0, 0};
   const Code limit = Code::limit_exceeded;
-  expect(Code::invalid_argument, "1 float32; neg x0", {}, "takes 1 to 8 inputs, but was given 0");
+  expect(Code::invalid_argument, "1 float32; neg x0", {}, "inputs, but was given 0");
   expect(limit, sum_of(9, false), std::vector<View>(9, f), "1 to 8 inputs, but was given 9");
   expect(limit, steps + "; neg t31", {f}, "limit of 32 steps");
   expect(limit, sum_of(8, true), {f}, "more results wait than the limit of 6");
@@ -300,108 +288,71 @@ TEST_F(ProgramErrors, StartJustPastEachLimit) {
   EXPECT_EQ(last(padded, 1), -4);
 }
 
-class Fuzz : public RandomPrograms {
- protected:
-  std::string mutated(std::string text) {
-    const char* words[] = {";",
-                           "x0",
-                           "x7",
-                           "x8",
-                           "t0",
-                           "t1",
-                           "t31",
-                           "t256",
-                           "0",
-                           "-1",
-                           "true",
-                           "nan",
-                           "-inf",
-                           "bool",
-                           "cast",
-                           "uint64",
-                           "neg",
-                           "fmod",
-                           "where",
-                           "equal",
-                           "allclose",
-                           "0x1p+1023",
-                           "18446744073709551615",
-                           ""};
-    for (int64_t edits = 1 + below(2); edits > 0 && !text.empty(); --edits) {
-      const auto at = static_cast<size_t>(below(text.size()));
-      const size_t word = text.rfind(' ', at) + 1;
-      switch (below(10)) {
-        case 0:
-          text[at] = static_cast<char>(random_());
-          break;
-        case 1:
-          text.erase(at, below(2) == 0 ? 1 + below(8) : text.size());
-          break;
-        case 2:
-          text.insert(at, text.substr(below(text.size()), below(40)));
-          break;
-        case 3:
-        case 4:
-          text[std::min(text.find_first_of("0123456789", at), text.size() - 1)] ^= 1;
-          break;
-        default:
-          text.replace(word, text.find_first_of(" ;", word) - word, words[below(std::size(words))]);
-      }
-    }
-    return text;
-  }
+TEST_F(ProgramErrors, StartJustPastEachLimitOfVersion2) {
+  const auto of_version_2 = [](std::string text) { return text.replace(0, 1, "2"); };
+  const int inputs = kMostProgramInputs;
+  const int steps = kMostProgramSteps;
+  std::string chain = "2 float32; add x0 1";
+  for (int step = 0; step + 1 < steps; ++step) chain += "; add t" + std::to_string(step) + " 1";
+  std::string padded = "2 float32; neg x0";
+  padded.resize(size_t{128} * steps, ' ');
+  const auto refuses = [&](const std::string& text, int count, const std::string& part) {
+    expect(Code::limit_exceeded, text, std::vector<View>(count, f), part.c_str());
+  };
+  refuses(of_version_2(sum_of(inputs + 1, false)), inputs + 1, "1 to " + std::to_string(inputs));
+  refuses(chain + "; neg t0", 1, "limit of " + std::to_string(steps) + " steps");
+  refuses(padded + " ", 1, "limit of " + std::to_string(padded.size()) + " bytes");
+  refuses(of_version_2(sum_of(inputs, false)) + "; out t0 t" + std::to_string(inputs - 1), inputs,
+          "2 outputs, and the limit is " + std::to_string(inputs + 1) + " together");
+  refuses(chain + "; out t0 t1 t2 t3 t4 t5 t6 t7", 1, "limit of 7 outputs");
 
-  // Returns whether the text was accepted. Its buffers are exact, so ASan sees a read past them.
-  bool try_text(const std::string& text, const std::vector<View>& in) {
-    const std::vector<char> bare(text.begin(), text.end());
-    const std::vector<char> ended(text.c_str(), text.c_str() + text.size() + 1);
-    const auto count = static_cast<int>(in.size());
-    Status status;
-    detail::ProgramCall call(in.data(), count, status);
-    const bool is_valid = call.read(bare.data(), bare.size());
-    EXPECT_EQ(is_valid, status.ok()) << text;
-    const std::string message = status.message();
-    EXPECT_EQ(is_valid, message.empty()) << text;
-    EXPECT_TRUE(std::all_of(message.begin(), message.end(), [](char c) {
-      return c >= ' ' && c <= '~';
-    })) << text;
-
-    const Tensor blank = is_valid ? Tensor(call.result_dtype(), sizes_of(call.result_shape()))
-                                  : Tensor(DType::float32, {3, 5});
-    Tensor out = blank;
-    status = fused(ended.data(), in.data(), count, out.view());
-    if (text.find('\0') == std::string::npos) {
-      EXPECT_EQ(status.ok() || status.code() == Code::division_by_zero, is_valid) << text;
-    }
-    const bool may_write = status.ok() || std::strstr(status.message(), "other, the result of");
-    EXPECT_TRUE(may_write || out.bytes() == blank.bytes()) << text;
-    return is_valid;
-  }
-};
-
-TEST_F(Fuzz, MutatedProgramsGiveAStatus) {
-  int accepted = 0;
-  for (int round = 0; round < 800 && !HasFailure(); ++round) {
-    RandomProgram program = random_program({3, 5});
-    const std::vector<View> in = program.views();
-    for (int i = 0; i < 50; ++i) accepted += try_text(mutated(program.text), in) ? 1 : 0;
-    for (size_t end = 0; round % 40 == 0 && end < program.text.size(); ++end)
-      try_text(program.text.substr(0, end), in);
-  }
-  EXPECT_GT(accepted, 1000);
+  EXPECT_STREQ(run(of_version_2(sum_of(inputs, false)), std::vector<View>(inputs, f)).message(),
+               "");
+  EXPECT_EQ(outs_[3], 4 * inputs);
+  EXPECT_STREQ(run(chain, {f}).message(), "");
+  EXPECT_EQ(outs_[3], 4 + steps);
+  EXPECT_STREQ(run(padded, {f}).message(), "");
 }
 
-TEST_F(Fuzz, RandomBytesGiveAStatus) {
-  const std::string starts[] = {"", "1 ", "1 float32; ", "1 float32; mul x0 ",
-                                "1 float32; add x0 1 0x"};
-  const std::string likely = "0123456789afxtp.+-; \n";
-  Tensor x(DType::float32, {3, 5});
-  for (int round = 0; round < 20000 && !HasFailure(); ++round) {
-    std::string text = starts[below(std::size(starts))];
-    for (int64_t count = below(round % 1000 == 0 ? 9000 : 12); count > 0; --count)
-      text += round % 2 == 0 ? static_cast<char>(random_()) : likely[below(likely.size())];
-    try_text(text, {x.view()});
-  }
+TEST_F(ProgramErrors, NameTheFaultInAnEnding) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"1 float32; sum x0", "has version 1, but sum needs version 2"},
+      {"1 float32; neg x0; out t0", "has version 1, but out needs version 2"},
+      {"2 float32; out t0", "the name of a step at byte 11"},
+      {"2 float32; neg x0; out", "a result that is no output yet at byte 22"},
+      {"2 float32; neg x0; out x0", "found 'x0'"},
+      {"2 float32; neg x0; out t1", "found 't1'"},
+      {"2 float32; neg x0; out t0 t0", "no output yet at byte 26"},
+      {"2 float32; neg x0; out t0; neg t0", "expected the end at byte 25"},
+      {"2 float32; neg x0; abs t0; out t0", "never uses the result of step 1"},
+      {"2 float32; neg x0; abs t0; out t0 t1", "program has 2 outputs, but the call has 1"},
+      {"2 float32; sum x0; neg t0", "step 0 (sum): it must be the last step"},
+      {"2 float32; neg x0; sum t0; out t0 t1", "step 1 (sum): it must be the last step"},
+      {"2 float32; sum 1", "step 0 (sum): no operand is a tensor"},
+      {"2 float32; sum x0 16", "a dim from -16 to 15 at byte 18"},
+      {"2 float32; sum x0 -17", "found '-17'"},
+      {"2 float32; sum x0 0 0", "another dim at byte 20"},
+      {"2 float32; sum x0 keepdim 0", "the end of a step at byte 26"},
+      {"2 float32; amax x0 1", "step 0 (amax): dim 1 is out of range for shape [4]"},
+      {"2 float32; any x0 -2", "dim -2 is out of range"},
+      {"2 float32; sum x0 -1 0", "dim 0 is named twice for shape [4]"},
+  };
+  for (const auto& [text, part] : cases) expect(Code::invalid_argument, text, {f}, part);
+  expect(Code::unsupported_dtype, "2 float32; mean x0", {i},
+         "not defined for integers, and self is int32");
+  expect(Code::invalid_argument, "2 float32; sum x0", {i}, "out must be int64, but is float32");
+  expect(Code::shape_mismatch, "2 float32; sum x0 keepdim", {f},
+         "[4], but the result has shape [1]");
+
+  const int64_t empty[] = {4, 0};
+  const int64_t square[] = {4, 2};
+  const int64_t still[] = {0};
+  expect(Code::invalid_argument, "2 float32; amin x0 1", {{nullptr, f.dtype, empty}},
+         "dim 1 is empty for shape [4, 0]");
+  expect(Code::overlap, "2 float32; cast x0 float32; sum t0 1", {{outs_, DType::float16, square}},
+         "out [4] partly overlaps inputs[0]");
+  out.strides = still;
+  expect(Code::overlap, "2 float32; sum x0 1", {{floats_, f.dtype, square}}, "out overlaps itself");
 }
 
 // Exported models hold such texts. Add to them, and never change one or its result.

@@ -6,10 +6,24 @@
 #include <set>
 
 #include "kernels/program.h"
+#include "tests/cpp/program_calls.h"
 #include "tests/cpp/random_layouts.h"
 #include "tests/cpp/step_by_step.h"
 
 namespace lanewise::test {
+
+inline Status fused_on(const KernelTable& table, const std::string& text,
+                       const std::vector<View>& in, const std::vector<MutableView>& outs,
+                       const Context& context = {}) {
+  return fused_with(table, text, in, outs, context, scratch_in_turn());
+}
+
+inline std::vector<MutableView> mutable_views_of(std::vector<Tensor>& tensors) {
+  std::vector<MutableView> views;
+  views.reserve(tensors.size());
+  for (Tensor& tensor : tensors) views.push_back(tensor.view());
+  return views;
+}
 
 struct RandomProgram {
   std::vector<View> views() {
@@ -36,18 +50,23 @@ struct RandomProgram {
   DType result{};
   Sizes shape;
   bool reduces = false;
-  Tensor expected{DType::boolean, {}};  // OpInfo-major.
+  Tensor expected{DType::boolean, {}};  // Row-major.
+  std::vector<Tensor> outputs;          // The same for each of several outputs.
 };
 
 class RandomPrograms : public RandomLayouts {
  protected:
+  enum class End : uint8_t { any, one_output, several_outputs };
+
   // Its inputs broadcast to at most this shape. No integer divisor in it is 0, and no NaN gives its
   // sign to copysign.
-  RandomProgram random_program(const Sizes& most) {
+  RandomProgram random_program(const Sizes& most, End end = End::any) {
     const bool is_at_limits = below(10) == 0;
-    const bool reduces = below(7) == 0;
-    const int64_t steps = is_at_limits ? detail::kMaxSteps - reduces : 1 + below(1 + below(14));
-    const int64_t most_inputs = std::min<int64_t>(detail::kMaxInputs - reduces, steps + 1);
+    const bool reduces = end == End::any && below(7) == 0;
+    const int64_t steps = is_at_limits ? kMostProgramSteps - (reduces || end == End::one_output)
+                                       : 1 + below(1 + below(14));
+    const int64_t most_inputs = std::min<int64_t>(kMostProgramInputs - reduces, steps + 1);
+    favours_floats_ = below(3) == 0;
     start(most, is_at_limits ? most_inputs : 1 + below(most_inputs));
     spreads_ = is_at_limits || below(4) == 0;
     is_tree_ = below(3) == 0;
@@ -55,6 +74,7 @@ class RandomPrograms : public RandomLayouts {
     if (reduces) add_reduction(most);
 
     RandomProgram program;
+    if (end == End::several_outputs) add_outputs(program);
     program.text = text_;
     program.reduces = reduces;
     program.expected = std::move(results_.back().tensor);
@@ -66,6 +86,20 @@ class RandomPrograms : public RandomLayouts {
 
   Tensor random_out(const RandomProgram& program) {
     return random_layout(program.result, program.shape, false);
+  }
+
+  // Edge-heavy values soon give NaN everywhere, which would hide a wrong rounding.
+  void fill_tame(Tensor& tensor) {
+    const double scale = detail::is_float(tensor.dtype()) ? 0x1p-22 : 0x1p-19;
+    with_stored_type(tensor.dtype(), [&](auto type) {
+      for (int64_t i = 0; i < tensor.count(); ++i) {
+        const double size = static_cast<double>((1 << 19) + below(1 << 23)) * scale;
+        const double value = tensor.dtype() == DType::boolean ? static_cast<double>(below(2))
+                             : detail::is_signed(tensor.dtype()) && below(3) == 0 ? -size
+                                                                                  : size;
+        detail::store(tensor.at(i), detail::narrow<decltype(type)>(value));
+      }
+    });
   }
 
   std::set<std::string> steps_made_;  // The names, over all programs.
@@ -81,7 +115,8 @@ class RandomPrograms : public RandomLayouts {
   using Picks = std::vector<Value*>;
 
   DType random_dtype() {
-    const DType common[] = {DType::float16, DType::bfloat16, DType::float32};
+    const DType common[] = {DType::float16, DType::bfloat16, DType::float32, DType::float64};
+    if (favours_floats_ && below(8) > 0) return common[below(4)];
     return below(2) == 0 ? common[below(3)] : dtype_at(random_());
   }
 
@@ -103,20 +138,6 @@ class RandomPrograms : public RandomLayouts {
       is_tame ? fill_tame(tensor) : tensor.fill(random_, below(2) == 0);
       add_input(std::move(tensor));
     }
-  }
-
-  // Edge-heavy values soon give NaN everywhere, which would hide a wrong rounding.
-  void fill_tame(Tensor& tensor) {
-    const double scale = detail::is_float(tensor.dtype()) ? 0x1p-22 : 0x1p-19;
-    with_stored_type(tensor.dtype(), [&](auto type) {
-      for (int64_t i = 0; i < tensor.count(); ++i) {
-        const double size = static_cast<double>((1 << 19) + below(1 << 23)) * scale;
-        const double value = tensor.dtype() == DType::boolean ? static_cast<double>(below(2))
-                             : detail::is_signed(tensor.dtype()) && below(3) == 0 ? -size
-                                                                                  : size;
-        detail::store(tensor.at(i), detail::narrow<decltype(type)>(value));
-      }
-    });
   }
 
   Value* add_input(Tensor tensor) {
@@ -183,6 +204,17 @@ class RandomPrograms : public RandomLayouts {
 
   Op random_op() {
     const Op common[] = {Op::add, Op::sub, Op::mul, Op::div, Op::where, Op::masked_fill};
+    // Those that stay in registers, and so have to follow each other to be tested there.
+    const Op cheap[] = {
+        Op::absdiff,    Op::affine, Op::addcmul,     Op::maximum,    Op::minimum,
+        Op::fmax,       Op::fmin,   Op::clamp,       Op::clamp_min,  Op::clamp_max,
+        Op::copysign,   Op::eq,     Op::ne,          Op::lt,         Op::le,
+        Op::gt,         Op::ge,     Op::logical_and, Op::logical_or, Op::logical_xor,
+        Op::bitwise_or, Op::rsub,   Op::pow,         Op::rsqrt,      Op::relu,
+        Op::sign,       Op::floor,  Op::ceil,        Op::round,      Op::trunc,
+        Op::isnan,      Op::isinf,  Op::isfinite};
+    if (favours_floats_)
+      return below(2) == 0 ? common[below(std::size(common))] : cheap[below(std::size(cheap))];
     Op op = below(3) == 0 ? common[below(std::size(common))] : any_op_at(random_());
     while (detail::info_of(op).reduces() || op == Op::copy || op == Op::masked_scatter)
       op = any_op_at(random_());
@@ -273,6 +305,21 @@ class RandomPrograms : public RandomLayouts {
     return true;
   }
 
+  // The last result, and some of those that can wait until the end, in any order.
+  void add_outputs(RandomProgram& program) {
+    Picks picks{&results_.back()};
+    for (Value* x : waiting_) {
+      const bool has_room = static_cast<int>(inputs_.size() + picks.size()) <= kMostProgramInputs;
+      if (x != &results_.back() && has_room && below(4) > 0)
+        picks.insert(picks.begin() + below(picks.size() + 1), x);
+    }
+    text_ += "; out";
+    for (Value* x : picks) {
+      text_ += " " + x->name;
+      program.outputs.push_back(x->tensor);
+    }
+  }
+
   // Mostly against a copy of the result, in which one element may differ.
   void add_reduction(const Sizes& most) {
     Value* last = &results_.back();
@@ -295,6 +342,7 @@ class RandomPrograms : public RandomLayouts {
   Picks waiting_;         // The results that a later step may read, oldest first.
   bool spreads_ = false;  // Whether steps prefer inputs, so that many results wait.
   bool is_tree_ = false;
+  bool favours_floats_ = false;
 };
 
 }  // namespace lanewise::test

@@ -55,7 +55,7 @@ inline Op op_at(uint64_t index) { return kBinaryOps[index % kBinaryOps.size()]; 
 
 class Tensor {
  public:
-  // OpInfo-major by default. The buffer ends with the last element, so ASan sees any access past
+  // Row-major by default. The buffer ends with the last element, so ASan sees any access past
   // it.
   Tensor(DType dtype, Sizes sizes, Sizes strides = {}, int misalignment = 0)
       : dtype_(dtype),

@@ -7,12 +7,14 @@ add_library(cuda_stepping STATIC
   ${PROJECT_SOURCE_DIR}/kernels/cuda/assemble.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/offset_calculator.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/queue.cpp
+  ${PROJECT_SOURCE_DIR}/kernels/cuda/reduce.cpp
   ${PROJECT_SOURCE_DIR}/kernels/cuda/select.cpp)
 target_link_libraries(cuda_stepping PUBLIC lanewise::core)
 # Unrolling hundreds of kernels would take longer than running them.
 set_source_files_properties(stepping.cpp stepping_fused.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
-add_executable(cuda_tests compare_test.cpp fused_test.cpp layout_test.cpp select_test.cpp values_test.cpp)
+add_executable(cuda_tests ../cpp/program_calls.cpp
+  compare_test.cpp fused_test.cpp layout_test.cpp select_test.cpp values_test.cpp)
 lanewise_compile_tests(cuda_tests ${for_oracles})
 target_link_libraries(cuda_tests PRIVATE cuda_stepping GTest::gtest_main)
 add_test(NAME cuda_stepped COMMAND cuda_tests)

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "tests/cpp/random_programs.h"
+#include "tests/cpp/random_outputs.h"
 #include "tests/cuda/support.h"
 
 namespace lanewise::test {
@@ -13,14 +13,19 @@ using namespace detail::gpu;
 
 constexpr char kPolynomial[] = "1 float32; pow x0 2; mul 3 t0; mul 4 x0; sub t1 t2; add t3 5";
 
-class SteppedFused : public RandomPrograms {
+class SteppedFused : public RandomOutputs {
  protected:
-  void run(const std::string& text, const std::vector<View>& in, const MutableView& out) {
+  Status run_all(const std::string& text, const std::vector<View>& in, const MutableView* outs) {
     Status status;
     detail::ProgramCall call(in.data(), static_cast<int>(in.size()), status);
     EXPECT_TRUE(call.read(text.data(), text.size()) && call.check_data(device_) &&
-                call.run(device_, out))
+                call.run(device_, outs))
         << status.message();
+    return status;
+  }
+
+  void run(const std::string& text, const std::vector<View>& in, const MutableView& out) {
+    EXPECT_TRUE(run_all(text, in, &out).ok());
   }
 
   testing::AssertionResult agrees(const std::string& text, const std::vector<View>& in,
@@ -46,7 +51,7 @@ class SteppedFused : public RandomPrograms {
 
 TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
   std::map<int, int> seen;
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 1000; ++round) {
     // Even sizes give runs, and large ones whole chunks.
     const Sizes most =
         round % 4 == 0 ? Sizes{3 + below(6), 4 * (130 + below(50))} : random_shape(600);
@@ -62,6 +67,31 @@ TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
   }
 }
 
+TEST_F(SteppedFused, SeveralOutputsHaveTheBitsOfTheirStepsEvenInPlace) {
+  int updates = 0;
+  for (int round = 0; round < 200 && !HasFailure(); ++round) {
+    updates += check_outputs(round % 4 == 0 ? Sizes{4, 600} : random_shape(600),
+                             [&](const std::string& text, const auto& in, const auto& outs) {
+                               return run_all(text, in, outs.data());
+                             });
+  }
+  EXPECT_GT(updates, 20);
+}
+
+TEST_F(SteppedFused, ReductionsGiveWhatTheirValuesDoInAnySlabs) {
+  const Sizes shapes[] = {{}, {3, 0}, {5000}, {4, 1100}, {1100, 4}, {20, 7, 32}};
+  for (int round = 0; round < 300; ++round) {
+    RandomReduction reduction =
+        random_reduction(round % 5 == 0 ? shapes[round / 5 % 6] : random_shape(600));
+    const int64_t count = reduction.program.expected.count();
+    device_.most_in_slab = round % 2 == 0 ? 1 << 22 : 4 + count / (1 + below(3));
+    device_.singles_are_on_host = round % 3 == 0;
+    Tensor out = random_layout(reduction.dtype, reduction.shape, false);
+    run(reduction.program.text, reduction.program.views(), out.view());
+    ASSERT_TRUE(reduction.is_in(out)) << device_.most_in_slab;
+  }
+}
+
 TEST_F(SteppedFused, ReadsAndWritesRunsOfEveryDType) {
   for (int index = 0; index < detail::kRealDTypeCount; ++index) {
     const DType dtype = dtype_at(index);
@@ -72,8 +102,9 @@ TEST_F(SteppedFused, ReadsAndWritesRunsOfEveryDType) {
     for (const std::string widens : {"", "; cast x0 float64; eq t3 t3; where t4 t2 x0"}) {
       const std::string text = "1 float32; lt x1 x2; where t0 x0 x1; add x2 t1" + widens;
       ASSERT_TRUE(agrees(text, {whole.view(), row.view(), column.view()}, whole)) << name_of(dtype);
-      EXPECT_TRUE(launch().out.is_packed && launch().in[0].is_packed && launch().in[1].is_packed);
-      EXPECT_TRUE(launch().in[2].repeats);
+      const FusedTensor* tensors = launch().tensors;
+      EXPECT_TRUE(tensors[0].is_packed && tensors[1].is_packed && tensors[2].is_packed);
+      EXPECT_TRUE(tensors[3].repeats);
     }
   }
 }

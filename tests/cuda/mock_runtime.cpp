@@ -134,6 +134,7 @@ cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** 
     return step<gpu::FusedLaunch>(&launch, grid, block);
   }
   if (is("CompareLaunch")) return step<gpu::CompareLaunch>(arguments[0], grid, block);
+  if (is("ReductionLaunch")) return step<gpu::ReductionLaunch>(arguments[0], grid, block);
   if (is("two_pass_kernel")) return step<gpu::TwoPassLaunch>(arguments[0], grid, block);
   return step<gpu::StridedLaunch>(arguments[0], grid, block);
 }

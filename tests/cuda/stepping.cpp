@@ -63,5 +63,6 @@ void step_phases(const Phased& launch, unsigned block) {
 
 void step_block(const TwoPassLaunch& launch, unsigned block) { step_phases(launch, block); }
 void step_block(const CompareLaunch& launch, unsigned block) { step_phases(launch, block); }
+void step_block(const ReductionLaunch& launch, unsigned block) { step_phases(launch, block); }
 
 }  // namespace lanewise::test

@@ -10,6 +10,7 @@ void step_block(const detail::gpu::StridedLaunch& launch, unsigned block);
 void step_block(const detail::gpu::TwoPassLaunch& launch, unsigned block);
 void step_block(const detail::gpu::CompareLaunch& launch, unsigned block);
 void step_block(const detail::gpu::FusedLaunch& launch, unsigned block);
+void step_block(const detail::gpu::ReductionLaunch& launch, unsigned block);
 
 // A GPU promises no order, so this takes another than the obvious one.
 template <class Launch>

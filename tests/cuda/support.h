@@ -24,6 +24,7 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
   Status scatter(const detail::Scatter& job) const override { return Queue::scatter(job); }
 
   using Queue::compare;
+  using Queue::most_in_slab;
 
   Status run(detail::ParsedProgram program, const detail::FusedViews& views, detail::Sink sink,
              detail::FusedSpace& space) const {

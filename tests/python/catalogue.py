@@ -9,7 +9,9 @@ from support import BITS, COMPARISONS, LOGICAL
 
 ALL_SCHEMAS = [s for s in torch._C._jit_get_all_schemas() if s.name.startswith("lanewise::")]
 # Those of the op table.
-SCHEMAS = [s for s in ALL_SCHEMAS if s.name not in ("lanewise::compare", "lanewise::fused")]
+SCHEMAS = [
+    s for s in ALL_SCHEMAS if not s.name.startswith(("lanewise::compare", "lanewise::fused"))
+]
 OPTIONS = {"alpha": 2, "rounding_mode": "floor", "atol": 4.0, "p": 3, "non_blocking": False}
 OPTIONS["approximate"] = "tanh"
 NOT_OPERANDS = {"out", "rtol", "equal_nan", *OPTIONS}

@@ -197,6 +197,48 @@ class Chain {
     if (added && !reduces_) try_step(*added);
   }
 
+  // Ends it in a reduction of one dimension or all, or lists the result before the last as well.
+  void run_with_ending(Tally& tally) {
+    if (steps_ == 0 || reduces_ || !holds(selected::kDTypes, dtypes_[steps_])) return;
+    detail::Broadcast whole{};
+    for (int i = 0; i < inputs_; ++i) whole.shapes[i] = in_[i].shape;
+    const int ending = random_.below(6);
+    const int reduced = ending == 0 ? -1 : random_.below(whole.rank() + 1);  // From the back.
+    int64_t sizes[2];
+    int64_t elements = 1;
+    for (int back = 0, rank = whole.rank(); back < rank; ++back)
+      elements *= sizes[rank - 1 - back] =
+          reduced == back || reduced == rank ? 1 : whole.size(back);
+    MutableView outs[] = {{memory[3], dtypes_[steps_], {sizes, whole.rank()}}, {}};
+    const int count = ending == 0 && steps_ > 1 ? 2 : 1;
+    text_[1] = '2';
+    put(";");
+    if (ending == 0) {
+      put("out");
+      for (int i = 0; i < count; ++i) put_value(steps_ - i);
+      outs[1] = {memory[3] + sizeof(memory[3]) / 2, dtypes_[steps_ - 1], outs[0].shape};
+    } else {
+      // A float sum may differ between devices.
+      constexpr const char* kNames[] = {"amax", "amin", "any", "all", "sum"};
+      put(kNames[ending - (ending == 5 && detail::is_float(dtypes_[steps_]) ? 5 : 1)]);
+      put_value(steps_);
+      if (reduced < whole.rank()) append(text_, " %d", -1 - reduced);
+      put("keepdim");
+      const Result<DType> result = fused_result_type(text_, in_, inputs_);
+      if (!result.ok() || !holds(selected::kDTypes, result.value())) return;
+      outs[0].dtype = result.value();
+    }
+    const Status status = measured_fused_multi(text_, in_, inputs_, outs, count);
+    tally.hash.take(static_cast<uint64_t>(status.code()));
+    if (!status.ok()) return;
+    ++tally.calls;
+    for (const MutableView* out = outs; out < outs + count; ++out) {
+      for (int64_t i = 0; i < elements; ++i)
+        tally.hash.take(
+            canonical_bits(out->dtype, static_cast<char*>(out->data) + i * size_of(out->dtype)));
+    }
+  }
+
   void run(Tally& tally) const {
     if (steps_ == 0) return;
     int64_t sizes[2];
@@ -323,6 +365,24 @@ void run_fused() {
       Chain({(uint64_t{1} << 32) * op + round}, static_cast<Op>(op)).run(own);
     own.print("fused ", detail::kOpInfos[op].name);
   }
+}
+
+// Sums of small multiples of a power of two are exact in any order.
+void run_endings() {
+  Tally tally;
+  Mixer seeds{3};
+  for (int round = 0; round < 600; ++round) Chain({seeds()}).run_with_ending(tally);
+  for (const DType dtype : {DType::float16, DType::bfloat16, DType::float32, DType::float64}) {
+    if (selected::kDTypes != selected::kEveryDType || !selected::Ops::has(Op::pow)) break;
+    fill(memory[0], kRows * kCols, dtype, {true, true, true}, seeds);
+    const View x{memory[0], dtype, kMatrix};
+    for (const char* text : {"2 float32; sum x0 0", "2 float32; pow x0 2; mean t0 0"}) {
+      tally.calls += measured_fused(text, &x, 1, {memory[3], dtype, {kMatrix + 1, 1}}).ok() ? 1 : 0;
+      for (int64_t i = 0; i < kCols; ++i)
+        tally.hash.take(canonical_bits(dtype, memory[3] + i * size_of(dtype)));
+    }
+  }
+  tally.print("reductions and outputs");
 }
 
 // Chains on each side of the length at which a microcontroller takes more stack, and the longest.
@@ -462,6 +522,7 @@ int main() {
   if (selected::kHasFused && selected::Ops::has(Op::pow) && selected::Ops::has(Op::add) &&
       holds(selected::kDTypes, DType::float64))
     run_long_programs();
+  if (selected::kHasFused) run_endings();
   report_refusals();
   if (!kMeasuresStack) return 0;
   std::fprintf(stderr, "stack %d\n", stack_of_ops.deepest);

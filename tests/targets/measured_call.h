@@ -129,4 +129,17 @@ inline lanewise_number to_c(const void* data, DType dtype) {
   return Status(static_cast<Code>(status.code), status.message);
 }
 
+[[gnu::noinline]] inline Status measured_fused_multi(const char* program, const View* in, int count,
+                                                     const MutableView (&outs)[2],
+                                                     int output_count) {
+  lanewise_input inputs[3] = {};
+  for (int i = 0; i < count; ++i) inputs[i] = to_c(in[i]);
+  const lanewise_output outputs[] = {to_c(outs[0]), to_c(outs[1])};
+  const lanewise_status status = [&]() __attribute__((always_inline)) {
+    const StackGauge gauge(stack_of_fused);
+    return lanewise_fused_multi(program, inputs, count, outputs, output_count, nullptr);
+  }();
+  return Status(static_cast<Code>(status.code), status.message);
+}
+
 }  // namespace lanewise::test

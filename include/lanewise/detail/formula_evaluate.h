@@ -41,6 +41,15 @@ inline Status run(Parts parts, char* text, const MutableView& out, const Context
   return fused(text, inputs, writer.input_count(), out, context);
 }
 
+inline Status run(Parts parts, char* text, std::initializer_list<MutableView> outs,
+                  const Context& context) {
+  View inputs[kMostInputs];
+  Writer writer(parts, text, inputs);
+  LANEWISE_RETURN_IF_ERROR(writer.write());
+  return fused_multi(text, inputs, writer.input_count(), outs.begin(),
+                     static_cast<int>(outs.size()), context);
+}
+
 }  // namespace detail::formula
 
 // Computes the formula in one pass. `out` has its shape, and its dtype or one of that category or a
@@ -53,6 +62,17 @@ Status evaluate(const T& formula, const MutableView& out, const Context& context
   return located(run(Parts(formula), text, out, context), file, line);
 }
 
+// Computes several formulas in one pass, as `fused_multi` does. Each view has the dtype of its
+// formula, and the shape that all of them broadcast to.
+template <int kParts>
+Status evaluate(const Outputs<kParts>& formulas, std::initializer_list<MutableView> outs,
+                const Context& context = {}, const char* file = __builtin_FILE(),
+                int line = __builtin_LINE()) {
+  using namespace detail::formula;
+  char text[text_bytes(kParts)];
+  return located(run(Parts(formulas.all), text, outs, context), file, line);
+}
+
 // The dtype that the formula computes. It reads no data.
 template <class T, detail::formula::IfOperands<T> = 0>
 Result<DType> result_type(const T& formula, const char* file = __builtin_FILE(),
@@ -63,7 +83,8 @@ Result<DType> result_type(const T& formula, const char* file = __builtin_FILE(),
   return result.ok() ? result : located(result.status(), file, line);
 }
 
-// A formula as the arguments of `fused` or `cuda::fused`, which check its dtypes and shapes.
+// A formula as the arguments of `fused`, `fused_multi` or their CUDA forms, which check its dtypes
+// and shapes.
 template <int kParts>
 class Program {
  public:
@@ -73,6 +94,10 @@ class Program {
     status_ = detail::formula::located(writer.write(), file, line);
     input_count_ = writer.input_count();
   }
+
+  explicit Program(const Outputs<kParts>& formulas, const char* file = __builtin_FILE(),
+                   int line = __builtin_LINE())
+      : Program(formulas.all, file, line) {}
 
   // After an error the text is empty, which no call accepts.
   const Status& status() const { return status_; }

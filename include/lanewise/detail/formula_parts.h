@@ -18,17 +18,24 @@ class MutableElement;
 
 namespace detail::formula {
 
-// The limits of docs/programs.md. A step's options count as its operands here.
-inline constexpr int kMostInputs = 8;
-inline constexpr int kMostSteps = 32;
-inline constexpr int kMostOperands = 5;
-inline constexpr int kMostParts = kMostInputs + kMostSteps * kMostOperands;
+// The limits of docs/programs.md. A step's options count as its operands here, as do the outputs.
+inline constexpr int kMostInputs = 16;
+inline constexpr int kMostSteps = 64;
+inline constexpr int kMostOperands = 7;
+inline constexpr int kMostParts = 168;  // Enough for any program of version 1.
 
 constexpr int at_most(int limit, int count) { return count < limit ? count : limit; }
 
 // An error that travels on in place of a value. A Status would be too large to hold in each part.
 struct Fault {
-  enum Reason : uint8_t { index_count, index_range, bad_view, complex_number, too_many_parts };
+  enum Reason : uint8_t {
+    index_count,
+    index_range,
+    bad_view,
+    complex_number,
+    bad_dim,
+    too_many_parts
+  };
 
   Status status() const {
     switch (reason) {
@@ -42,6 +49,8 @@ struct Fault {
         return Status(Code::invalid_argument, "at: the view has no valid data, dtype or layout");
       case complex_number:
         return Status(Code::unsupported_dtype, "a formula takes no complex number");
+      case bad_dim:
+        return Status(Code::invalid_argument, "dim ", number, " is out of range, or named twice");
       default:
         return Status(Code::limit_exceeded, "the formula has more than ", number, " parts");
     }
@@ -59,8 +68,31 @@ struct Step {
   uint8_t operands[kMostOperands];  // Places in the list.
 };
 
+// The dimensions of a reduction: one, or a list in braces. None means all.
+struct Dims {
+  Dims(int dim) : Dims({dim}) {}
+  Dims(std::initializer_list<int> dims) {
+    int count = 0;
+    for (const int dim : dims) {
+      if (dim < -kMaxRank || dim >= kMaxRank || has(dim) || ++count > kMaxRank) {
+        refused = dim;
+        is_refused = true;
+        return;
+      }
+      bits |= uint32_t{1} << (kMaxRank + dim);
+    }
+  }
+
+  bool has(int dim) const { return (bits >> (kMaxRank + dim) & 1) != 0; }
+
+  uint32_t bits = 0;
+  int refused = 0;
+  bool is_refused = false;
+  bool are_kept = false;
+};
+
 struct Part {
-  enum Kind : uint8_t { kTensor, kNumber, kDType, kStep, kFault };
+  enum Kind : uint8_t { kTensor, kNumber, kDType, kDims, kStep, kFault };
 
   Part() : Part(View()) {}
   Part(const View& x) : kind(kTensor), view(x) {}
@@ -71,6 +103,9 @@ struct Part {
   template <class T, std::enable_if_t<std::is_arithmetic_v<T>, int> = 0>
   Part(T x) : kind(kNumber), number(x) {}
   Part(DType x) : kind(kDType), dtype(x) {}
+  Part(const Dims& x) : kind(kDims), dims(x) {
+    if (x.is_refused) *this = Fault{Fault::bad_dim, 0, x.refused};
+  }
   Part(const Step& x) : kind(kStep), step(x) {}
   Part(const Fault& x) : kind(kFault), fault(x) {}
 
@@ -87,6 +122,7 @@ struct Part {
              __builtin_memcmp(number.data(), other.number.data(), size_of(number.dtype())) == 0;
     }
     if (kind == kDType) return dtype == other.dtype;
+    if (kind == kDims) return dims.bits == other.dims.bits && dims.are_kept == other.dims.are_kept;
     return step.count == other.step.count &&
            __builtin_memcmp(step.operands, other.step.operands, step.count) == 0 &&
            __builtin_strcmp(step.name, other.step.name) == 0;
@@ -97,6 +133,7 @@ struct Part {
     View view;
     Scalar number;
     DType dtype;
+    Dims dims;
     Step step;
     Fault fault;  // It is always the only part of its list.
   };
@@ -194,5 +231,14 @@ class [[nodiscard]] Formula {
   detail::formula::Part parts_[kCapacity];
   int count_;
 };
+
+// Several formulas, from `outputs`, which run in one pass.
+template <int kParts>
+struct [[nodiscard]] Outputs {
+  Formula<kParts> all;
+};
+
+template <int kParts>
+Outputs(Formula<kParts>) -> Outputs<kParts>;
 
 }  // namespace lanewise

@@ -5,7 +5,8 @@
 
 namespace lanewise::detail::formula {
 
-// The longest step is an isclose with three floats of 25 characters. There is room for a last cast.
+// The longest step is an isclose with three floats of 25 characters. There is room for a last cast,
+// or the list of outputs.
 constexpr int text_bytes(int parts) { return 48 + 96 * at_most(kMostSteps, parts - 1); }
 
 // The first version of programs that has the step.
@@ -28,10 +29,15 @@ class Writer {
     *end_ = '\0';
     if (root().kind == Part::kFault) return root().fault.status();
     const int inputs = count_of(Part::kTensor);
-    const int steps = count_of(Part::kStep);
+    int steps = count_of(Part::kStep);
+    if (root_is("out")) {
+      --steps;
+      for (int i = 0; i < root().step.count; ++i)
+        steps += is_tensor(root().step.operands[i]) ? 1 : 0;
+    }
     if (inputs > kMostInputs) return refuse(inputs, " tensors", kMostInputs);
     if (steps > kMostSteps) return refuse(steps, " steps", kMostSteps);
-    int version = 1;
+    int version = inputs > 8 || steps > 32 || root_is("out") || count_of(Part::kDims) > 0 ? 2 : 1;
     for (int i = 0; i < parts_.count; ++i) {
       const Part& part = parts_.first[i];
       names_[i] = part.kind == Part::kTensor ? static_cast<uint8_t>(input_count_) : kUnwritten;
@@ -42,22 +48,20 @@ class Writer {
     }
     put_unsigned(static_cast<uint64_t>(version));
     put(" float32");
-    steps == 0 ? add_cast(root().view.dtype) : put_step(parts_.count - 1);
+    root_is("out") ? put_outputs() : static_cast<void>(put_result(parts_.count - 1));
     return {};
   }
 
   void add_cast(DType to) {
-    put(step_count_ == 0 ? "; cast x" : "; cast t");
-    put_unsigned(step_count_ == 0 ? 0 : static_cast<uint64_t>(step_count_ - 1));
+    put("; cast t");
+    put_unsigned(static_cast<uint64_t>(step_count_ - 1));
     put_dtype(to);
-    ++step_count_;
   }
 
   int input_count() const { return input_count_; }
 
   bool reduces() const {
-    return root().kind == Part::kStep && (__builtin_strcmp(root().step.name, "allclose") == 0 ||
-                                          __builtin_strcmp(root().step.name, "equal") == 0);
+    return root_is("allclose") || root_is("equal") || count_of(Part::kDims) > 0;
   }
 
  private:
@@ -68,6 +72,12 @@ class Writer {
   }
 
   const Part& root() const { return parts_.first[parts_.count - 1]; }
+
+  bool root_is(const char* name) const {
+    return root().kind == Part::kStep && __builtin_strcmp(root().step.name, name) == 0;
+  }
+
+  bool is_tensor(int place) const { return parts_.first[place].kind == Part::kTensor; }
 
   int count_of(Part::Kind kind) const {
     int count = 0;
@@ -89,6 +99,29 @@ class Writer {
     return static_cast<uint8_t>(most);
   }
 
+  // Returns the step that gives the part. For a tensor, that is a cast which only copies it.
+  int put_result(int place) {
+    if (!is_tensor(place)) {
+      if (names_[place] == kUnwritten) put_step(place);
+      return names_[place];
+    }
+    put("; cast");
+    put_operand(place);
+    put_dtype(parts_.first[place].view.dtype);
+    return step_count_++;
+  }
+
+  void put_outputs() {
+    const Step& outputs = root().step;
+    int steps[kMostOperands] = {};
+    for (int i = 0; i < outputs.count; ++i) steps[i] = put_result(outputs.operands[i]);
+    put("; out");
+    for (int i = 0; i < outputs.count; ++i) {
+      put(" t");
+      put_unsigned(static_cast<uint64_t>(steps[i]));
+    }
+  }
+
   void put_step(int place) {
     const Step& step = parts_.first[place].step;
     for (int need = needs_[place]; need > 0; --need) {
@@ -106,9 +139,17 @@ class Writer {
   void put_operand(int place) {
     const Part& part = parts_.first[place];
     if (part.kind == Part::kDType) return put_dtype(part.dtype);
+    if (part.kind == Part::kDims) return put_dims(part.dims);
     if (part.kind == Part::kNumber) return put_number(part.number);
     put(part.kind == Part::kTensor ? " x" : " t");
     put_unsigned(names_[place]);
+  }
+
+  void put_dims(const Dims& dims) {
+    for (int dim = -kMaxRank; dim < kMaxRank; ++dim) {
+      if (dims.has(dim)) put_number(dim);
+    }
+    if (dims.are_kept) put(" keepdim");
   }
 
   void put_dtype(DType dtype) {

@@ -243,6 +243,10 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, In x) {
     row_with_fast_path<A, A>(f, out, count, x);
   } else if constexpr (kGivesBool<F>) {
     bool_row<A>(f, out, count, x);
+  } else if constexpr (kIs16BitFloat<A> && std::is_same_v<F, Negate>) {
+    plain_row<uint16_t>(Xor{}, out, 0, count, Along<uint16_t>{x.data}, Fixed{uint16_t{0x8000}});
+  } else if constexpr (kIs16BitFloat<A> && std::is_same_v<F, Absolute>) {
+    plain_row<uint16_t>(And{}, out, 0, count, Along<uint16_t>{x.data}, Fixed{uint16_t{0x7fff}});
   } else {
     common_row<A>(f, out, count, x);
   }

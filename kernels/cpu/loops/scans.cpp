@@ -1,16 +1,8 @@
-// Loops that are no op of the table: reductions, masked_scatter's running count, and register
-// blocks.
-#include "kernels/cpu/loops/register_block.h"
-#include "kernels/functors/norm.h"
+// Loops that look through a row: for a count, a range or a zero, and masked_scatter's.
+#include "kernels/cpu/loops/simd.h"
 
 namespace lanewise::detail::LANEWISE_ISA {
 namespace {
-
-bool all_true(const char* bools, Index count) {
-  uint8_t all = 1;
-  for (Index i = 0; i < count; ++i) all &= read<uint8_t>(bools, i);
-  return all != 0;
-}
 
 Index count_true(const char* bools, Index count) {
   constexpr Index kBlock = 192;  // Whole vectors, whose count fits in a byte.
@@ -21,49 +13,6 @@ Index count_true(const char* bools, Index count) {
     total += some;
   }
   return total;
-}
-
-// The lanes are the same on every path, and so is the order of the additions.
-template <class T, class N>
-LANEWISE_INLINE double join_unscaled(N norm, double sum, const char* distances, Index count) {
-  constexpr Index kLanes = 32;
-  Index i = 0;
-  if (count >= kLanes) {
-    double lanes[kLanes];
-    for (double& lane : lanes) lane = N::kEmpty;
-    for (; i + kLanes <= count; i += kLanes) {
-      for (Index j = 0; j < kLanes; ++j) {
-        lanes[j] = N::join(lanes[j], norm.term(read<T>(distances, i + j)));
-      }
-    }
-    for (const double lane : lanes) sum = N::join(sum, lane);
-  }
-  for (; i < count; ++i) sum = N::join(sum, norm.term(read<T>(distances, i)));
-  return sum;
-}
-
-template <class T>
-bool are_all_zero(const char* distances, Index count) {
-  Bits<T> any = 0;
-  for (Index i = 0; i < count; ++i) any |= read<Bits<T>>(distances, i);
-  return any == 0;
-}
-
-template <class T>
-NormTotal join_terms(NormTotal total, const char* distances, Index count, double p) {
-  return with_norm(p, [&](auto norm) __attribute__((always_inline)) -> NormTotal {
-    if constexpr (decltype(norm)::template kScales<T>) {
-      if (total.sum == 0 && p > 0 && are_all_zero<T>(distances, count)) return total;
-    }
-    const double sum = join_unscaled<T>(norm, total.sum, distances, count);
-    if constexpr (decltype(norm)::template kScales<T>) {
-      if (is_finite(total.sum) && (total.unit != 1 || !norm.is_in_range(sum))) {
-        for (Index i = 0; i < count; ++i) total = norm.with_distance(total, read<T>(distances, i));
-        return total;
-      }
-    }
-    return {sum, 1};
-  });
 }
 
 template <class U>
@@ -132,12 +81,11 @@ bool has_zero(const char* integers, Index count) {
 }  // namespace
 
 constexpr Scans kScans = {
-    all_true,
     count_true,
-    {join_terms<float>, join_terms<double>},
     {size_bits_range<uint16_t>, size_bits_range<uint32_t>, size_bits_range<uint64_t>},
     {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>},
-    {run_register_block<float>, run_register_block<double>},
-    {has_zero<uint8_t>, has_zero<uint16_t>, has_zero<uint32_t>, has_zero<uint64_t>}};
+    {has_zero<uint8_t>, has_zero<uint16_t>, has_zero<uint32_t>, has_zero<uint64_t>},
+    &kReductions,
+    &kRegisterBlocks};
 
 }  // namespace lanewise::detail::LANEWISE_ISA
