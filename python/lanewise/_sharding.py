@@ -1,5 +1,6 @@
 """Sharding rules, by which DTensor runs the ops on each rank's part."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -10,12 +11,15 @@ from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Sha
 from torch.distributed.tensor.experimental import register_sharding
 
 from lanewise._functions import absdiff
+from lanewise._fusion.values import REDUCTIONS
 from lanewise._library import native
 from lanewise._private import dtensor_handlers, dtensor_spec_type
 
 DTensorSpec = dtensor_spec_type()
 _Rule = tuple[list[Placement], list[Placement | None]]
 _Handler = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
+# As run_step_by_step writes the end of a program.
+_BARE_REDUCTION = re.compile(rf"2 float32; (?:{'|'.join(REDUCTIONS)}) x0((?: -\d+)*)( keepdim)?")
 
 
 def _replicated(*arguments: Any, **options: Any) -> list[_Rule]:
@@ -85,8 +89,25 @@ def _number_first(op: Any, arguments: Sequence[Any], options: dict[str, Any]) ->
     return DTensor.from_local(part, x.device_mesh, placements, shape=x.shape, stride=strides)
 
 
-def _step_by_step(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
-    return native.run_step_by_step(*arguments)
+def _reduction(op: Any, x: DTensor, program: str, dims: list[int], keepdim: bool) -> Tensor:
+    """The reduced dimensions are gathered, and the others stay sharded."""
+    kept = [d for d in range(x.ndim) if dims and d - x.ndim not in dims]
+    before, after = list[Placement](), list[Placement]()
+    for p in x.placements:
+        dim = p.dim if type(p) is Shard and p.dim in kept else None
+        before.append(Replicate() if dim is None else p)
+        after.append(Replicate() if dim is None else Shard(dim if keepdim else kept.index(dim)))
+    part = op([x.redistribute(placements=before).to_local()], program)
+    blank = op([torch.empty(x.shape, dtype=x.dtype, device="meta")], program)
+    return DTensor.from_local(part, x.device_mesh, after, shape=blank.shape, stride=blank.stride())
+
+
+def _fused(op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
+    inputs, program = arguments
+    if bare := _BARE_REDUCTION.fullmatch(program):
+        return _reduction(op, inputs[0], program, [*map(int, bare[1].split())], bool(bare[2]))
+    op([torch.empty(x.shape, dtype=x.dtype, device="meta") for x in inputs], program)  # Checks it.
+    return native.run_step_by_step(inputs, program)[0]
 
 
 def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Tensor:
@@ -106,7 +127,10 @@ def _through_copy(twin: Any, op: Any, arguments: Sequence[Any], options: dict[st
 def _register() -> None:
     handlers = dtensor_handlers()
     reductions: dict[str, _Handler] = {"allclose": _verdict, "equal": _verdict, "dist": _dist}
-    handlers[torch.ops.lanewise.fused.default] = _step_by_step
+    handlers[torch.ops.lanewise.fused.default] = _fused
+    handlers[torch.ops.lanewise.fused_multi.default] = lambda op, arguments, options: (
+        native.run_step_by_step(*arguments)
+    )
     twin = None  # Each out and in-place form follows its functional overload.
     for name, overload, kinds, _, has_out in native.OVERLOADS:
         op = getattr(getattr(torch.ops.lanewise, name), overload or "default")

@@ -67,6 +67,13 @@ def work(rank, store):
     torch.testing.assert_close(a.grad.full_tensor(), -bias.expand(5, 4))
     torch.testing.assert_close(b.grad.full_tensor(), (1 - x).sum(0))
 
+    for placement, dims in itertools.product((rows, columns), ("", " 0", " 1 keepdim")):
+        program = f"2 float32; mul x0 x1; amax t0{dims}"
+        result = torch.ops.lanewise.fused([spread(x, placement), spread(bias, whole)], program)
+        assert torch.equal(result.full_tensor(), torch.ops.lanewise.fused([x, bias], program))
+    both = torch.ops.lanewise.fused_multi([a.detach()], "2 float32; neg x0; abs x0; out t0 t1")
+    torch.testing.assert_close([each.full_tensor() for each in both], [-x, x.abs()])
+
     whole_numbers = spread(torch.arange(4), rows)
     for number in (2, 2.0):
         assert (

@@ -80,7 +80,9 @@ def test_every_functional_overload_exports_to_its_out_twin():
     program = to_executorch(Formula(function), tensors)
     registered = Runtime.get().operator_registry.operator_names
     ours = {name for name in registered if name.startswith("lanewise::")}
-    assert ops_in(program) == ours - {"lanewise::compare.out", "lanewise::fused.out"}
+    assert ops_in(program) == ours - {
+        f"lanewise::{x}.out" for x in ("compare", "fused", "fused_multi")
+    }
     assert_all_same(load(program.buffer)(*tensors), function(*tensors))
 
 
@@ -118,7 +120,7 @@ def test_the_build_options_of_a_fused_program_name_its_steps(capsys):
 def test_fusing_changes_no_bit_and_plans_less_memory():
     def function(x, weight):
         wide = x.float()
-        scale = torch.rsqrt(wide.square().mean(-1, keepdim=True) + 1e-6)
+        scale = torch.rsqrt(wide.square().amax(-1, keepdim=True) + 1e-6)
         y = weight * (wide * scale).to(x.dtype)
         return 3 * y**2 - 4 * y + 5, torch.allclose(x * 2 - x, x)
 
@@ -136,6 +138,42 @@ def test_fusing_changes_no_bit_and_plans_less_memory():
     assert sum(plans[1].non_const_buffer_sizes) < sum(plans[0].non_const_buffer_sizes)
     for given in map(inputs, (20, 2, 7)):
         assert_all_same(load(fused.buffer)(*given), load(plain.buffer)(*given))
+
+
+class Formulas(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = torch.nn.BatchNorm2d(3)
+        self.norm(torch.randn(2, 3, 4, 5) * 3 + 1)
+
+    def forward(self, x, mask):
+        y = F.hardswish(self.norm(x))
+        gated = y * F.hardsigmoid(y.mean((-1, -2), keepdim=True))
+        weights = torch.where(mask, gated, torch.full_like(gated, -9)).clone().softmax(-1)
+        turned = weights.permute(0, 2, 1, 3).contiguous().permute(1, 0, 3, 2)
+        return turned, x.sin(), x.cos(), mask.long(), mask.any(0), x.half().softmax(1)
+
+
+def test_fusing_leaves_no_formula_to_executorch(capsys):
+    def inputs(width):
+        return torch.randn(2, 3, 4, width), torch.rand(4, width) < 0.7
+
+    model, width = Formulas().eval(), Dim("width", min=2, max=70)
+    program = to_executorch(model, inputs(5), dynamic_shapes=[{3: width}, {1: width}], fuse=True)
+    others = {name for name in ops_in(program) if not name.startswith("lanewise::")}
+    assert others == {"aten::full.out", "aten::permute_copy.out"}
+    assert "lanewise::fused_multi.out" in ops_in(program)
+    for given in map(inputs, (2, 67)):
+        torch.testing.assert_close(load(program.buffer)(*given), list(model(*given)))
+    print_build_options(program.buffer)
+    assert "-DLANEWISE_DTYPES=bool,float16,float32,int64\n" in capsys.readouterr().out
+
+
+def test_a_fused_export_keeps_to_the_limits_of_the_compact_core():
+    inputs = torch.randn(12, 5).unbind()
+    program = to_executorch(Formula(lambda *xs: sum(xs[1:], xs[0])), inputs, fuse=True)
+    calls = [node for node in program.exported_program().graph.nodes if "fused" in str(node.target)]
+    assert [len(node.args[0]) for node in calls] == [5, 8]
 
 
 def test_a_fused_chain_keeps_the_dim_order():

@@ -61,7 +61,7 @@ def test_a_chain_becomes_one_op_and_the_report_says_so():
 
 # ATen's results are exact or correctly rounded for these, and so are ours.
 STEPS = [
-    operator.add, operator.sub, operator.mul, operator.truediv, torch.maximum,
+    operator.add, operator.sub, operator.mul, operator.truediv, torch.clamp_min,
     lambda a, b: torch.where(a > b, a, b),
     lambda a, b: a.masked_fill(a < 0, 2),
     lambda a, b: a.clamp(-3, 4),
@@ -72,8 +72,10 @@ STEPS = [
     lambda a, b: a.type_as(b),
 ]  # fmt: skip
 OTHERS = [
-    lambda a, b: a.floor(),
     lambda a, b: a.flip(-1),
+    lambda a, b: a.abs().amax(-1, keepdim=True),
+    lambda a, b: (a > b).sum(0, keepdim=True).float(),
+    lambda a, b: a.copy_(a * 0.5 + 1),
     lambda a, b: a.mul_(2),
     lambda a, b: a[..., :1].sub_(1),
 ]
@@ -89,7 +91,7 @@ def test_random_graphs_keep_their_bits(decomposes):
             (rng.choice(OTHERS if rng.random() < 0.15 else STEPS), rng.choice([-1, -1, -2]), at)
             for at in (rng.randrange(3 + i) for i in range(rng.randint(4, 24)))
         ]
-        kept = [-1, rng.randrange(3 + len(steps))]
+        kept = [-1, *rng.sample(range(3 + len(steps)), 2)]
 
         def function(*values, steps=steps, kept=kept):
             for step, a, b in steps:
@@ -106,6 +108,11 @@ def test_random_graphs_keep_their_bits(decomposes):
 def shared(x):
     y = x * 2 + 1
     return y.atan(), y * y - 3
+
+
+def through_another_op(x):
+    y = x * 2 + 1
+    return (y.atan() * y - 3,)
 
 
 def changed_between(x):
@@ -126,16 +133,20 @@ def rms_norm(x):
 @pytest.mark.parametrize(
     ("function", "chains"),
     [
-        (shared, ["mul add", "mul sub"]),
+        (shared, ["mul add mul sub"]),
         (changed_between, ["mul add", "mul sub"]),
-        (many_inputs, ["add add add add add", "add add add add add add add"]),
+        (many_inputs, [" ".join(["add"] * 5), " ".join(["add"] * 15)]),
+        (lambda x: (x.floor(), x.ceil(), x.T.round()), ["floor ceil"]),
+        (through_another_op, ["mul add", "mul sub"]),
+        (lambda x: ((x > 0).sum(0), x.abs().amax()), ["gt sum", "abs amax"]),
+        (lambda x: (x - x.amin(-1, keepdim=True),), []),
         (lambda x: (x + 1,), []),
         (lambda x: ((x.cfloat() * 2 + 1).abs(),), []),
         (lambda x: (torch.ops.lanewise.allclose(x * 2 + 1, x),), ["mul add allclose"]),
     ],
 )
 def test_where_a_chain_ends(function, chains):
-    x = torch.randn(12, 7)
+    x = torch.randn(20, 7)
     module, report = optimized(function, x.clone())
     assert ops_of(report) == chains
     assert_alike(module, function, x)
@@ -144,8 +155,50 @@ def test_where_a_chain_ends(function, chains):
 def test_casts_and_a_root_are_steps():
     x = torch.randn(12, 7)
     module, report = optimized(rms_norm, x)
-    assert ops_of(report) == ["to to", "add rsqrt mul to mul"]
+    assert ops_of(report) == ["to to", "pow mean", "add rsqrt mul to mul"]
     torch.testing.assert_close(module(x), rms_norm(x))
+
+
+def test_a_result_that_is_copied_back_is_written_in_place():
+    def function(x, y):
+        return (x.copy_(x * 0.5 + y).atan(),)
+
+    x, y = torch.randn(2, 5, 67)
+    module, report = optimized(function, x.clone(), y)
+    assert ops_of(report) == ["mul add copy_"]
+    assert_alike(module, function, x, y)
+
+
+def momentum(p, g, v):
+    v.mul_(0.5).add_(g)
+    p.sub_(v * 0.25)
+    return ()
+
+
+def reads_an_old_view(p, g, v):
+    old = v.flip(-1).T
+    row = v[0] * g[0].atan()
+    momentum(p, g, v)
+    return old, row
+
+
+def returns_the_update(p, g, v):
+    new = v * 0.5 + g
+    v.copy_(new)
+    return (new,)
+
+
+@pytest.mark.parametrize(
+    ("function", "in_place"),
+    [(momentum, True), (reads_an_old_view, False), (returns_the_update, False)],
+)
+def test_the_backend_updates_inputs_in_one_pass(function, in_place, caplog):
+    inputs = torch.randn(3, 5, 67).unbind()
+    with caplog.at_level(logging.INFO, "lanewise"):
+        assert_alike(torch.compile(function, backend="lanewise", fullgraph=True), function, *inputs)
+    (report,) = (record.args[0] for record in caplog.records if record.name == "lanewise")
+    assert ("copy_" in str(report)) == in_place
+    assert (report.ops_after == 1) == in_place
 
 
 def test_a_small_operand_is_not_computed_again_for_each_element():
@@ -202,7 +255,7 @@ def test_a_saved_program_has_its_state_and_its_gradients(decomposes, tmp_path):
     model, x = Block(), torch.randn(3, 8)
     program = export(model, (x,))
     program, report = lanewise.optimize(program.run_decompositions() if decomposes else program)
-    assert len(report.chains) == 2
+    assert "lanewise.fused" in str(program)
     torch.export.save(program, tmp_path / "block.pt2")
     loaded = torch.export.load(tmp_path / "block.pt2").module()
     torch.testing.assert_close(gradients(loaded, x), gradients(model, x))

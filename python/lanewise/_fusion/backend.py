@@ -5,14 +5,14 @@ from typing import Any
 
 from torch.fx import GraphModule
 
-from lanewise._fusion.graphs import fuse_chains
+from lanewise._fusion.graphs import Route, fuse_chains
 from lanewise._private import aot_autograd, register_dynamo_backend
 
 
 def _compile(module: GraphModule, example_inputs: Sequence[Any]) -> Any:
     from functorch.compile import make_boxed_func
 
-    fuse_chains(module)
+    fuse_chains(module, Route(is_functional=True))
     return make_boxed_func(module.forward)
 
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 from torch.export import ExportedProgram
 from torch.fx import GraphModule
 
-from lanewise._fusion.graphs import fuse_chains
+from lanewise._fusion.graphs import Route, fuse_chains
 from lanewise._fusion.report import FusionReport
 
 
@@ -30,7 +30,7 @@ def optimize(exported_program: ExportedProgram) -> tuple[ExportedProgram, Fusion
     module, calls = _copy(old.graph_module), deepcopy(old.module_call_graph)
     signatures = [call.signature for call in calls if call.signature]
     kept = {argument.name for each in signatures for argument in (*each.inputs, *each.outputs)}
-    report = fuse_chains(module, kept=kept)
+    report = fuse_chains(module, Route(kept=kept))
     program = ExportedProgram(
         root=module,
         graph=module.graph,

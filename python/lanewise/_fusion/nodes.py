@@ -37,7 +37,7 @@ def may_mutate(node: Node) -> bool:
     return node.op.startswith("call") and not is_arithmetic
 
 
-def _is_plain(x: Any) -> bool:
+def is_plain(x: Any) -> bool:
     return (
         type(x).__name__ in ("FakeTensor", "Tensor", "Parameter")
         and x.layout == torch.strided
@@ -70,7 +70,7 @@ def read(node: Node, value_of: Callable[[Node], Any]) -> Value | None:
     if not is_known or may_mutate(node) or node.kwargs.get("pin_memory"):
         return None
     tensors: list[Any] = [each.meta.get("val") for each in (node, *node.all_input_nodes)]
-    if not all(_is_plain(x) and x.device == tensors[0].device for x in tensors):
+    if not all(is_plain(x) and x.device == tensors[0].device for x in tensors):
         return None
     args, kwargs = torch.fx.map_arg((node.args, node.kwargs), value_of)
     try:

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
-from lanewise._fusion.chains import Chain, fits, grow, walk
+from lanewise._fusion.chains import LIMITS, Chain, grow, walk
 from lanewise._fusion.values import Input, Value, encode
 from lanewise._library import native
 
@@ -19,7 +19,7 @@ Calls: TypeAlias = tuple[tuple[str, tuple[int, ...]], ...]  # A program and its 
 
 
 def _split(whole: Chain) -> list[Chain]:
-    if fits(whole.steps):
+    if LIMITS.fit(whole.steps):
         return [whole]
     uses = Counter(operand for step in whole.steps for operand in step.operands)
     chains, taken = [], set[Value]()

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 
-from lanewise._fusion.values import Value
+from lanewise._fusion.values import REDUCTIONS, Reduction, Value
 from lanewise._integers import is_oversized, oversized_as_floats
 from lanewise._table import OPS, OpInfo
 
@@ -74,9 +74,23 @@ def _from_table(op: OpInfo) -> Callable[..., Value]:
 
 
 def _extreme(name: str, input: Value, other: Any = None, *rest: Any, **options: Any) -> Value:
-    if rest or options or not isinstance(other, Value):
-        refuse(f"{name[:3]} as a reduction")
-    return _step(name, input, other)
+    if rest or options or not (other is None or isinstance(other, Value)):
+        refuse(f"{name[:3]} along a dimension, which also gives indices")
+    return _reduce(f"a{name[:3]}", input) if other is None else _step(name, input, other)
+
+
+def _reduce(
+    name: str, input: Value, dim: Any = None, keepdim: bool = False, *, dtype: Any = None
+) -> Value:
+    dims = [] if dim is None else list(dim) if isinstance(dim, (list, tuple)) else [dim]
+    # To any and all, an empty list means no dimension.
+    takes_none = name in ("any", "all") and dim is not None and not dims
+    if takes_none or any(type(each) is not int for each in dims):
+        refuse(f"{name} over the dimensions {dim!r}")
+    if dtype not in (None, input.dtype):
+        input = _part(Value("cast", input, dtype))
+    result = Reduction(name, input, dims, bool(keepdim))
+    return result if dtype in (None, result.dtype) else refuse(f"{name} in {dtype}")
 
 
 def _div(input: Any, other: Any, rounding_mode: str | None = None) -> Value:
@@ -159,6 +173,7 @@ _OTHER_OPERATORS |= {"invert": "bitwise_not", "pos": "positive"}
 TABLE: dict[str, Callable[..., Value]] = {
     **{op.name: _from_table(op) for op in OPS.values() if op.version > 0},
     **{name[:3]: partial(_extreme, name) for name in ("maximum", "minimum")},
+    **{name: partial(_reduce, name) for name in REDUCTIONS},
     **{name: partial(_cast, dtype=dtype) for name, dtype in _CASTS.items()},
     "div": _div,
     "clamp": _clamp,

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch.fx import GraphModule
 from torch.overrides import TorchFunctionMode
 
 from lanewise.export._numbers import fold_casts_of_numbers, keep_negative_zeros
@@ -43,6 +44,7 @@ def to_executorch(
     tensor. `dynamic_shapes` is as for `torch.export.export`. The delegates of a list of
     partitioners have the first pick of the ops. `config` is an `ExecutorchBackendConfig`. With
     `fuse`, each chain of the ops that are left becomes one op, as in `lanewise.optimize`.
+    Reductions, softmax and batch norm then run on Lanewise too.
     """
     from executorch.exir import to_edge_transform_and_lower
     from executorch.exir.pass_base import PassResult
@@ -57,9 +59,12 @@ def to_executorch(
         use_lanewise_ops(program.graph_module)
     edge = to_edge_transform_and_lower(program, partitioner=list(partitioner or []))
     fold_casts_of_numbers(edge.exported_program())
+
     # Again, for what the delegates left and the decompositions brought.
-    edge = edge.transform([lambda module: PassResult(module, use_lanewise_ops(module))])
-    if fuse:
-        edge = edge.transform([lambda module: PassResult(module, use_fused_ops(module))])
+    def rewrite(module: GraphModule) -> Any:
+        (use_fused_ops if fuse else use_lanewise_ops)(module)
+        return PassResult(module, True)
+
+    edge = edge.transform([rewrite])
     keep_negative_zeros(edge.exported_program())
     return edge.to_executorch(config)

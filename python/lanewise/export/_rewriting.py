@@ -6,8 +6,11 @@ import torch
 from torch.fx import GraphModule, Node
 
 from lanewise._call import overload_for
-from lanewise._fusion.graphs import fuse_chains
+from lanewise._fusion.chains import COMPACT_LIMITS
+from lanewise._fusion.graphs import Route, fuse_chains
 from lanewise._private import schema_of
+from lanewise.export._copies import remove_idle_copies
+from lanewise.export._decompositions import decompose_formulas
 
 _NAMES = {"__lshift__": "bitwise_left_shift", "__rshift__": "bitwise_right_shift"}
 _SYMBOLS = {torch.SymInt: 1, torch.SymFloat: 1.0, torch.SymBool: True}
@@ -48,12 +51,11 @@ def _twin(node: Node) -> tuple[Any, tuple[Any, ...], dict[str, Any]] | None:
     return op, tuple(values[:count]), dict(zip(keywords, values[count:], strict=True))
 
 
-def use_lanewise_ops(root: GraphModule) -> bool:
-    """Rewrites a graph of ATen or Edge ops, and its branches. Says whether anything changed."""
+def use_lanewise_ops(root: GraphModule) -> None:
+    """Rewrites a graph of ATen or Edge ops, and its branches."""
     from executorch.exir.dialects._ops import ops as dialects
     from executorch.exir.dialects.edge._ops import EdgeOpOverload
 
-    changed = False
     for module in root.modules():
         if not isinstance(module, GraphModule):
             continue
@@ -63,13 +65,19 @@ def use_lanewise_ops(root: GraphModule) -> bool:
                 if isinstance(node.target, EdgeOpOverload):
                     name, overload = op.__name__.split(".")
                     op = getattr(getattr(dialects.edge.lanewise, name), overload)
-                node.target, changed = op, True
+                node.target = op
         module.recompile()
-    return changed
 
 
-def use_fused_ops(root: GraphModule) -> bool:
-    """Fuses the chains in a graph of Edge ops, and its branches. Says whether there were any."""
+def use_fused_ops(root: GraphModule) -> None:
+    """Fuses the chains in a graph of Edge ops, and its branches."""
     from executorch.exir.dialects._ops import ops as dialects
 
-    return bool(fuse_chains(root, dialects.edge.lanewise.fused.default).chains)
+    for module in root.modules():
+        if isinstance(module, GraphModule):
+            remove_idle_copies(module)
+            decompose_formulas(module)
+    use_lanewise_ops(root)
+    # The file may go to a microcontroller.
+    route = Route(dialects.edge.lanewise, limits=COMPACT_LIMITS, takes_lone_steps=True)
+    fuse_chains(root, route)

@@ -75,6 +75,8 @@ def _core_op(call: _Call) -> str | None:
         raise ValueError(f"it calls {call.name}, which this version of Lanewise does not have")
     if namespace not in ("aten", "lanewise") or not is_ours:
         return None
+    if name == "fused_multi":
+        return "fused"
     if name == "div" and isinstance(call.arguments[2], str):
         return _ROUNDING[call.arguments[2]]
     if name == "gelu" and call.arguments[1] == "tanh":
@@ -100,6 +102,7 @@ def _registry_size(ops: set[str], others: set[str]) -> int:
         name for name in Runtime.get().operator_registry.operator_names if "out" not in name
     ]
     names = {*ops, *(_BRINGS[op] for op in ops & _BRINGS.keys())}
+    names |= {"fused_multi"} if "fused" in ops else set()
     own = sum(len(_out_overloads(name)) for name in names)
     return len(others) + len(primitives) + 2 * own + len(_CASTS)  # Each may have an aten:: twin.
 
