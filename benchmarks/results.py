@@ -21,8 +21,9 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent
 FIGURES = ROOT / "docs" / "results.json"
 
-SCRIPTS = ["llama", "models", "fused_models", "other_ops", "fusion", "closeness"]
-COMMANDS = {name: [HERE / f"{name}.py"] for name in [*SCRIPTS, "executorch_kernels"]} | {
+SCRIPTS = ["executorch_models", "models", "fused_models", "other_ops", "fusion", "chains"]
+SCRIPTS += ["closeness", "executorch_kernels"]
+COMMANDS = {name: [HERE / f"{name}.py"] for name in SCRIPTS} | {
     "ops": ["-m", "lanewise.bench"],
     "two_threads": ["-m", "lanewise.bench", "--threads", "2", "--filter", "large"],
     "sweep": ["-m", "lanewise.bench", "--sweep"],

@@ -43,6 +43,7 @@ def headlines(run: Run) -> dict[str, dict[str, float]]:
     def kernels(peer: str) -> float:
         return geometric_mean(in_executorch(run, peer, ["small", "large"], "drop-in"))
 
+    llama = find(run["executorch_models"], name="Llama")
     resnet = find(run["models"], name="resnet18")
     polynomial = find(run["fusion"], name="polynomial", count=large)
     closeness = find(run["closeness"], name="equal", count=large)
@@ -56,7 +57,8 @@ def headlines(run: Run) -> dict[str, dict[str, float]]:
             "assert_close": speedup(closeness, "torch", "ours"),
         },
         "ExecuTorch": {
-            "Llama with XNNPACK, whole model": speedup(run["llama"][0], "executorch", "drop-in"),
+            "Llama with XNNPACK, no new export": speedup(llama, "executorch", "drop-in"),
+            "Llama with XNNPACK, fused": speedup(llama, "executorch", "fused"),
             "mean over XNNPACK's kernels": kernels("xnnpack"),
             "mean over its optimized kernels": kernels("optimized"),
             "mean over its portable kernels": kernels("portable"),

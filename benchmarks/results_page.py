@@ -46,18 +46,24 @@ def release(run: Run, package: str) -> str:
     return run["facts"][package].partition("+")[0]
 
 
-def llama(run: Run) -> str:
+def executorch_models(run: Run) -> str:
     return table(
-        "XNNPACK runs | with ExecuTorch's kernels | with the drop-in | speed-up",
+        "model | XNNPACK runs | with ExecuTorch's kernels | drop-in | `fuse=True`",
         (
             [
+                row["name"],
                 row["delegated"],
-                *map(duration, row["seconds"].values()),
-                cell(speedup(row, "executorch", "drop-in")),
+                duration(row["seconds"]["executorch"]),
+                *(cell(speedup(row, "executorch", ours)) for ours in ("drop-in", "fused")),
             ]
-            for row in run["llama"]
+            for row in run["executorch_models"]
         ),
     )
+
+
+def left_to_executorch(run: Run) -> str:
+    left = {name.removeprefix("aten::") for row in run["executorch_models"] for name in row["left"]}
+    return ", ".join(f"`{name}`" for name in sorted(left))
 
 
 def models(run: Run) -> str:
@@ -171,6 +177,21 @@ def first_calls(run: Run, side: str) -> str:
     return f"{duration(min(seconds))} to {duration(max(seconds))}"
 
 
+def chains(run: Run) -> str:
+    peers = "eager", "Inductor", "allclose"
+    return table(
+        "function | our time | over eager mode | over Inductor | over our `allclose`",
+        (
+            [
+                f"`{row['name']}`" if "(" in row["name"] else row["name"],
+                duration(row["seconds"]["ours"]),
+                *(cell(speedup(row, peer, "ours")) for peer in peers),
+            ]
+            for row in run["chains"]
+        ),
+    )
+
+
 def closeness(run: Run) -> str:
     def row_of(name: str) -> list[str]:
         rows = [find(run["closeness"], name=name, count=count) for count in SIZES.values()]
@@ -207,8 +228,9 @@ def executorch_cases(run: Run) -> str:
 
 def page(run: Run) -> str:
     facts, sweep = run["facts"], run["sweep"]
-    parts = [machine, llama, models, fused_models, ops, tiny_ops, slow_in_sweep, other_ops]
-    parts += [formulas, closeness, executorch_means, executorch_cases]
+    parts = [machine, executorch_models, left_to_executorch, models, fused_models]
+    parts += [ops, tiny_ops, slow_in_sweep, other_ops, formulas, chains, closeness]
+    parts += [executorch_means, executorch_cases]
     return Template(Path(__file__).with_name("results.md.in").read_text()).substitute(
         {part.__name__: part(run) for part in parts},
         isa=facts["cpu path"],
@@ -234,7 +256,7 @@ def readme(run: Run, text: str) -> str:
     speedups = headlines(run)["ExecuTorch"]
     caption = f"""
 In ExecuTorch with XNNPACK, a two-layer Llama (width 288, 256 tokens) runs
-**{times(speedups["Llama with XNNPACK, whole model"])}× faster with no new export**. \
+**{times(speedups["Llama with XNNPACK, no new export"])}× faster with no new export**. \
 The means are over several sizes, and the other calls are on 8M
 elements. Measured on {machine(run)}, with torch {release(run, "torch")}.
 """
