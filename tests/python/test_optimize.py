@@ -175,6 +175,12 @@ def momentum(p, g, v):
     return ()
 
 
+def adaptive(p, g, v):
+    v.mul_(0.5).addcmul_(g, g.sign(), value=0.5)
+    p.addcdiv_(g, v.abs().add_(1), value=-0.25)
+    return ()
+
+
 def reads_an_old_view(p, g, v):
     old = v.flip(-1).T
     row = v[0] * g[0].atan()
@@ -190,7 +196,7 @@ def returns_the_update(p, g, v):
 
 @pytest.mark.parametrize(
     ("function", "in_place"),
-    [(momentum, True), (reads_an_old_view, False), (returns_the_update, False)],
+    [(momentum, True), (adaptive, True), (reads_an_old_view, False), (returns_the_update, False)],
 )
 def test_the_backend_updates_inputs_in_one_pass(function, in_place, caplog):
     inputs = torch.randn(3, 5, 67).unbind()

@@ -6,12 +6,14 @@ from typing import Any
 from torch.fx import GraphModule
 
 from lanewise._fusion.graphs import Route, fuse_chains
+from lanewise._fusion.write_back import remove_copies_of_temporaries
 from lanewise._private import aot_autograd, register_dynamo_backend
 
 
 def _compile(module: GraphModule, example_inputs: Sequence[Any]) -> Any:
     from functorch.compile import make_boxed_func
 
+    remove_copies_of_temporaries(module.graph)
     fuse_chains(module, Route(is_functional=True))
     return make_boxed_func(module.forward)
 

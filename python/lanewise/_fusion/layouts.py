@@ -19,7 +19,7 @@ def has_same_shape(a: Tensor, b: Tensor) -> bool:
     return a.ndim == b.ndim and all(_holds(x == y) for x, y in zip(a.shape, b.shape, strict=True))
 
 
-def _is_laid_out_like(actual: Tensor, expected: Tensor) -> bool:
+def is_laid_out_like(actual: Tensor, expected: Tensor) -> bool:
     dimensions = zip(expected.shape, actual.stride(), expected.stride(), strict=True)
     same = [(_holds(a == b), _holds(size == 1)) for size, a, b in dimensions]
     return all(stride for stride, _ in same) or (
@@ -37,6 +37,6 @@ def gives_layouts(program: str, inputs: list[Tensor], expected: Sequence[Tensor]
                 stack.enter_context(mode.shape_env.suppress_guards())
         try:
             actual = torch.ops.lanewise.fused_multi.default(inputs, program)
-            return all(map(_is_laid_out_like, actual, expected))
+            return all(map(is_laid_out_like, actual, expected))
         except RuntimeError:  # A question about a size that depends on data.
             return False

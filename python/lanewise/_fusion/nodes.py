@@ -13,6 +13,7 @@ from lanewise._private import schema_of
 
 _DEVICES = ("cpu", "meta", "cuda") if HAS_CUDA else ("cpu", "meta")
 COPIES = ("aten::_to_copy", "dim_order_ops::_to_dim_order_copy")
+_FMA = "prims::fma"  # What Dynamo makes of `addcmul_` and `addcdiv_`.
 # ATen computes these powers so, which is far cheaper than pow.
 _POWERS = {0.5: "sqrt", -0.5: "rsqrt", -1: "reciprocal"}
 
@@ -51,6 +52,8 @@ def _translate(node: Node, args: Any, kwargs: Any) -> Value:
     name, result = op_name(node), node.meta["val"]
     if name in COPIES:
         return Value("cast", args[0], result.dtype)
+    if name == _FMA:
+        return translate("affine", args, kwargs)
     if name == "aten::to":
         parameters = [each.name for each in schema_of(node.target).arguments]
         given = dict(zip(parameters, args, strict=False)) | kwargs
@@ -66,7 +69,8 @@ def _translate(node: Node, args: Any, kwargs: Any) -> Value:
 def read(node: Node, value_of: Callable[[Node], Any]) -> Value | None:
     """What the node computes, if steps can. For a cast that does nothing, that is its operand."""
     namespace, _, name = op_name(node).partition("::")
-    is_known = op_name(node) in COPIES or (namespace in ("aten", "lanewise") and name in TABLE)
+    is_in_table = namespace in ("aten", "lanewise") and name in TABLE
+    is_known = is_in_table or op_name(node) in (*COPIES, _FMA)
     if not is_known or may_mutate(node) or node.kwargs.get("pin_memory"):
         return None
     tensors: list[Any] = [each.meta.get("val") for each in (node, *node.all_input_nodes)]

@@ -2,11 +2,36 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from torch.fx import Node
+from torch import Tensor
+from torch.fx import Graph, Node
 
 from lanewise._fusion import nodes
-from lanewise._fusion.layouts import has_same_shape
+from lanewise._fusion.layouts import has_same_shape, is_laid_out_like
 from lanewise._private import schema_of
+
+
+def _is_alike(a: Tensor, b: Tensor) -> bool:
+    return nodes.is_plain(a) and (a.dtype, a.device) == (b.dtype, b.device) and has_same_shape(a, b)
+
+
+def _is_new(node: Node) -> bool:
+    """Whether it is an op whose results are no views."""
+    return bool(nodes.op_name(node)) and all(
+        each.alias_info is None for each in schema_of(node.target).returns
+    )
+
+
+def remove_copies_of_temporaries(graph: Graph) -> None:
+    """In a functional graph, where a `copy_` has become a `copy` that nothing needs."""
+    if any("as_strided" in nodes.op_name(node) for node in graph.nodes):
+        return  # It could tell their storage offsets apart.
+    for node in list(graph.nodes):
+        source = node.args[1] if nodes.op_name(node) == "aten::copy" else None
+        if isinstance(source, Node) and _is_new(source) and len(source.users) == 1:
+            old, new = node.meta["val"], source.meta["val"]
+            if _is_alike(old, new) and is_laid_out_like(new, old):
+                node.replace_all_uses_with(source)
+                graph.erase_node(node)
 
 
 def _copy_of(result: Node, members: Collection[Node]) -> Node | None:
@@ -17,16 +42,12 @@ def _copy_of(result: Node, members: Collection[Node]) -> Node | None:
     target = copy.all_input_nodes[0]
     if target is result or any(user.op == "output" for user in copy.users):
         return None
-    old = target.meta["val"]
-    is_alike = old.dtype == value.dtype and old.device == value.device
-    return copy if nodes.is_plain(old) and is_alike and has_same_shape(old, value) else None
+    return copy if _is_alike(target.meta["val"], value) else None
 
 
-def _is_done_with(target: Node, user: Node, position: Mapping[Node, int], now: int) -> bool:
+def _is_done_with(user: Node, position: Mapping[Node, int], now: int) -> bool:
     """Whether the user has read the target by now, and has kept no view of it."""
-    if not nodes.op_name(user) or position.get(user, now) >= now:
-        return False
-    return all(each.alias_info is None for each in schema_of(user.target).returns)
+    return position.get(user, now) < now and _is_new(user)
 
 
 def find_copies(
@@ -50,7 +71,7 @@ def find_copies(
     if is_functional:
         is_unseen = all(
             target.op == "placeholder"
-            and all(x in own or _is_done_with(target, x, position, now) for x in target.users)
+            and all(x in own or _is_done_with(x, position, now) for x in target.users)
             for target in targets
         )
         return copies if is_unseen else None
