@@ -28,11 +28,11 @@ TileExecutor::TileExecutor(const Schedule& schedule, const Tiling& tiling, const
     staged_[slot].cols = 0;
   }
   for (int d = space_.span + 1; d < space_.rank; ++d) index_[d] = 0;
-  const auto take = [&tile](Index size, Index piece) {
-    const Index pieces = (size + piece - 1) / piece;
-    return std::exchange(tile, tile / pieces) % pieces * piece;
-  };
   for (const uint8_t* d = space_.order; tile != 0; ++d) {
+    const auto take = [&tile](Index size, Index piece) {
+      const Index pieces = (size + piece - 1) / piece;
+      return std::exchange(tile, tile / pieces) % pieces * piece;
+    };
     if (*d == 0) col_ = take(space_.width, tiling.cols);
     if (*d == space_.span) row_ = take(space_.height(), tiling.rows);
     if (*d > space_.span) move(*d, take(space_.dims[*d].size, 1));

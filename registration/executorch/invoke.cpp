@@ -102,11 +102,13 @@ void invoke_fused(KernelRuntimeContext& context, Arguments arguments, EValue& ou
                     call.check_output_count(count) && call.check_data(device);
     MutableView views[kMostOutputs];
     int64_t sizes[kMaxRank];
-    for (int i = 0; is_ready && i < kMostOutputs && outputs[i]; ++i) {
+    for (int i = 0; is_ready && i < kMostOutputs; ++i) {
+      std::optional<Output>& output = outputs[i];
+      if (!output) break;
       is_ready = call.reduces() ||
-                 outputs[i]->fit({{call.result_shape(sizes)}}, detail::operands::pair.names) ||
+                 output->fit({{call.result_shape(sizes)}}, detail::operands::pair.names) ||
                  call.name_output(i, status);
-      views[i] = outputs[i]->view();
+      views[i] = output->view();
     }
     if (is_ready && call.run(device, views)) return;
   }

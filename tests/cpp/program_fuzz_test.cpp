@@ -50,6 +50,7 @@ class Fuzz : public RandomReductions {
     })) << text;
 
     std::vector<Tensor> blanks;
+    blanks.reserve(results.dtypes.size());
     for (const DType dtype : results.dtypes) blanks.emplace_back(dtype, results.shape);
     if (!is_valid) blanks.emplace_back(DType::float32, Sizes{3, 5});
     std::vector<Tensor> outs = blanks;

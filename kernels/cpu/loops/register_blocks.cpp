@@ -8,7 +8,7 @@ namespace {
 // What a register block does with values of V, which is a T or a vector of them.
 template <class T, class V>
 struct Lanes {
-  static constexpr int kCount = sizeof(V) / sizeof(T);
+  static constexpr int kCount = kSizeOf<V> / kSizeOf<T>;
   using Words = std::conditional_t<kCount == 1, Bits<T>, Vector<Bits<T>, sizeof(V)>>;
 
   // The difference from 0 keeps every value, and fills a vector with it.
@@ -110,35 +110,35 @@ LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index 
   for (const MicroOp* op = block.micro_ops; op != block.micro_ops + block.count; ++op) {
     char* const at = address(op);
 
-#define LANEWISE_EACH(statement)                                                                 \
+#define LANEWISE_EACH_VALUE(statement)                                                           \
   _Pragma("GCC unroll 16") for (int k = 0; k < kCount; ++k) {                                    \
     [[maybe_unused]] const Index gap = gaps[k / kEach] + k % kEach * kSizeOf<V>;                 \
     [[maybe_unused]] const Index half_gap = (gaps[k / kEach] >> 1) + k % kEach * kSizeOf<V> / 2; \
     V& x = values[k];                                                                            \
     statement;                                                                                   \
   }
-#define LANEWISE_UNARY(kind, result) \
-  case MicroOp::kind:                \
-    LANEWISE_EACH(x = (result))      \
+#define LANEWISE_UNARY(kind, result)  \
+  case MicroOp::kind:                 \
+    LANEWISE_EACH_VALUE(x = (result)) \
     break;
 #define LANEWISE_FOR_FLOAT(kind, statement)                     \
   case MicroOp::kind:                                           \
     if constexpr (sizeof(T) == 4) {                             \
       [[maybe_unused]] char* const narrow = at - (offset >> 1); \
-      LANEWISE_EACH(statement)                                  \
+      LANEWISE_EACH_VALUE(statement)                            \
     }                                                           \
     break;
-#define LANEWISE_WITH_OPERAND(kind, before, result)            \
-  case MicroOp::kind: {                                        \
-    before;                                                    \
-    LANEWISE_EACH(const V y = load<V>(at + gap); x = (result)) \
-    break;                                                     \
-  }                                                            \
-  case MicroOp::kind + MicroOp::by_constant: {                 \
-    before;                                                    \
-    const V y = L::all(load<T>(at));                           \
-    LANEWISE_EACH(x = (result))                                \
-    break;                                                     \
+#define LANEWISE_WITH_OPERAND(kind, before, result)                  \
+  case MicroOp::kind: {                                              \
+    before;                                                          \
+    LANEWISE_EACH_VALUE(const V y = load<V>(at + gap); x = (result)) \
+    break;                                                           \
+  }                                                                  \
+  case MicroOp::kind + MicroOp::by_constant: {                       \
+    before;                                                          \
+    const V y = L::all(load<T>(at));                                 \
+    LANEWISE_EACH_VALUE(x = (result))                                \
+    break;                                                           \
   }
 #define LANEWISE_BINARY(kind, result) LANEWISE_WITH_OPERAND(kind, , result)
 #define LANEWISE_TERNARY(kind, result) \
@@ -194,15 +194,15 @@ LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index 
         if constexpr (kCanStream && sizeof(values) % kCacheLine == 0) {
           if (reinterpret_cast<uintptr_t>(at) % kCacheLine == 0 &&
               gaps[kGroups - 1] == (kCount - kEach) * kSizeOf<V>) {
-            LANEWISE_EACH(stream_vector(at + gap, x))
+            LANEWISE_EACH_VALUE(stream_vector(at + gap, x))
             break;
           }
         }
         [[fallthrough]];
       default:
-        LANEWISE_EACH(store(at + gap, x))
+        LANEWISE_EACH_VALUE(store(at + gap, x))
     }
-#undef LANEWISE_EACH
+#undef LANEWISE_EACH_VALUE
 #undef LANEWISE_UNARY
 #undef LANEWISE_FOR_FLOAT
 #undef LANEWISE_WITH_OPERAND
@@ -225,7 +225,7 @@ void run_in_vectors(const RegisterBlock& given) {
   using V = Vector<T, kVectorBytes>;
   constexpr Index kOne = kVectorBytes;
   constexpr int kHalf = kVectorBytes == 64 ? 8 : 6;
-  static_assert(2 * kHalf * kOne <= RegisterBlock::kBlockBytes);
+  static_assert(kOne * 2 * kHalf <= RegisterBlock::kBlockBytes);
   const RegisterBlock block = given;
   const Index end = block.cols * kSizeOf<T>;
   for (Index row = 0; row < block.rows; ++row) {
@@ -235,7 +235,7 @@ void run_in_vectors(const RegisterBlock& given) {
       return rest <= most ? rest : smaller(most, rest - kOne);
     };
     for (Index bytes = 0; end - offset > 8 * kOne; offset += bytes) {
-      bytes = next_bytes(2 * kHalf * kOne);
+      bytes = next_bytes(kOne * 2 * kHalf);
       run_micro_ops<T, V, kHalf>(block, row, offset, {0, bytes - kHalf * kOne});
     }
     for (Index last = 0; offset < end; offset += last + kOne) {
