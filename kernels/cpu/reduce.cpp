@@ -72,13 +72,14 @@ class Totals {
   [[gnu::noinline]] void write(DType dtype) const {
     alignas(64) char results[kMostTotalBytes];
     finish(results);
-    const DType made = s_.reduction.made_dtype();
-    if (made != dtype) s_.table.converter(made, dtype)(memory_, results, cols_ * rows_);
+    // A selective build may have none for a verdict, which needs none.
+    const Convert convert = s_.table.converter(s_.reduction.made_dtype(), dtype);
+    if (convert != nullptr) convert(memory_, results, cols_ * rows_);
     const Index size = size_of(dtype);
     const Place out = executor_.place_of({Value::tensor, kOut, kWhole, size_of(dtype)});
-    s_.table.copy_kernels->copy[__builtin_ctz(size)]({out.data, made != dtype ? memory_ : results,
-                                                      out.stride, out.step, size, cols_ * size,
-                                                      cols_, rows_});
+    s_.table.copy_kernels->copy[__builtin_ctz(size)](
+        {out.data, convert != nullptr ? memory_ : results, out.stride, out.step, size, cols_ * size,
+         cols_, rows_});
   }
 
  private:
