@@ -6,6 +6,8 @@
 /^#define LANEWISE_ENUMERATOR.* name,$/G
 /^ private:/,/^};/{/^};/!d}
 s/^class Plan;/class Plan {};/
+# It would take a deduction guide for a function.
+/^template <int kParts>$/{N;/\) -> /d}
 /NOLINT|clang-format|\/\/ namespace/b
 s,(//.*)<(lanewise\w*\.h)>,\1`<\2>`,
 s,^( *)//,\1///,
