@@ -85,7 +85,7 @@ def main() -> None:
                 "eager": partial(formula, *inputs),
             }
             if has_numexpr and text:
-                arrays = dict(zip("abcd", (x.numpy() for x in inputs), strict=False))
+                arrays = dict(zip("abcd", (x.clone().numpy() for x in inputs), strict=False))
                 calls["numexpr"] = partial(numexpr.evaluate, text, arrays)
             if not args.no_inductor:
                 torch.compiler.reset()

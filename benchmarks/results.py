@@ -7,6 +7,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
 from statistics import geometric_mean
@@ -24,6 +25,9 @@ FIGURES = ROOT / "docs" / "results.json"
 SCRIPTS = ["executorch_models", "models", "fused_models", "other_ops", "fusion", "chains"]
 SCRIPTS += ["closeness", "executorch_kernels"]
 COMMANDS = {name: [HERE / f"{name}.py"] for name in SCRIPTS} | {
+    "library_code": [HERE / "library_code.py", "--keep-heap"],
+    "default_heap": [HERE / "library_code.py"],
+    "no_cache": [HERE / "library_code.py", "--no-cache", "--routes", "enabled"],
     "ops": ["-m", "lanewise.bench"],
     "two_threads": ["-m", "lanewise.bench", "--threads", "2", "--filter", "large"],
     "sweep": ["-m", "lanewise.bench", "--sweep"],
@@ -40,18 +44,27 @@ def condensed(sweep: list[Row]) -> Row:
     }
 
 
-def run_all(machine: str) -> Run:
+def run_parts(machine: str, names: Iterable[str]) -> Run:
     run: Run = {"machine": machine, "date": date.today().isoformat()}
     folder = ROOT / "build" / "results"
     folder.mkdir(parents=True, exist_ok=True)
-    for name, command in COMMANDS.items():
+    for name in names:
         print(f"\n=== {name}", flush=True)
         path = folder / f"{name}.json"
-        subprocess.run([sys.executable, *command, "--json", path], check=True)
+        subprocess.run([sys.executable, *COMMANDS[name], "--json", path], check=True)
         recorded = json.loads(path.read_text(), parse_float=lambda x: float(f"{float(x):.4g}"))
         run.setdefault("facts", recorded["facts"])
-        run[name] = recorded["results"]
-    return run | {"sweep": condensed(run["sweep"])}
+        run[name] = condensed(recorded["results"]) if name == "sweep" else recorded["results"]
+    return run
+
+
+def run_again(machine: str, names: list[str]) -> Run:
+    """The stored run, with those parts and any that it has from a second run measured anew."""
+    stored = json.loads(FIGURES.read_text())
+    parts = list(dict.fromkeys([*stored.get("second", {}).get("parts", []), *names]))
+    second = run_parts(machine, parts)
+    figures = {name: second.pop(name) for name in parts}
+    return stored | figures | {"second": second | {"parts": parts}}
 
 
 def as_json(run: Run) -> str:
@@ -70,9 +83,12 @@ def main() -> None:
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--machine", metavar="TEXT", help="run them, and describe the machine so")
     source.add_argument("--from-json", action="store_true", help="use the figures that are stored")
+    parser.add_argument("--only", nargs="+", choices=COMMANDS, help="keep the other stored figures")
     options = parser.parse_args()
-    if not options.from_json:
-        FIGURES.write_text(as_json(run_all(options.machine)))
+    if options.only and options.machine:
+        FIGURES.write_text(as_json(run_again(options.machine, options.only)))
+    elif options.machine:
+        FIGURES.write_text(as_json(run_parts(options.machine, COMMANDS)))
     run = json.loads(FIGURES.read_text())
     (ROOT / "docs" / "results.md").write_text(page(run))
     (ROOT / "README.md").write_text(readme(run, (ROOT / "README.md").read_text()))

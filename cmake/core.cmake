@@ -24,6 +24,7 @@ function(lanewise_add_core target)
     kernels/core/iteration_space.cpp
     kernels/core/software_fma.cpp
     kernels/core/status.cpp
+    kernels/quantized_op.cpp
     ops/call.cpp
     ops/compare.cpp
     ops/fast_path.cpp
@@ -34,16 +35,18 @@ function(lanewise_add_core target)
     ops/program_call.cpp
     ops/program_reader.cpp
     ops/promotion.cpp
+    ops/quantization.cpp
     ops/reduction.cpp
     ops/rules.cpp
     ops/views.cpp
     registration/c/lanewise_c.cpp)
   if(arg_COMPACT)
-    set(device arm_double.cpp compare.cpp dense_loops.cpp device.cpp loops.cpp program.cpp rows.cpp)
+    set(device arm_double.cpp compare.cpp dense_loops.cpp device.cpp loops.cpp program.cpp
+               program_schedule.cpp quantized_loops.cpp rows.cpp)
     list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    set(device compare.cpp device.cpp executor.cpp processor.cpp reduce.cpp register_block.cpp
-               scatter.cpp schedule.cpp select.cpp tiling.cpp)
+    set(device compare.cpp device.cpp executor.cpp processor.cpp quantized.cpp reduce.cpp
+               register_block.cpp scatter.cpp schedule.cpp select.cpp tiling.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
   list(APPEND sources ${device})
@@ -79,6 +82,7 @@ function(lanewise_add_core target)
     endif()
     if(NOT is_sanitized)
       set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/compact/dense_loops.cpp
+                                  ${PROJECT_SOURCE_DIR}/kernels/compact/quantized_loops.cpp
                                   PROPERTIES COMPILE_OPTIONS "${dense_options}")
     endif()
   else()

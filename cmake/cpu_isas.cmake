@@ -4,8 +4,8 @@
 function(lanewise_add_cpu_isa core definitions name)
   set(target ${core}_isa_${name})
   set(sources loops_8.cpp loops_4.cpp loops_2.cpp loops_1.cpp loops_mixed.cpp
-              converters.cpp compare_kernels.cpp copy_kernels.cpp reductions.cpp
-              register_blocks.cpp scans.cpp)
+              converters.cpp compare_kernels.cpp copy_kernels.cpp quantized_loops.cpp
+              reductions.cpp register_blocks.cpp scans.cpp)
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/kernels/cpu/loops/)
   add_library(${target} OBJECT ${sources})
   target_compile_features(${target} PRIVATE cxx_std_17)

@@ -16,6 +16,7 @@
 #include "kernels/functors/logarithm.h"
 #include "kernels/functors/polar.h"
 #include "kernels/functors/power.h"
+#include "kernels/functors/quantization.h"
 #include "kernels/functors/ternary.h"
 #include "kernels/functors/trigonometry.h"
 #include "kernels/functors/unary.h"
@@ -33,12 +34,13 @@ enum class Kind : uint8_t {
 };
 
 enum class Family : uint8_t {
-  arithmetic,  // The result has the promoted dtype.
-  floating,    // The same, but integers give the default float.
-  assignment,  // The result has the dtype of self, to which the others are cast.
-  comparison,  // Compares true values; the result is bool.
-  closeness,   // The same, with tolerances.
-  logical,     // Takes each operand as a bool.
+  arithmetic,    // The result has the promoted dtype.
+  floating,      // The same, but integers give the default float.
+  assignment,    // The result has the dtype of self, to which the others are cast.
+  quantization,  // The result has the dtype that an option names.
+  comparison,    // Compares true values; the result is bool.
+  closeness,     // The same, with tolerances.
+  logical,       // Takes each operand as a bool.
 };
 
 // A set of Category.
@@ -105,7 +107,7 @@ struct OpInfo {
   uint8_t domain;
   bool mixes;
   bool is_costly;
-  uint16_t flags;
+  uint8_t flags;
   OperandList operands;
   OptionList options;
   uint8_t version;
@@ -125,7 +127,8 @@ constexpr bool has_loop(const OpInfo& row, int signature) {
     return F::kMixes && F::kInputs == 2 && (gives_bool(row.family) || !has_float);
   }
   if (is_16_bit_float(dtype)) {
-    return !F::kIsCostly && !F::template kHasFastPath<float, float> && !row.takes_norm();
+    return !F::kIsCostly && !F::template kHasFastPath<float, float> && !row.takes_norm() &&
+           row.family != Family::quantization;
   }
   return row.family != Family::closeness || !is_integral(dtype) || size_of(dtype) == 8;
 }

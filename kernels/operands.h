@@ -28,6 +28,7 @@ inline constexpr OperandList clamp_max{{"self", "max"}};
 inline constexpr OperandList lerp{{"self", "end", "weight"}};
 inline constexpr OperandList product{{"self", "tensor1", "tensor2"}};
 inline constexpr OperandList affine{{"self", "mul", "add"}};
+inline constexpr OperandList quantized{{"self", "scale", "zero_point"}};
 inline constexpr OperandList copy{{"self", "src"}, {kOut, kLeft}};
 inline constexpr OperandList scatter{{"self", "mask", "source"}, {kRight, kLeft, kOut}, 1};
 }  // namespace operands

@@ -6,7 +6,29 @@
 
 namespace lanewise::detail {
 
-enum class Option : uint8_t { alpha, value, p, rtol, atol, equal_nan, non_blocking };
+enum class Option : uint8_t {
+  alpha,
+  value,
+  p,
+  rtol,
+  atol,
+  equal_nan,
+  non_blocking,
+  quant_min,
+  quant_max,
+  dtype,
+  per_token,
+  out_dtype,
+};
+
+// As a Scalar, such an option is the number of its DType.
+constexpr bool is_dtype(Option option) {
+  return option == Option::dtype || option == Option::out_dtype;
+}
+
+constexpr bool is_optional_integer(Option option) {
+  return is_dtype(option) || option == Option::quant_min || option == Option::quant_max;
+}
 
 struct OptionInfo {
   const char* name;
@@ -21,7 +43,12 @@ inline constexpr OptionInfo kOptionInfos[] = {{"alpha", "Scalar", "1", true},
                                               {"rtol", "float", "1e-05", false},
                                               {"atol", "float", "1e-08", false},
                                               {"equal_nan", "bool", "False", false},
-                                              {"non_blocking", "bool", "False", false}};
+                                              {"non_blocking", "bool", "False", false},
+                                              {"quant_min", "int?", "None", false},
+                                              {"quant_max", "int?", "None", false},
+                                              {"dtype", "ScalarType?", "None", false},
+                                              {"per_token", "bool", "False", false},
+                                              {"out_dtype", "ScalarType?", "None", false}};
 
 constexpr const OptionInfo& info_of(Option option) {
   return kOptionInfos[static_cast<int>(option)];
@@ -44,6 +71,8 @@ inline constexpr OptionList value{Option::value, 1};
 inline constexpr OptionList p{Option::p, 1};
 inline constexpr OptionList tolerances{Option::rtol, 3};
 inline constexpr OptionList non_blocking{Option::non_blocking, 1};
+inline constexpr OptionList quantizing{Option::quant_min, 4};
+inline constexpr OptionList out_dtype{Option::out_dtype, 1};
 }  // namespace option_lists
 
 inline void set_option(Option option, const Scalar& number, Options& options) {
@@ -53,11 +82,26 @@ inline void set_option(Option option, const Scalar& number, Options& options) {
   if (option == Option::rtol) options.rtol = number.to<double>();
   if (option == Option::atol) options.atol = number.to<double>();
   if (option == Option::equal_nan) options.equal_nan = number.to<bool>();
+  if (option == Option::quant_min) options.quant_min = number.to<int64_t>();
+  if (option == Option::quant_max) options.quant_max = number.to<int64_t>();
+  if (option == Option::dtype) options.dtype = static_cast<DType>(number.to<int64_t>());
+  if (option == Option::per_token) options.per_token = number.to<bool>();
+  if (option == Option::out_dtype) options.out_dtype = static_cast<DType>(number.to<int64_t>());
 }
 
 inline Scalar get_option(Option option, const Options& options) {
-  const Scalar all[] = {options.alpha, options.value,     options.p, options.rtol,
-                        options.atol,  options.equal_nan, false};
+  const Scalar all[] = {options.alpha,
+                        options.value,
+                        options.p,
+                        options.rtol,
+                        options.atol,
+                        options.equal_nan,
+                        false,
+                        options.quant_min,
+                        options.quant_max,
+                        static_cast<int>(options.dtype),
+                        options.per_token,
+                        static_cast<int>(options.out_dtype)};
   return all[static_cast<int>(option)];
 }
 

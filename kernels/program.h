@@ -92,7 +92,8 @@ struct ParsedProgram {
   Ending ending{};
 };
 
-[[gnu::cold]] inline Status refuse_zero_divisor(const ParsedProgram& program, int index) {
+[[gnu::cold, gnu::noinline]] inline Status refuse_zero_divisor(const ParsedProgram& program,
+                                                               int index) {
   return Status(Code::division_by_zero, "step ", index, " (",
                 SelectedOp(program.steps[index].op)->name,
                 "): ZeroDivisionError: integer division by zero: other, the result of step ",

@@ -120,6 +120,7 @@ constexpr Set kFlags = values_of([](const OpInfo& row) { return Set{row.flags}; 
 constexpr Set kOptions = values_of([](const OpInfo& row) { return set_of(row.options.first); });
 constexpr Set kOperandCounts =
     values_of([](const OpInfo& row) { return set_of(row.operands.count()); });
+constexpr bool kHasQuantization = holds(kFamilies, Family::quantization);
 constexpr bool kHasMask = kSelection.has_row([](const OpInfo& row) { return row.selects(); });
 constexpr bool kTakeEveryDType = !kSelection.has_row([](const OpInfo& row) {
   return (kDTypes & set_where(kDTypeCount, [&](int i) { return !row.takes(DType(i)); })) != 0;

@@ -68,6 +68,11 @@ struct Selection {
   // The signatures of the loops that a call of the row itself can come to.
   constexpr Set own_loops(const OpInfo& row) const {
     if (row.family == Family::logical) return row.loops;
+    if (row.family == Family::quantization) {
+      const bool is_wide =
+          (dtypes & set_of(DType::int32, DType::float64)) != 0 || has_any(is_16_bit_float);
+      return set_of(DType::float32) | (is_wide ? set_of(DType::float64) : 0);
+    }
     const bool compares = gives_bool(row.family);
     const bool has_integers = (dtypes & dtypes_where(is_integral) & ~set_of(DType::boolean)) != 0;
     const auto is_needed = [&](int signature) {

@@ -1,6 +1,7 @@
 #include "ops/call.h"
 
 #include "kernels/core/overlap.h"
+#include "ops/quantization.h"
 
 namespace lanewise::detail {
 namespace {
@@ -86,7 +87,7 @@ bool configure(Step& step, Operands& operands, const Options& options, DType res
     step.sources[1] = step.sources[0];
     operands[1] = operands[0];
   }
-  choose_casts(op, operands, result, config);
+  if (!op.is(Family::quantization)) choose_casts(op, operands, result, config);
   step.checks_divisor = op.has(kDivides) && selected::is_integral(result) &&
                         step.source(kRight).kind == Source::result;
   return true;
@@ -125,17 +126,19 @@ bool Call<kTensors>::check_values(const Views& views, const Device& device, Stat
     const Step& step = steps_[index];
     const SelectedOp op(step.op);
     const bool divides = op.has(kDivides) && selected::is_integral(step.dtype());
-    if (step.checks_divisor || !(divides || (kIsOp && op.is(Op::masked_fill)))) continue;
+    const bool has_scales = op.is(Family::quantization) && step.config.params.numbers.factor == 0;
+    if (step.checks_divisor || !(divides || has_scales || (kIsOp && op.is(Op::masked_fill))))
+      continue;
     const Source& source = step.source(kRight);
     const bool is_number = !kIsOp && source.kind == Source::number;
     const View x =
         is_number ? View{numbers_ + source.index, source.dtype} : views[1 + source.index];
     if (x.data == nullptr) continue;
-    if (!divides) {
-      return !(device.is_host() || step.config.on_host[kRight]) ||
-             check_fits("value", value_of(x), step.dtype(), status);
-    }
-    if (device.is_host() && !is_empty_ && !check_divisor(x, device, status))
+    const bool is_readable = device.is_host() || step.config.on_host[kRight];
+    if (!divides && !has_scales)
+      return !is_readable || check_fits("value", value_of(x), step.dtype(), status);
+    if (!is_empty_ && (divides ? device.is_host() && !check_divisor(x, device, status)
+                               : is_readable && !check_scales(x, status)))
       return !kIsOp && name_step(index, op->name, status);
   }
   return true;

@@ -68,8 +68,8 @@ class Call {
   [[nodiscard]] bool make_space(const MutableView* outputs, Views& views, Space& space,
                                 Status& status) const;
 
-  // These are left for each run. On the host, the last finds a zero in an integer divisor. It
-  // passes over an input without data.
+  // These are left for each run. On the host, the last finds a zero in an integer divisor, or a bad
+  // scale. It passes over an input without data.
   [[nodiscard]] bool check_input_pointers(const Views& views, Status& status) const;
   [[nodiscard]] LANEWISE_ALWAYS_INLINE bool check_output_pointers(const Views& views,
                                                                   Status& status) const {

@@ -263,6 +263,7 @@ template <class Inputs>
 LANEWISE_ALWAYS_INLINE bool try_plain_call(SelectedOp op, const Inputs& inputs,
                                            const MutableView& out, const KernelTable& table) {
   if (op.is(Family::assignment)) return op.is(Op::copy) && try_cast(inputs, out, table);
+  if (op.is(Family::quantization)) return false;
   if (op.arity() == 2) return try_loop<2>(op, inputs, out, table);
   return op.arity() == 1 ? try_loop<1>(op, inputs, out, table)
                          : try_loop<3>(op, inputs, out, table);

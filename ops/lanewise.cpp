@@ -42,9 +42,8 @@ Status apply_in_general(Op op, const Operands& operands, const MutableView& out,
 
 Status detail::result_type_of(Op op, const Operands& operands, const Options& options,
                               DType& result) {
-  return named(op, operands, [&](Status& status) {
-    return check_dtypes(op, operands, options.default_float, result, status);
-  });
+  return named(op, operands,
+               [&](Status& status) { return check_dtypes(op, operands, options, result, status); });
 }
 
 Status apply_unary(Op op, const Operand& self, const MutableView& out, const Options& options,

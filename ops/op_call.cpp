@@ -14,8 +14,7 @@ bool OpCall::read(const Options& options) {
   Step& step = steps_[0];
   const SelectedOp op(step.op);
   DType result{};
-  if (!check_dtypes(op, operands_, options.default_float, result, status_) || !check_shapes())
-    return false;
+  if (!check_dtypes(op, operands_, options, result, status_) || !check_shapes()) return false;
   for (bool& on_host : step.config.on_host) on_host = false;
   for (int i = 0; i < op.operand_count(); ++i) {
     const Slot slot = op.slot_of(i);

@@ -107,8 +107,10 @@ bool ProgramCallBase::add_step(StepText& text) {
   }
   if (op.is(Op::masked_fill) && !in[2].is_scalar())
     return fail(status_, Code::invalid_argument, "value must be a number");
+  if (op.is(Family::quantization) && text.operands[1].kind == Source::result)
+    return fail(status_, Code::invalid_argument, "scale must be an input or a number");
   DType result{};
-  return check_dtypes(op, operands, text.options.default_float, result, status_) &&
+  return check_dtypes(op, operands, text.options, result, status_) &&
          ((all_broadcast_ && !op.has(kSameShape)) || check_shapes(text.op, text.operands)) &&
          configure(step, operands, text.options, result, status_);
 }

@@ -17,6 +17,15 @@ constexpr auto kVersions = [] {
   return versions;
 }();
 
+// One byte that tells most names apart.
+constexpr uint8_t hash_of(const char* name, size_t length) {
+  return length == 0 ? 0 : static_cast<uint8_t>(name[0] + 8 * name[length - 1] + length);
+}
+
+#define LANEWISE_HASH(name, ...) hash_of(#name, sizeof(#name) - 1),
+constexpr uint8_t kHashes[] = {LANEWISE_FOR_EACH_OP(LANEWISE_HASH)};
+#undef LANEWISE_HASH
+
 // Takes the characters of a word from the front.
 class Scanner {
  public:
@@ -37,9 +46,8 @@ class Scanner {
       const bool is_letter = base == 16 && *at_ >= 'a' && *at_ <= 'f';
       if (!is_letter && (*at_ < '0' || *at_ > '9')) break;
       const unsigned digit = is_letter ? *at_ - 'a' + 10 : *at_ - '0';
-      if (__builtin_mul_overflow(value, base, &value) ||
-          __builtin_add_overflow(value, digit, &value))
-        return 0;
+      if (value >> 59 != 0 && value > (UINT64_MAX - digit) / base) return 0;
+      value = value * base + digit;
     }
     return count;
   }
@@ -97,10 +105,12 @@ inline bool ProgramReader::Word::is(const char* name) const {
 // It is empty at a semicolon and at the end.
 ProgramReader::Word ProgramReader::next_word() {
   const char* end = begin_ + length_;
-  while (at_ != end && is_space(*at_)) ++at_;
   const char* first = at_;
-  while (at_ != end && !is_space(*at_) && *at_ != ';') ++at_;
-  return {first, static_cast<size_t>(at_ - first)};
+  while (first != end && is_space(*first)) ++first;
+  const char* at = first;
+  while (at != end && (*at > ' ' ? *at != ';' : !is_space(*at))) ++at;
+  at_ = at;
+  return {first, static_cast<size_t>(at - first)};
 }
 
 bool ProgramReader::refuse(const char* wanted, Word found) {
@@ -144,12 +154,12 @@ bool ProgramReader::read_header() {
     return fail(status_, Code::limit_exceeded, "version 1 takes 1 to 8 inputs, but was given %",
                 input_count_);
   }
-  return check_length() && read_dtype("the default float dtype", DType::float16, default_float_) &&
+  return check_length() &&
+         read_dtype(next_word(), "the default float dtype", DType::float16, default_float_) &&
          read_end() && (has_more_ || fail(status_, Code::invalid_argument, "program has no step"));
 }
 
-bool ProgramReader::read_dtype(const char* wanted, DType first, DType& dtype) {
-  const Word word = next_word();
+bool ProgramReader::read_dtype(Word word, const char* wanted, DType first, DType& dtype) {
   for (int i = static_cast<int>(first); i < kRealDTypeCount; ++i) {
     dtype = static_cast<DType>(i);
     if (word.is(name_of(dtype))) return true;
@@ -159,8 +169,9 @@ bool ProgramReader::read_dtype(const char* wanted, DType first, DType& dtype) {
 
 bool ProgramReader::read_name(StepText& step) {
   const Word word = next_word();
+  const uint8_t hash = hash_of(word.text, word.length);
   for (int i = 0; i < kOpCount; ++i) {
-    if (!word.is(kOpNames[i]) || kVersions[i] == 0) continue;
+    if (kHashes[i] != hash || !word.is(kOpNames[i]) || kVersions[i] == 0) continue;
     if (!check_version(kOpNames[i], kVersions[i])) return false;
     if (!selected::Steps::has(i))
       return fail(status_, Code::left_out, "program has %, which LANEWISE_OPS leaves out",
@@ -266,15 +277,20 @@ bool ProgramReader::read_options(StepText& step) {
   step.options.default_float = default_float_;
   if (ending_.reduction != Reduction::none) return read_dims();
   if (step.op == Op::copy)
-    return read_dtype("a real dtype", DType::boolean, step.operands[1].dtype);
+    return read_dtype(next_word(), "a real dtype", DType::boolean, step.operands[1].dtype);
   const OptionList list = SelectedOp(step.op)->options;
   for (int i = 0; i < list.count; ++i) {
     const Word word = next_word();
     if (i == 0 && word.length == 0) break;
     DType dtype{};
     uint64_t bits = 0;
-    if (!read_number(word, dtype, bits)) return false;
-    set_option(list[i], number_of(bits, dtype), step.options);
+    const bool is_dtype = detail::is_dtype(list[i]);
+    if (is_dtype ? !read_dtype(word, "a real dtype", DType::boolean, dtype)
+                 : !read_number(word, dtype, bits))
+      return false;
+    if (!is_dtype && is_optional_integer(list[i]) && dtype != DType::int64)
+      return refuse("an integer", word);
+    set_option(list[i], is_dtype ? static_cast<int>(dtype) : number_of(bits, dtype), step.options);
   }
   return true;
 }

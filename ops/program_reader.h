@@ -70,7 +70,7 @@ class ProgramReader {
   bool check_version(const char* name, int version);
   bool read_name(StepText& step);
   bool read_dims();
-  bool read_dtype(const char* wanted, DType first, DType& dtype);
+  bool read_dtype(Word word, const char* wanted, DType first, DType& dtype);
   bool read_operand(Source& source, uint64_t& bits);
   bool read_number(Word word, DType& dtype, uint64_t& bits);
   bool read_options(StepText& step);

@@ -5,6 +5,7 @@
 
 #include "kernels/selected.h"
 #include "ops/op_name.h"
+#include "ops/quantization.h"
 
 namespace lanewise::detail {
 namespace {
@@ -17,11 +18,6 @@ bool check_known(const char* argument, DType dtype, Status& status) {
 bool check_kept(const char* argument, DType dtype, Status& status) {
   return selected::kDTypes == selected::kEveryDType || holds(selected::kDTypes, dtype) ||
          fail(status, Code::left_out, "% is %, which LANEWISE_DTYPES leaves out", argument, dtype);
-}
-
-bool refuse_dtype(const char* argument, DType dtype, Status& status) {
-  return fail(status, Code::unsupported_dtype, "% has dtype %, which is not supported", argument,
-              dtype);
 }
 
 // Names the two operands that were promoted to a dtype of this kind.
@@ -115,7 +111,9 @@ bool set_factor(const char* name, const Scalar& factor, bool negates, DType resu
                                               : narrow<float>(value);
   }
   // The bfloat16 loops count on a NaN having no payload.
-  params.alpha = size_bits(value) > size_bits(kInfinity) ? NAN : negates ? -value : value;
+  params.alpha = selected::kHas16BitFloat && size_bits(value) > size_bits(kInfinity) ? NAN
+                 : negates                                                           ? -value
+                                                                                     : value;
   params.alpha_imag = negates ? -imag : imag;
   return true;
 }
@@ -177,8 +175,9 @@ void name_error(Op op, Status& status) {
   }
 }
 
-bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float, DType& result,
+bool check_dtypes(SelectedOp op, const Operands& operands, const Options& options, DType& result,
                   Status& status) {
+  const DType default_float = options.default_float;
   if (!check_each_dtype(op, operands, status)) return false;
   if (default_float < DType::float16 || default_float > DType::float64) {
     return fail(status, Code::invalid_argument,
@@ -187,6 +186,8 @@ bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float, 
   }
   result = DType::boolean;
   if (gives_bool(op->family)) return true;
+  if (op.is(Family::quantization))
+    return check_quantized_dtypes(op, operands, options, result, status);
   if (!check_particulars(op, operands, status)) return false;
   if (op.is(Family::assignment)) {
     result = operands[0]->dtype();
@@ -211,6 +212,8 @@ bool check_options(SelectedOp op, const Operands& operands, const Options& optio
   config.row = static_cast<int>(op->op);
   if (op.is(Op::bitwise_not) && result == DType::boolean)
     config.row = static_cast<int>(Op::logical_not);
+  if (op.is(Family::quantization))
+    return configure_quantization(op, operands, options, result, config, status);
   if (op.is(Kind::norm)) params.p = options.p;
   if (op.takes(Option::alpha)) return set_alpha(op, options.alpha, result, config, status);
   if (op.takes(Option::value))
@@ -231,11 +234,16 @@ bool check_out_dtype(SelectedOp op, DType result, DType out, Status& status) {
   if (out == result) return true;
   if (!check_known("out", out, status) || !check_kept("out", out, status)) return false;
   if (selected::is_float8(out)) return refuse_dtype("out", out, status);
-  if (op.reduces() || op.is(Family::assignment))
+  if (op.reduces() || op.is(Family::assignment) || op.is(Family::quantization))
     return fail(status, Code::invalid_argument, "out must be %, but is %", result, out);
   return selected::kHasOnlyFloats || category(out) >= category(result) ||
          fail(status, Code::invalid_argument,
               "the result type % can't be cast to the type of out, %", result, out);
+}
+
+bool refuse_dtype(const char* argument, DType dtype, Status& status) {
+  return fail(status, Code::unsupported_dtype, "% has dtype %, which is not supported", argument,
+              dtype);
 }
 
 bool check_fits(const char* argument, const Scalar& number, DType dtype, Status& status) {

@@ -13,10 +13,11 @@ namespace lanewise::detail {
 void name_error(Op op, Status& status);
 
 // The result's dtype, if the op takes these dtypes.
-[[nodiscard]] bool check_dtypes(SelectedOp op, const Operands& operands, DType default_float,
+[[nodiscard]] bool check_dtypes(SelectedOp op, const Operands& operands, const Options& options,
                                 DType& result, Status& status);
 
 // Checks the options and the operands that are numbers, and sets the config's row and parameters.
+// For a quantization it also chooses the casts.
 [[nodiscard]] bool check_options(SelectedOp op, const Operands& operands, const Options& options,
                                  DType result, KernelConfig& config, Status& status);
 
@@ -29,6 +30,8 @@ void name_error(Op op, Status& status);
 
 // Whether a tensor's dtype exists in this build.
 [[nodiscard]] bool check_dtype(const char* argument, DType dtype, Status& status);
+
+bool refuse_dtype(const char* argument, DType dtype, Status& status);
 
 [[nodiscard]] bool check_out_dtype(SelectedOp op, DType result, DType out, Status& status);
 

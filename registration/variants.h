@@ -64,6 +64,10 @@ constexpr Variants affine{{"TTT", "Tensor", "out", "Tensor"},
                           {"TTS", "Tensor_Scalar", "Tensor_Scalar_out", "Tensor_Scalar"},
                           {"TST", "Scalar_Tensor", "Scalar_Tensor_out", "Scalar_Tensor"},
                           {"TSS", "Scalar", "Scalar_out", "Scalar"}};
+constexpr Variants quantized{{"TTT", "Tensor", "out"},
+                             {"TTS", "Tensor_Scalar", "Tensor_Scalar_out"},
+                             {"TST", "Scalar_Tensor", "Scalar_Tensor_out"},
+                             {"TSS", "Scalar", "Scalar_out"}};
 
 }  // namespace overload_styles
 

@@ -51,6 +51,8 @@ need_test_tools() {
   local groups=(test models)
   [ "${LANEWISE_EXECUTORCH:-ON}" = OFF ] || groups+=(executorch)
   need_groups "${groups[@]}"
+  # Its own requirements are for parts that we do not use, and would pin an old NumPy.
+  [ "${LANEWISE_EXECUTORCH:-ON}" = OFF ] || PIP_NO_DEPS=1 need_groups cortex-m
 }
 
 need_docs_tools() {

@@ -69,7 +69,9 @@ def operand_parameters(op, name):
 
 
 def option_parameter(option):
-    kind = {"Scalar": "Number" if option.is_keyword_only else "float"}.get(option.type, option.type)
+    kinds = {"Scalar": "Number" if option.is_keyword_only else "float"}
+    kinds |= {"int?": "int | None", "ScalarType?": "torch.dtype | None"}
+    kind = kinds.get(option.type, option.type)
     return f"{option.name}: {kind} = {option.default!r}"
 
 

@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include "lanewise_c.h"
 
@@ -84,7 +85,7 @@ constexpr Shape kOtherShapes[] = {
 };
 
 alignas(8) char memory[5][4096 * sizeof(int64_t)];
-alignas(8) char plan_storage[4096];
+alignas(8) char plan_storage[8192];
 
 // What one would write by hand, with the sizes known only at run time.
 template <Form kForm, class Out, class T, class F>
@@ -141,6 +142,15 @@ void fill() {
   }
 }
 
+// The plain loop's results are in the last part of `memory`.
+void report(const char* op, const char* dtype, const Shape& s, int ours, int theirs,
+            const char* results, size_t size) {
+  std::printf("%s %s %s: %d %d\n", op, dtype, s.name, ours, theirs);
+  if (std::memcmp(results, memory[4], size * s.batch * s.rows * s.cols) == 0) return;
+  std::puts("the results differ");
+  std::exit(EXIT_FAILURE);
+}
+
 template <class T, class F>
 void run(const char* name, lanewise_op op, int arity, Type<T> type, const Shape& s, F f) {
   constexpr bool kGivesBool = std::is_same_v<decltype(f(T{}, T{}, T{})), bool>;
@@ -165,10 +175,7 @@ void run(const char* name, lanewise_op op, int arity, Type<T> type, const Shape&
   const int ours =
       count_call(op, arity, s, type.dtype, kGivesBool ? lanewise_dtype{lanewise_bool} : type.dtype,
                  to, {number(*b), number(*c)});
-  std::printf("%s %s %s: %d %d\n", name, type.name, s.name, ours, theirs);
-  if (std::memcmp(to, expected, sizeof(Out) * s.batch * s.rows * s.cols) == 0) return;
-  std::puts("the results differ");
-  std::exit(EXIT_FAILURE);
+  report(name, type.name, s, ours, theirs, to, sizeof(Out));
 }
 
 // NaN wins in these, as it does in Lanewise.
@@ -211,6 +218,92 @@ void run_ops(Type<T> type, bool with_other_shapes) {
 #undef LANEWISE_CASE
 }
 
+// Inputs and output have scales of their own. The plain loop has the reference's steps.
+struct Quantized {
+  const char* name;
+  const char* steps;  // From t2 on, after each input has been dequantized.
+  int8_t (*reference)(float a, float b);
+};
+
+int8_t quantized(float x) {
+  return static_cast<int8_t>(
+      smaller(larger(std::nearbyint(x * (1 / 0x1.9p-4F)) - 7, -128.0F), 127.0F));
+}
+
+float dequantized(int8_t x, float scale, int zero_point) {
+  return static_cast<float>(x - zero_point) * scale;
+}
+
+#define LANEWISE_QUANTIZE(step) "; quantize t" #step " 0x1.9p-4 -7"
+
+constexpr Quantized kQuantized[] = {
+    {"add", "add t1 t0" LANEWISE_QUANTIZE(2), [](float a, float b) { return quantized(a + b); }},
+    {"mul", "mul t1 t0" LANEWISE_QUANTIZE(2), [](float a, float b) { return quantized(a * b); }},
+    {"add and relu", "add t1 t0; relu t2" LANEWISE_QUANTIZE(3),
+     [](float a, float b) { return quantized(larger(a + b, 0.0F)); }},
+    {"lt", "lt t1 t0", [](float a, float b) { return static_cast<int8_t>(a < b); }},
+    {"maximum", "maximum t1 t0" LANEWISE_QUANTIZE(2),
+     [](float a, float b) { return quantized(larger(a, b)); }},
+    {"mul and add",
+     "mul t1 t0" LANEWISE_QUANTIZE(
+         2) "; dequantize t3 0x1.9p-4 -7; dequantize x0 0x1.3p-5 3; add t4 t5" LANEWISE_QUANTIZE(6),
+     [](float a, float b) { return quantized(dequantized(quantized(a * b), 0x1.9p-4F, -7) + a); }},
+};
+
+void run_quantized(const Quantized& formula, const Shape& s) {
+  char program[256];
+  std::snprintf(program, sizeof(program),
+                "2 float32; dequantize x1 0x1.bp-5 -20; dequantize x0 0x1.3p-5 3; %s",
+                formula.steps);
+  fill<int8_t>();
+  const auto* a = reinterpret_cast<int8_t*>(memory[0]);
+  const auto* b = reinterpret_cast<int8_t*>(memory[1]);
+  auto* expected = reinterpret_cast<int8_t*>(memory[4]);
+  const auto f = [&](int8_t x, int8_t y, int8_t /*unused*/) {
+    return formula.reference(dequantized(x, 0x1.3p-5F, 3), dequantized(y, 0x1.bp-5F, -20));
+  };
+  using F = decltype(f);
+  const auto loop =
+      s.form == kColumn ? plain<kColumn, int8_t, int8_t, F> : plain<kRow, int8_t, int8_t, F>;
+  int theirs = 0;
+  for (int at = 0; at < s.batch * s.rows * s.cols; at += s.rows * s.cols)
+    theirs += instructions_of(loop, f, expected + at, a + at, b, b, s.rows, s.cols);
+
+  const int64_t whole[] = {s.batch, s.rows, s.cols};
+  const int64_t other[] = {s.form == kColumn ? s.rows : 1, s.form == kColumn ? 1 : s.cols};
+  const lanewise_input in[] = {{a, lanewise_int8, 3, whole, nullptr, {}},
+                               {b, lanewise_int8, 2, other, nullptr, {}}};
+  const bool compares = std::strstr(formula.steps, "quantize") == nullptr;
+  const lanewise_dtype dtype = compares ? lanewise_bool : lanewise_int8;
+  const lanewise_output out{memory[3], dtype, 3, whole, nullptr};
+  int ours = 0;
+  if (s.is_prepared) {
+    const lanewise_plan* plan = nullptr;
+    check(lanewise_prepare_fused(program, in, 2, &out, 1, {plan_storage, sizeof(plan_storage)},
+                                 &plan));
+    const void* data[] = {a, b};
+    ours = instructions_of(lanewise_run, plan, data, 2, &out.data, 1, nullptr, nullptr);
+  } else {
+    ours = instructions_of(lanewise_fused, program, in, 2, &out, nullptr);
+  }
+  report(formula.name, "quantized", s, ours, theirs, memory[3], 1);
+}
+
+void run_quantized() {
+  for (const Quantized& formula : kQuantized) {
+    run_quantized(formula, kUsualShapes[0]);
+    run_quantized(formula, {"4096, prepared", kSame, 1, 4096, 1, true});
+  }
+  for (Shape s : kOtherShapes) {
+    if (s.form == kSame) continue;
+    run_quantized(kQuantized[0], s);
+    char name[32];
+    std::snprintf(name, sizeof(name), "%s, prepared", std::exchange(s.name, name));
+    s.is_prepared = true;
+    run_quantized(kQuantized[0], s);
+  }
+}
+
 }  // namespace
 
 int main() {
@@ -221,4 +314,5 @@ int main() {
   run_ops(Type<int16_t>{"int16", lanewise_int16}, false);
   run_ops(Type<int32_t>{"int32", lanewise_int32}, true);
   run_ops(Type<int64_t>{"int64", lanewise_int64}, false);
+  run_quantized();
 }

@@ -26,6 +26,15 @@ struct Options {
 
   Scalar value = 1;  // addcmul and addcdiv
   double p = 2;      // dist
+
+  // quantize, whose limits are by default those of its dtype.
+  static constexpr int64_t kOfDType = INT64_MIN;
+  int64_t quant_min = kOfDType;
+  int64_t quant_max = kOfDType;
+  DType dtype = DType::int8;
+  bool per_token = false;  // Adds the zero point before it rounds.
+
+  DType out_dtype = DType::float32;  // dequantize
 };
 
 // Computes `out = op(self, other)`. `out` has the broadcast shape, or for allclose, equal and dist
@@ -42,7 +51,7 @@ Status apply_ternary(Op op, const Operand& first, const Operand& second, const O
                      const Context& context = {});
 
 // The dtype that the op computes. `out` may have any dtype of that category or a higher one, except
-// for the reductions, copy and the masked ops.
+// for the reductions, copy, the masked ops, quantize and dequantize.
 Result<DType> result_type(Op op, const Operand& self, const Operand& other,
                           const Options& options = {});
 Result<DType> result_type_unary(Op op, const Operand& self, const Options& options = {});

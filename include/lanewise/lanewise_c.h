@@ -101,6 +101,11 @@ typedef struct lanewise_options {
   double p;
   bool equal_nan;
   lanewise_dtype default_float;
+  int64_t quant_min;  // By default the least int64, which stands for the limit of the dtype.
+  int64_t quant_max;
+  lanewise_dtype dtype;  // Of the result of quantize.
+  bool per_token;
+  lanewise_dtype out_dtype;  // Of the result of dequantize.
 } lanewise_options;
 
 lanewise_options lanewise_default_options(void);

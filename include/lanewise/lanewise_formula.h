@@ -59,6 +59,9 @@ LANEWISE_BINARY(operator>=, ge)
 #define LANEWISE_PARAMETERS_value , Scalar value = 1
 #define LANEWISE_PARAMETERS_tolerances \
   , double rtol = Options().rtol, double atol = Options().atol, bool equal_nan = false
+#define LANEWISE_PARAMETERS_quantizing \
+  , int32_t quant_min, int32_t quant_max, DType dtype, bool per_token = false
+#define LANEWISE_PARAMETERS_out_dtype , DType out_dtype = DType::float32
 #define LANEWISE_ARGUMENTS_1 a
 #define LANEWISE_ARGUMENTS_2 a, b
 #define LANEWISE_ARGUMENTS_3 a, b, c
@@ -66,6 +69,8 @@ LANEWISE_BINARY(operator>=, ge)
 #define LANEWISE_ARGUMENTS_alpha , alpha
 #define LANEWISE_ARGUMENTS_value , value
 #define LANEWISE_ARGUMENTS_tolerances , rtol, atol, equal_nan
+#define LANEWISE_ARGUMENTS_quantizing , quant_min, quant_max, dtype, per_token
+#define LANEWISE_ARGUMENTS_out_dtype , out_dtype
 #define LANEWISE_SINCE_0(name, arity, options)
 #define LANEWISE_SINCE_1(name, arity, options)                                                     \
   LANEWISE_TEMPLATE_##arity auto name(LANEWISE_PARAMETERS_##arity LANEWISE_PARAMETERS_##options) { \

@@ -17,6 +17,7 @@
 namespace lanewise::detail {
 namespace {
 
+using compact::lengthen_runs;
 using compact::line_of;
 using compact::StridedRow;
 
@@ -89,16 +90,6 @@ class Executor {
   const Schedule& s_;
   const Views& views_;
 };
-
-// Each run costs as much as a dozen elements, so a short row gives way to a longer dimension.
-[[gnu::noinline]] void lengthen_runs(IterationSpace& space) {
-  Dim& row = space.dims[0];
-  for (Dim* dim = &row + 1; dim < &row + space.rank && row.size < 16; ++dim) {
-    if (dim->size <= row.size) continue;
-    std::swap(row.size, dim->size);
-    std::swap(row.stride, dim->stride);
-  }
-}
 
 // One term after the other. It takes the steps of with_distance in frames of their own, since pow
 // needs the stack that one frame for all would take.

@@ -245,12 +245,13 @@ LANEWISE_ALWAYS_INLINE void helium_row(const F& f, size_t count, Along<Out>& out
   if constexpr (kFitsHelium<T, F>) {
     constexpr size_t kLanes = 16 / sizeof(T);
     // There are eight vector registers, and float results wait in them.
-    constexpr int kGroup = kIsFloat<T> && F::kInputs == 3 ? 2 : 4;
+    constexpr int kGroup = kIsRare<F, T> ? 1 : kIsFloat<T> && F::kInputs == 3 ? 2 : 4;
     repeat(count / (kGroup * kLanes),
            [&]() LANEWISE_INLINED { vectors<kGroup, T>(f, Whole{}, kGroup * kLanes, out, in...); });
     if (count % (kGroup * kLanes) == 0) return;
-    repeat(count / kLanes % kGroup,
-           [&]() LANEWISE_INLINED { vectors<1, T>(f, Whole{}, kLanes, out, in...); });
+    if constexpr (kGroup > 1)
+      repeat(count / kLanes % kGroup,
+             [&]() LANEWISE_INLINED { vectors<1, T>(f, Whole{}, kLanes, out, in...); });
     if (const size_t rest = count % kLanes; rest != 0)
       vectors<1, T>(f, Tail{rest}, rest, out, in...);
   } else {

@@ -137,9 +137,18 @@ LANEWISE_ALWAYS_INLINE void run_block(const F& f, std::integer_sequence<int, kOp
   compute(take_block<kCount, kOperands>(in)...);
 }
 
+// Those that are too rare to be worth the flash of an unrolled loop.
+template <class F, class T>
+constexpr bool kIsRare =
+    std::is_same_v<F, ShiftLeft> || std::is_same_v<F, ShiftRight> ||
+    std::is_same_v<F, MaximumNumber> || std::is_same_v<F, MinimumNumber> ||
+    (!F::kIgnoresSign && (std::is_same_v<T, uint16_t> || std::is_same_v<T, uint32_t>)) ||
+    (std::is_same_v<F, Affine> && !kIsFloat<T>);
+
 // T is the type of the values.
 template <class T, class F, class Out, class... In>
 LANEWISE_ALWAYS_INLINE void scalar_row(const F& f, size_t count, Along<Out>& out, In&... in) {
+  if constexpr (kIsRare<F, T>) return single_elements(f, count, out, in...);
   constexpr int kBlock = kIsFloat<T> ? 4 : sizeof(T) == 4 ? 2 : 1;
   repeat(count / 4, [&]() LANEWISE_INLINED {
     unrolled<4 / kBlock>([&](int) LANEWISE_INLINED {

@@ -3,6 +3,7 @@
 
 #include "kernels/compact/rows.h"
 #include "kernels/cpu/device.h"
+#include "kernels/lookup.h"
 
 namespace lanewise::detail {
 namespace compact {
@@ -30,6 +31,17 @@ struct Feed {
   Index pitch = 0;  // Bytes of the buffer for each element; 0 if it needs none.
 };
 
+// Each run costs as much as a dozen elements, so a short row gives way to a longer dimension.
+template <class Space>
+[[gnu::noinline]] void lengthen_runs(Space& space) {
+  auto& row = space.dims[0];
+  for (auto* dim = &row + 1; dim < &row + space.rank && row.size < 16; ++dim) {
+    if (dim->size <= row.size) continue;
+    std::swap(row.size, dim->size);
+    std::swap(row.stride, dim->stride);
+  }
+}
+
 }  // namespace compact
 
 // Each keeps references to the space and to what the program refers to.
@@ -53,23 +65,23 @@ struct ScheduleOf<kSlotCount> {
 
 template <>
 struct ScheduleOf<kFusedSlots> {
-  ScheduleOf(const KernelTable& /*table*/, const ParsedProgram& steps, const FusedViews& /*views*/,
-             Sink sink, FusedSpace& given)
-      : program(steps), space(given) {
-    if (reduces(sink)) values = group_reduced_dimensions(given, true);
-    if (given.rank == 0) given.dims[0] = {1, {}};
-    for (const Step* step = steps.steps; step != steps.steps + steps.count; ++step) {
-      for (int slot = 0; slot <= SelectedOp(step->config.row).arity(); ++slot) {
-        const CastPath path = step->config.cast_paths[slot];
-        pitch = larger<Index>(pitch, larger(size_of(path.via), size_of(path.loop)));
-      }
-    }
-  }
+  ScheduleOf(const KernelTable& table, const ParsedProgram& steps, const FusedViews& views,
+             Sink sink, FusedSpace& given);
 
   ParsedProgram program;
   const FusedSpace& space;
-  Index pitch = 4;   // Bytes for each value that waits. The 16-bit floats compute as float32.
   Index values = 1;  // Of each output.
+
+  // Steps, each as a bit: those at which a QuantizedOp starts, and the dequantize steps within one.
+  uint32_t quantized_ops = 0, absorbed = 0;
+  Lookup lookup;
+  bool has_table_per_row = false;
+
+  // Bytes for each value that waits, in the lookup's steps and in the others.
+  uint8_t lookup_pitch = 1, pitch = 1;
+  uint8_t holders = 0;
+  bool writes_out = false;   // Whether the last step writes the output itself.
+  bool is_one_loop = false;  // Then no value waits at all.
 };
 
 }  // namespace lanewise::detail

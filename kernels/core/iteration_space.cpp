@@ -128,8 +128,8 @@ bool make_space(const ViewsOf<kTensors>& views, const Broadcast& whole, Visit vi
   merge_contiguous(space);
   return space.rank <= kMaxRank ||
          fail(status, Code::limit_exceeded,
-              "% dimensions remain after merging, past the limit of %, in a call on shape %",
-              space.rank, kMaxRank, out.rank > 0 ? out : whole.shapes[0]);
+              "% dimensions remain after merging, past the limit of %, in shape %", space.rank,
+              kMaxRank, out.rank > 0 ? out : whole.shapes[0]);
 }
 
 template bool make_space(const Views&, const Broadcast&, Visit, IterationSpace&, Status&);

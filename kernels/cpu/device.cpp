@@ -27,7 +27,8 @@ bool run_only_loop(const Schedule& schedule, const View* views) {
                                    const Arenas& arenas) {
   const Tiling tiling = arenas.tiling_for(schedule);
   const bool streams =
-      schedule.may_stream && sink == Sink::memory &&
+      schedule.traffic == Traffic::uncached && sink == Sink::memory &&
+      schedule.program.ending.more_outputs == 0 &&
       reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
   ZeroDivisors divisors;
   arenas.in_parallel(tiling.count, tiling.grain, [&](char* arena, Index tile, Index end) {

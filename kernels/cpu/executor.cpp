@@ -1,9 +1,15 @@
 #include "kernels/cpu/executor.h"
 
+#include <cstdlib>
 #include <utility>
 
 namespace lanewise::detail {
 namespace {
+
+constexpr Index kPrefetchDistance = 4096;
+
+// The hardware keeps up with fewer, while they are in the last-level cache.
+constexpr int kLeastStreamsInCache = 3;
 
 bool is_seamless(Place place, Index cols) { return place.step == cols * place.stride; }
 
@@ -37,7 +43,34 @@ TileExecutor::TileExecutor(const Schedule& schedule, const Tiling& tiling, const
     if (*d == space_.span) row_ = take(space_.height(), tiling.rows);
     if (*d > space_.span) move(*d, take(space_.dims[*d].size, 1));
   }
+  if (s_.traffic != Traffic::small && s_.program.count > 1) choose_prefetch();
   locate_tile();
+}
+
+// The tensors that the tiles read or write from end to end, and only once.
+void TileExecutor::choose_prefetch() {
+  int micro_ops = 0;
+  for (int i = 0; i < s_.instruction_count; ++i)
+    micro_ops += s_.instructions[i].kind == Instruction::micro_op ? 1 : 0;
+  if (micro_ops == 0) return;
+  prefetch_.pace = (RegisterBlock::kBlockBytes + micro_ops - 1) / micro_ops;
+  for (int slot = streams_ ? 1 : 0; slot < s_.program.slot_count(); ++slot) {
+    const Place own = tensors_[slot];
+    const Index row = space_.width * own.stride;
+    bool is_stream = own.stride > 0 && own.stride <= s_.widest &&
+                     (own.stride & (own.stride - 1)) == 0 &&
+                     (tiling_.rows == 1 || (own.step >= row && own.step <= row + row / 8));
+    for (int d = 1; d < space_.rank; ++d)
+      is_stream &= space_.dims[d].size == 1 || space_.dims[d].stride[slot] != 0;
+    for (int i = 0; i < prefetch_.count; ++i)
+      is_stream &=
+          std::abs(origins_[prefetch_.streams[i].slot] - origins_[slot]) > kPrefetchDistance;
+    if (!is_stream) continue;
+    prefetch_.streams[prefetch_.count++] = {
+        nullptr, static_cast<uint8_t>(slot),
+        static_cast<uint8_t>(__builtin_ctz(s_.widest / own.stride))};
+  }
+  if (s_.traffic == Traffic::cached && prefetch_.count < kLeastStreamsInCache) prefetch_.count = 0;
 }
 
 void TileExecutor::move(int d, Index by) {
@@ -69,6 +102,11 @@ void TileExecutor::locate_tile() {
   for (int slot = 0, count = s_.program.slot_count(); slot < count; ++slot) {
     Place& place = tensors_[slot];
     place.data = origins_[slot] + col_ * place.stride + row_ * place.step;
+  }
+  for (Prefetch::Stream* x = prefetch_.streams; x != prefetch_.streams + prefetch_.count; ++x) {
+    x->data = tensors_[x->slot].data + (kPrefetchDistance >> x->shift);
+    prefetch_.offset = 0;
+    prefetch_.end = cols_ * rows_ * s_.widest;
   }
 }
 
@@ -157,11 +195,16 @@ const Instruction* TileExecutor::run_register_block(const Instruction* first, un
   const Extent extent = last->to.extent();
   MicroOp micro_ops[kMaxBlockSteps * kMicroOpsPerStep];
   RegisterBlock block{micro_ops, 0, extent == kAlongRows ? rows_ : cols_,
-                      extent == kWhole ? rows_ : 1};
+                      extent == kWhole ? rows_ : 1, &prefetch_};
   bool is_one_row = true;
   for (const Instruction* at = first; at < last; ++at) {
     if (at->kind != Instruction::micro_op) {
       if (at->guard == Instruction::kAlways || holds(moved, at->guard)) run_staging(*at);
+      continue;
+    }
+    if (at->micro_kind == MicroOp::params) {
+      const Params* params = &s_.program.steps[at->step].config.params;
+      micro_ops[block.count++].data = reinterpret_cast<char*>(const_cast<Params*>(params));
       continue;
     }
     const Place place = as_seen_over(extent, place_of(at->from[0]));

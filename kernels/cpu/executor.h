@@ -39,6 +39,7 @@ class TileExecutor {
 
   void move(int d, Index by);
   bool advance_along(int d);
+  void choose_prefetch();
   void locate_tile();
   unsigned moved_inputs();
   Rows rows_of(const Instruction& instruction) const;
@@ -58,6 +59,7 @@ class TileExecutor {
   char* origins_[kFusedSlots];  // Of the current plane of tiles.
   Place tensors_[kFusedSlots];
   Staged staged_[kFusedSlots];
+  Prefetch prefetch_;
   alignas(16) mutable char singles_[kMaxBuffers][sizeof(Complex<double>)];
 };
 

@@ -125,6 +125,14 @@ struct ReductionTable {
 // For float32 and float64.
 using RegisterBlockLoops = std::array<void (*)(const RegisterBlock&), 2>;
 
+struct QuantizedLoops {
+  // By whether the QuantizedOp that `third` points to multiplies, and whether `right` is constant.
+  Loop ops[2][2];
+
+  // Each byte of `left` is the index of its result, in the table that `right` points to.
+  Loop look_up;
+};
+
 // Of some floats' size_bits. `least` leaves out zeros, unless there is nothing else.
 struct SizeBitsRange {
   uint64_t least, most;
@@ -146,6 +154,7 @@ struct Scans {
 
   const ReductionTable* reductions;
   const RegisterBlockLoops* register_blocks;
+  const QuantizedLoops* quantized;
 };
 
 struct KernelTable {
@@ -181,5 +190,6 @@ struct KernelTable {
   extern const Scans kScans;                                             \
   extern const ReductionTable kReductions;                               \
   extern const RegisterBlockLoops kRegisterBlocks;                       \
+  extern const QuantizedLoops kQuantizedLoops;                           \
   extern const CompareKernelTable kCompareKernels;                       \
   }

@@ -2,7 +2,7 @@
 // value stays in registers, and a bool is a float that is 0 or 1.
 #pragma once
 
-#include "kernels/core/bits.h"
+#include "kernels/core/iteration_space.h"
 
 namespace lanewise::detail {
 
@@ -56,9 +56,16 @@ struct MicroOp {
     round_to_half,
     round_to_bfloat16,  // x is no NaN with low bits, which could carry into its sign.
 
-    // These two, and the first two stores, convert. Their operand runs along the row.
+    // These three are simple steps (see Params), and the next micro-op holds their Params.
+    quantize,
+    dequantize_uint8,
+    dequantize_int8,
+    params,
+
+    // Those two, these two and the first three stores convert. Their operand runs along the row.
     load_half,
     load_bfloat16,
+    store_byte,  // x is a whole number, of which it keeps the low bits.
     store_half,
     store_bfloat16,  // x is as for round_to_bfloat16.
     store,
@@ -71,12 +78,30 @@ struct MicroOp {
   int kind;
 };
 
+// Note [Prefetching]
+// A micro-op reads a kilobyte of one tensor in a burst, and then the memory is idle while others
+// compute. So in a large call each micro-op also asks for a few lines ahead in every tensor. That
+// halves the time of a long program. Whole bursts of prefetches do not help.
+struct Prefetch {
+  struct Stream {
+    const char* data;  // Ahead of the tile.
+    uint8_t slot;
+    uint8_t shift;  // From an offset in the widest tensor to one in this.
+  };
+
+  Index offset = 0, end = 0;  // In this tile.
+  Index pace = 0;             // Bytes for each micro-op.
+  int count = 0;
+  Stream streams[kFusedSlots];
+};
+
 struct RegisterBlock {
   static constexpr Index kBlockBytes = 1024;  // The most that it takes at a time.
 
   const MicroOp* micro_ops;
   int count;
   Index cols, rows;
+  Prefetch* prefetch;
 };
 
 }  // namespace lanewise::detail

@@ -10,6 +10,10 @@ constexpr Index kShareBytes = 2048;  // For the totals of all shares.
 static_assert(kShortWidth * sizeof(Split) <= kLeastTotalBytes &&
               2 * kShortWidth * sizeof(double) > kShareBytes);
 
+// Of a buffer on the stack that is as large as the totals. Those take at most kMostTotalBytes, and
+// only kLeastTotalBytes if the arena is on the stack too.
+constexpr size_t kAlignmentBits = 512;
+
 // The totals of one block.
 class Totals {
  public:
@@ -70,7 +74,7 @@ class Totals {
 
   // This spoils the totals.
   [[gnu::noinline]] void write(DType dtype) const {
-    alignas(64) char results[kMostTotalBytes];
+    auto* results = static_cast<char*>(__builtin_alloca_with_align(bytes(), kAlignmentBits));
     finish(results);
     // A selective build may have none for a verdict, which needs none.
     const Convert convert = s_.table.converter(s_.reduction.made_dtype(), dtype);
@@ -94,7 +98,7 @@ class Totals {
 
   // Rows of a few values, such as coordinates, are added a column at a time.
   [[gnu::noinline]] void add_columns(Place values, Index cols) const {
-    alignas(64) char column[kMostTotalBytes];
+    auto* column = static_cast<char*>(__builtin_alloca_with_align(bytes(), kAlignmentBits));
     const Index size = s_.results[0].size();
     for (Index col = 0; col < cols; ++col) {
       s_.table.copy_kernels->copy[__builtin_ctz(size)](

@@ -93,14 +93,15 @@ class BlockWriter {
         lane_(lane_of(step(first).config.signature().left)),
         running_(Value::cell, 0, stager.extent_of(first), size_of(lane_)) {}
 
-  // A bool cannot leave its block.
-  int find_last() const {
-    int last = first_;
+  // A bool cannot leave its block. One step is a block only if that saves it a pass.
+  int find_last(int end) const {
+    int last = first_ - 1;
     if (!is_float(lane_) || running_.extent() == kSingle) return last;
     const int most_conversions =
         Conversions::kMost - smaller<int>(s_.program.input_count, kMaxCached);
     Conversions conversions;
-    for (int index = first_, reach = 0; has_room_for(index) && may_join(index); ++index) {
+    for (int index = first_, reach = 0; index < end && has_room_for(index) && may_join(index);
+         ++index) {
       for (const Slot slot : step(index).config.inputs()) {
         if (is_converted(index, slot))
           conversions.of(step(index).source(slot), via_of(index, slot));
@@ -108,7 +109,7 @@ class BlockWriter {
       if (conversions.count() > most_conversions) break;
       if (step(index).dtype() == DType::boolean)
         reach = larger<int>(reach, stager_.is_last(index) ? kMaxSteps : step(index).last_reader);
-      if (reach <= index) last = index;
+      if (reach <= index && (index > first_ || is_simple(index))) last = index;
     }
     return last;
   }
@@ -126,6 +127,7 @@ class BlockWriter {
       is_stored_ = index_ == last || now.holder >= 0;
       if (index_ == last || now.last_reader > last) {
         const int kind = now.dtype() == lane_            ? MicroOp::store
+                         : size_of(now.dtype()) == 1     ? MicroOp::store_byte
                          : now.dtype() == DType::float16 ? MicroOp::store_half
                                                          : MicroOp::store_bfloat16;
         emit(kind, leaving[index_ - first_] = stager_.target(index_, now.dtype(), true));
@@ -149,6 +151,14 @@ class BlockWriter {
   Op op_of(int index) const { return kOpInfos[step(index).config.row].op; }
   DType via_of(int index, Slot slot) const { return step(index).config.cast_paths[slot].via; }
 
+  bool is_simple(int index) const { return step(index).config.params.is_simple; }
+
+  // Whether the step's micro-op takes the operand as it is, or from the Params.
+  bool takes_itself(int index, Slot slot) const {
+    return is_simple(index) &&
+           (op_of(index) == Op::quantize ? slot != kLeft : !is_inside(step(index).source(kLeft)));
+  }
+
   bool is_inside(const Source& source) const {
     return source.kind == Source::result && source.index >= first_;
   }
@@ -159,13 +169,14 @@ class BlockWriter {
 
   bool is_converted(int index, Slot slot) const {
     const Source& source = step(index).source(slot);
-    return source.kind != Source::number && !is_inside(source) &&
+    return source.kind != Source::number && !is_inside(source) && !takes_itself(index, slot) &&
            (source.dtype != lane_ || via_of(index, slot) != lane_);
   }
 
   // The steps after the block must still find room for their own instructions.
   bool has_room_for(int index) const {
     const int steps = index - first_ + 1;
+    if (stager_.step_count() == 1) return index == 0;  // Its micro-ops are few.
     return index < stager_.step_count() && steps <= kMaxBlockSteps &&
            s_.instruction_count + steps * 2 * kMicroOpsPerStep +
                    instructions_for(stager_.step_count() - 1 - index, s_.program.slot_count()) <=
@@ -186,6 +197,9 @@ class BlockWriter {
       return is_inside(left) && left.dtype != x.dtype() &&
              (x.dtype() != DType::bfloat16 || left.dtype == DType::boolean);
     }
+    if (op == Op::quantize) return is_simple(index);
+    if (op == Op::dequantize)
+      return x.dtype() == DType::float32 && x.config.signature().left == x.dtype();
     if (op == Op::pow) return is_cube(x);
     // Only a larger factor needs the functor's care for overflow.
     if (op == Op::addcmul) return absolute(x.config.params.alpha) <= 1;
@@ -226,10 +240,12 @@ class BlockWriter {
     return !is_exact;
   }
 
-  void emit(int kind, Value value) {
-    stager_.emit(Instruction::micro_op, {}, value).micro_kind = kind;
+  Instruction& emit(int kind, Value value) {
+    Instruction& next = stager_.emit(Instruction::micro_op, {}, value);
+    next.micro_kind = kind;
+    return next;
   }
-  void emit(int kind) { emit(kind, running_); }
+  Instruction& emit(int kind) { return emit(kind, running_); }
 
   void store_in_cell(int index, int cell) {
     s_.cell_count = larger(s_.cell_count, cell + 1);
@@ -298,7 +314,9 @@ class BlockWriter {
     const KernelConfig& config = step(index_).config;
     const OpInfo& row = kOpInfos[config.row];
     const Form form = form_of(row.op);
-    if (row.arity == 1) {
+    if (row.family == Family::quantization) {
+      compute_quantization(row.op);
+    } else if (row.arity == 1) {
       load(kLeft);
       if (!config.casts()) emit(form.on_left);
       if (row.op == Op::rsqrt) emit(MicroOp::reciprocal);
@@ -332,6 +350,24 @@ class BlockWriter {
     }
   }
 
+  void compute_quantization(Op op) {
+    const Source& source = step(index_).source(kLeft);
+    if (op == Op::quantize) {
+      load(kLeft);
+      emit(MicroOp::quantize);
+    } else if (takes_itself(index_, kLeft)) {
+      emit(source.dtype == DType::int8 ? MicroOp::dequantize_int8 : MicroOp::dequantize_uint8,
+           stager_.stage(source, {source.dtype, source.dtype}, false).value);
+    } else {
+      const Operand scale = operand(kRight);
+      const Operand zero_point = operand(kThird);
+      load(kLeft);
+      apply(MicroOp::subtract, zero_point);
+      return apply(MicroOp::multiply, scale);
+    }
+    emit(MicroOp::params).step = index_;
+  }
+
   void compute_in_general(const OpInfo& row, const Form& form) {
     const bool on_left = form.on_right == MicroOp::none || prefers(kLeft, kRight);
     const Operand other = operand(on_left ? kRight : kLeft);
@@ -355,10 +391,10 @@ class BlockWriter {
 
 }  // namespace
 
-int add_register_block(Stager<false>& stager, int first) {
+int add_register_block(Stager<false>& stager, int first, int end) {
   BlockWriter writer(stager, first);
-  const int last = writer.find_last();
-  if (last > first) writer.write(last);
+  const int last = writer.find_last(end);
+  if (last >= first) writer.write(last);
   return last;
 }
 

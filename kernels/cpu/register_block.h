@@ -5,8 +5,8 @@
 
 namespace lanewise::detail {
 
-// Schedules the longest register block that starts at this step, and returns its last step. If that
-// would be the same step, it schedules nothing.
-int add_register_block(Stager<false>& stager, int first);
+// Schedules the longest register block that starts at this step and ends before `end`, and returns
+// its last step. That is the step before the first if there is no such block.
+int add_register_block(Stager<false>& stager, int first, int end);
 
 }  // namespace lanewise::detail

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "kernels/cpu/quantized.h"
 #include "kernels/cpu/register_block.h"
 
 namespace lanewise::detail {
@@ -12,6 +13,8 @@ using Held = Emitter::Held;
 // Past this many elements a strided call waits for memory, not for instructions.
 constexpr Index kMemoryBoundCount = Index{1} << 18;
 
+constexpr Index kSecondLevelBytes = Index{2} << 20;
+
 // Turns each step into instructions.
 template <bool kIsOp>
 class Scheduler {
@@ -20,9 +23,13 @@ class Scheduler {
       : s_(schedule), program_(schedule.program), stager_(views, schedule) {}
 
   void schedule() {
+    [[maybe_unused]] std::conditional_t<kIsOp, bool, QuantizedSteps> quantized{};
     for (int first = 0, last = 0; first < stager_.step_count(); first = last + 1) {
-      if constexpr (!kIsOp) last = add_register_block(stager_, first);
-      if (last == first) add_step(first);
+      if constexpr (!kIsOp) {
+        const int next = quantized.find(s_, first);
+        last = next == first ? quantized.add(stager_) : add_register_block(stager_, first, next);
+      }
+      if (kIsOp || last < first) add_step(last = first);
       for (int index = 0; index < last; ++index) {
         const int reader = step(index).last_reader;
         if (first <= reader && reader <= last) stager_.release(stager_.result_of(index));
@@ -185,11 +192,12 @@ void choose_reduction(Schedule& schedule) {
   }
 }
 
-// Streaming pays for a call that moves more than the cache holds.
-bool is_worth_streaming(const Schedule& schedule, const View* views) {
+Traffic traffic_of(const Schedule& schedule, const View* views) {
   const TileSpace& space = schedule.space;
   const Index cache = schedule.table.streaming_bytes();
-  if (space.count < cache / (kFusedSlots * kSizeOf<Complex<double>>)) return false;
+  const Index small = smaller(cache, kSecondLevelBytes);
+  if (space.transposes || space.count < small / (kFusedSlots * kSizeOf<Complex<double>>))
+    return Traffic::small;
   double total = 0;
   for (int slot = 0; slot <= schedule.program.input_count; ++slot) {
     double bytes = size_of(views[slot].dtype);
@@ -198,7 +206,8 @@ bool is_worth_streaming(const Schedule& schedule, const View* views) {
     }
     total += bytes;
   }
-  return total > static_cast<double>(cache);
+  if (total <= static_cast<double>(small)) return Traffic::small;
+  return total > static_cast<double>(cache) ? Traffic::uncached : Traffic::cached;
 }
 
 }  // namespace
@@ -206,10 +215,10 @@ bool is_worth_streaming(const Schedule& schedule, const View* views) {
 void Schedule::make(const View* views) {
   arrange_dimensions(program, views, sink, space);
   if (reduces(sink) && sink != Sink::tally) choose_reduction(*this);
-  const bool is_op = program.count == 1 && program.number_count == 0;
+  const bool is_op =
+      program.count == 1 && program.number_count == 0 && !program.steps->config.params.is_simple;
   is_op ? Scheduler<true>(views, *this).schedule() : Scheduler<false>(views, *this).schedule();
-  may_stream = !reduces(sink) && program.ending.more_outputs == 0 && !space.transposes &&
-               is_worth_streaming(*this, views);
+  traffic = traffic_of(*this, views);
   tiling = size_tiles(*this, kStackArenaBytes);
 }
 

@@ -45,7 +45,10 @@ class Value {
   uint16_t bits_;
 };
 
-static_assert(kMaxSteps * kMaxOperands <= 256);  // For the index.
+// Of a program's numbers, then a factor for each step, and then its lookup tables and QuantizedOps.
+constexpr int kConstantWords = 256;  // An index has 8 bits.
+
+static_assert(kMaxSteps * kMaxOperands <= kConstantWords);
 
 struct Instruction {
   enum Kind : uint8_t {
@@ -134,6 +137,9 @@ constexpr Index kMostTotalBytes = 8192;
 constexpr Index kStackArenaBytes = Index{28} * 1024;
 constexpr Index kLentArenaBytes = kScratchBytesPerThread - 64;  // Once it is aligned.
 
+// Whether a call's tensors fit the second-level cache, the last-level one, or neither.
+enum class Traffic : uint8_t { small, cached, uncached };
+
 struct Schedule {
   Schedule(const Schedule&) = delete;
 
@@ -150,8 +156,7 @@ struct Schedule {
   int widest_busy = 0;
   int widest = 1;  // The largest element that varies along a row.
   unsigned guards = 0;
-  bool may_stream =
-      false;         // Whether the output is so large that it would push itself out of the cache.
+  Traffic traffic = Traffic::small;
   Value results[2];  // What a reduction takes: the last step's result, or for a tally its operands.
   const ReductionLoops* reduction_loops = nullptr;
   ReductionParams reduction;
@@ -190,7 +195,7 @@ struct SizedSchedule : Schedule {
 
  private:
   Instruction code_[instructions_for(kSteps, kTensors)];
-  uint64_t constants_[kSteps * kMaxOperands];  // The numbers, and then a factor for each step.
+  uint64_t constants_[kSteps == 1 ? kMaxOperands : kConstantWords];
 };
 
 template <int kTensors>

@@ -66,6 +66,17 @@ int transposed_dimension(int input_count, const TileSpace& space) {
   return closest;
 }
 
+// A large call in which every tensor is broadcast. They are then small, and may be read in any
+// order.
+bool is_outer_product(const ParsedProgram& program, const TileSpace& space) {
+  bool is_one = space.count > kGrain;
+  for (int slot = 0; is_one && slot < program.slot_count(); ++slot) {
+    is_one = std::any_of(space.dims, space.dims + space.rank,
+                         [=](const auto& dim) { return dim.stride[slot] == 0; });
+  }
+  return is_one;
+}
+
 // The tiles of a block have to follow each other.
 void choose_order(Sink sink, TileSpace& space) {
   uint8_t* next = space.order;
@@ -97,8 +108,8 @@ void arrange_dimensions(const ParsedProgram& program, const View* views, Sink si
   // Each step has a cost for each tile, so a small plane gives way to a larger one.
   rows = larger(rows, space.span);
   const bool has_steps = program.count > 1 || sink == Sink::reduced;
-  for (int d = space.span + 1; has_steps && d < space.rank && space.width * dims[rows].size < 128;
-       ++d) {
+  const Index least = !has_steps ? 0 : is_outer_product(program, space) ? 1024 : 128;
+  for (int d = space.span + 1; d < space.rank && space.width * dims[rows].size < least; ++d) {
     if (dims[d].size > dims[rows].size) rows = d;
   }
   if (rows > space.span) std::rotate(dims + space.span, dims + rows, dims + rows + 1);

@@ -60,6 +60,7 @@ class Selector {
   // These two fill in a zeroed launch. This one returns whether a vector kernel can make the call.
   bool make_vector(VectorLaunch& launch) const {
     if (tile_dim_ != 0 || types_.left != types_.right) return false;
+    if (row_.family == Family::quantization && cast_path(kOut).via != types_.left) return false;
     launch.form = vector_form();
     const bool reads_as_is = launch.form != VectorKind::row;
     const DType dtype = reads_as_is ? views_[kLeft].dtype : vector_dtype();

@@ -220,11 +220,14 @@ struct CastKernel {
 };
 
 // The 16-bit floats have a kernel wherever float32 has a loop, so that their loads stay wide.
+// A kernel gives its own dtype or bool, and the strided one has the quantizations that do not.
 template <int kRow, int kDType>
 constexpr bool kHasVectorKernel =
-    !kOpInfos[kRow].takes_norm() &&
-    kOpInfos[kRow].has_loop(
-        is_16_bit_float(static_cast<DType>(kDType)) ? static_cast<int>(DType::float32) : kDType);
+    !kOpInfos[kRow].takes_norm() && kOpInfos[kRow].op != Op::quantize &&
+    kOpInfos[kRow].has_loop(is_16_bit_float(static_cast<DType>(kDType)) &&
+                                    kOpInfos[kRow].op != Op::dequantize
+                                ? static_cast<int>(DType::float32)
+                                : kDType);
 
 // Calls `body` with a kernel, if the launch's dtype has that size. The complex ones count
 // as 16.

@@ -6,6 +6,7 @@
 // one type holds.
 #pragma once
 
+#include "detail/dtype.h"
 #include "kernels/core/bits.h"
 
 namespace lanewise::detail {
@@ -13,18 +14,36 @@ namespace lanewise::detail {
 // The arguments of a call other than its tensors. Those that no call has together share a place,
 // since each step of a program has these on a microcontroller's stack.
 struct Params {
+  struct Limits {
+    int32_t low, high;
+  };
+
+  // Of a quantization. The factor is the scale, or for quantize its reciprocal; 0 for a tensor.
+  struct Numbers {
+    float factor;
+    int32_t zero_point;
+  };
+
   union {
     double alpha = 1;  // Also the `value` of addcmul and addcdiv.
     uint64_t integer_alpha;
     double rtol;
     double p;
+    Limits limits;
   };
   union {
     double alpha_imag = 0;
     double atol;
+    Numbers numbers;
   };
   bool equal_nan = false;
   bool is_signed[3] = {};  // Of each input, for ClampMixed.
+
+  // The rest is for quantize and dequantize. A simple one goes between float32 and 8 bits, per
+  // tensor, and `numbers` has all its operands but the first. The fastest loops take only those.
+  DType precision{};
+  bool per_token = false;
+  bool is_simple = false;
 };
 
 inline constexpr Params kDefaultParams{};

@@ -19,17 +19,17 @@ __all__ = [
     "bitwise_left_shift", "bitwise_left_shift_", "bitwise_not", "bitwise_not_", "bitwise_or",
     "bitwise_or_", "bitwise_right_shift", "bitwise_right_shift_", "bitwise_xor", "bitwise_xor_",
     "ceil", "ceil_", "clamp", "clamp_", "clamp_max", "clamp_max_", "clamp_min", "clamp_min_",
-    "copy", "copy_", "copysign", "copysign_", "cos", "cos_", "dist", "div", "div_", "eq", "eq_",
-    "equal", "erf", "erf_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_", "floor_divide",
-    "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gelu", "gelu_", "gt", "gt_",
-    "hypot", "hypot_", "isclose", "isfinite", "isinf", "isnan", "le", "le_", "lerp", "lerp_", "log",
-    "log1p", "log1p_", "log_", "logical_and", "logical_and_", "logical_not", "logical_not_",
-    "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_", "masked_fill",
-    "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul", "mul_", "ne",
-    "ne_", "neg", "neg_", "pow", "pow_", "reciprocal", "reciprocal_", "relu", "relu_", "remainder",
-    "remainder_", "round", "round_", "rsqrt", "rsqrt_", "rsub", "sigmoid", "sigmoid_", "sign",
-    "sign_", "silu", "silu_", "sin", "sin_", "sqrt", "sqrt_", "square", "square_", "sub", "sub_",
-    "tanh", "tanh_", "trunc", "trunc_", "where",
+    "copy", "copy_", "copysign", "copysign_", "cos", "cos_", "dequantize", "dist", "div", "div_",
+    "eq", "eq_", "equal", "erf", "erf_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_",
+    "floor_divide", "floor_divide_", "fmax", "fmin", "fmod", "fmod_", "ge", "ge_", "gelu", "gelu_",
+    "gt", "gt_", "hypot", "hypot_", "isclose", "isfinite", "isinf", "isnan", "le", "le_", "lerp",
+    "lerp_", "log", "log1p", "log1p_", "log_", "logical_and", "logical_and_", "logical_not",
+    "logical_not_", "logical_or", "logical_or_", "logical_xor", "logical_xor_", "lt", "lt_",
+    "masked_fill", "masked_fill_", "masked_scatter", "masked_scatter_", "maximum", "minimum", "mul",
+    "mul_", "ne", "ne_", "neg", "neg_", "pow", "pow_", "quantize", "reciprocal", "reciprocal_",
+    "relu", "relu_", "remainder", "remainder_", "round", "round_", "rsqrt", "rsqrt_", "rsub",
+    "sigmoid", "sigmoid_", "sign", "sign_", "silu", "silu_", "sin", "sin_", "sqrt", "sqrt_",
+    "square", "square_", "sub", "sub_", "tanh", "tanh_", "trunc", "trunc_", "where",
 ]
 
 
@@ -722,6 +722,16 @@ def gelu_(input: Tensor, *, approximate: str = "none") -> Tensor:
     return call("gelu_", None, input, approximate)
 
 
+def quantize(input: Tensor, scale: Operand, zero_point: Operand, quant_min: int | None = None, quant_max: int | None = None, dtype: torch.dtype | None = None, per_token: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """`round(input * (1 / scale)) + zero_point` within the limits, by default as int8."""
+    return call("quantize", out, input, scale, zero_point, quant_min, quant_max, dtype, per_token)
+
+
+def dequantize(input: Tensor, scale: Operand, zero_point: Operand, out_dtype: torch.dtype | None = None, *, out: Tensor | None = None) -> Tensor:
+    """`(input - zero_point) * scale`, by default as float32."""
+    return call("dequantize", out, input, scale, zero_point, out_dtype)
+
+
 script_as_their_ops([
     add, add_, sub, sub_, rsub, mul, mul_, div, div_, floor_divide, floor_divide_, remainder,
     remainder_, fmod, fmod_, maximum, minimum, fmax, fmin, absdiff, absdiff_, eq, eq_, ne, ne_, lt,
@@ -735,5 +745,5 @@ script_as_their_ops([
     reciprocal_, floor, floor_, ceil, ceil_, round, round_, trunc, trunc_, relu, relu_, logical_not,
     logical_not_, bitwise_not, bitwise_not_, isnan, isinf, isfinite, expm1, expm1_, log, log_,
     log1p, log1p_, sin, sin_, cos, cos_, tanh, tanh_, erf, erf_, rsqrt, rsqrt_, sigmoid, sigmoid_,
-    silu, silu_, gelu, gelu_,
+    silu, silu_, gelu, gelu_, quantize, dequantize,
 ])

@@ -5,7 +5,7 @@ Each is looked up where it is used, so one that torch has moved fails only that 
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import torch
@@ -32,24 +32,58 @@ def schemas_named(name: str) -> list[Any]:
     return torch._C._jit_get_schemas_for_operator(name)
 
 
-def is_op(function: object) -> bool:
-    return isinstance(function, (torch._ops.OpOverload, torch._ops.OpOverloadPacket))
-
-
 def register_script_builtin(function: Callable[..., Any], op: str) -> None:
     from torch.jit._builtins import _register_builtin
 
     _register_builtin(function, op)
 
 
-def wrapper_without_data(subclass: type) -> Any:
-    return Tensor._make_wrapper_subclass(subclass, ())
-
-
 @contextmanager
 def hidden_from_tracers() -> Iterator[None]:
     with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
         yield
+
+
+@contextmanager
+def without_proxy_tracing() -> Iterator[None]:
+    from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+
+    with disable_proxy_modes_tracing(), torch._C.DisableTorchFunction():
+        yield
+
+
+def without_dispatch_modes() -> AbstractContextManager[Any]:
+    from torch.utils._python_dispatch import _disable_current_modes
+
+    return _disable_current_modes()
+
+
+def proxy_tracer() -> Any:
+    """That of a non-strict export, or None."""
+    from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+    return getattr(get_proxy_mode(), "tracer", None)
+
+
+def while_dynamo_traces(function: Callable[[Any], None]) -> None:
+    """Dynamo calls the function when it gets here, with the argument of `output_of_dynamo`."""
+    torch._dynamo.comptime.comptime(function)
+
+
+def output_of_dynamo(context: Any) -> Any:
+    """It has `graph` and `add_graph_finalizer`."""
+    return context._i_will_not_complain_if_bc_breaks_InstructionTranslator().output
+
+
+def decompositions_of(ops: list[Any]) -> dict[Any, Callable[..., Any]]:
+    from torch._decomp import get_decompositions
+
+    return dict(get_decompositions(ops))
+
+
+def events_of(profiler: Any) -> list[Any]:
+    """As they were recorded. `events()` would also build a tree of Python objects."""
+    return list(profiler.profiler.kineto_results.events())
 
 
 def suggested_memory_format(x: Tensor) -> torch.memory_format:

@@ -19,7 +19,7 @@ class OpInfo(NamedTuple):
     operands: list[str]  # As torch's functions name them.
     options: list[Option]
     version: int  # The first version of programs in which it is a step; 0 for none.
-    is_costly: bool
+    cost: int  # Of one element, in additions.
     summary: str
 
 

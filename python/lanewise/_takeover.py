@@ -29,7 +29,8 @@ def _release(holder: object) -> None:
     with _lock:
         if holder in _holders:
             _holders.remove(holder)
-        native.set_takeover(bool(_holders))
+        if not _holders:
+            disable()
 
 
 def enable() -> None:
@@ -40,10 +41,11 @@ def enable() -> None:
 
 
 def disable() -> None:
-    """Gives every op back to ATen, even inside an `enabled()` block."""
+    """Gives every op back to ATen, even inside an `enabled()` block, and empties the cache."""
     with _lock:
         _holders.clear()
         native.set_takeover(False)
+        native.empty_cache()
 
 
 class enabled:

@@ -41,12 +41,29 @@ LANEWISE_ALWAYS_INLINE Context to_context(const lanewise_context* context) {
   return to_view(input);
 }
 
-constexpr lanewise_options kDefaults{{}, {}, 1e-5, 1e-8, 2, false, lanewise_float32};
+// clang-format off
+constexpr lanewise_options kDefaults{
+    {}, {}, 1e-5, 1e-8, 2, false, lanewise_float32,
+    Options::kOfDType, Options::kOfDType, lanewise_int8, false, lanewise_float32};
+// clang-format on
 
 Options to_options(const lanewise_options* given) {
   const lanewise_options& o = given != nullptr ? *given : kDefaults;
-  return {to_scalar(o.alpha), o.rtol, o.atol, o.equal_nan, static_cast<DType>(o.default_float),
-          to_scalar(o.value), o.p};
+  // A build that cannot read the last members is spared copying them.
+  static constexpr lanewise_options kUnread{};
+  const lanewise_options& q = detail::selected::kHasQuantization ? o : kUnread;
+  return {to_scalar(o.alpha),
+          o.rtol,
+          o.atol,
+          o.equal_nan,
+          static_cast<DType>(o.default_float),
+          to_scalar(o.value),
+          o.p,
+          q.quant_min,
+          q.quant_max,
+          static_cast<DType>(q.dtype),
+          q.per_token,
+          static_cast<DType>(q.out_dtype)};
 }
 
 // The arguments as the fast path reads them. On a microcontroller, making Operands and Options of

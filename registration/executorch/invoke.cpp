@@ -16,6 +16,7 @@
 #include "ops/fast_path.h"
 #include "ops/op_call.h"
 #include "ops/program_call.h"
+#include "registration/executorch/decomposed.h"
 #include "registration/executorch/output.h"
 #include "registration/executorch/registry.h"
 
@@ -134,14 +135,22 @@ void unbox(KernelRuntimeContext& context, const char* event, Arguments stack,
   tracing::event_tracer_log_evalue(context.internal_event_tracer(), out);
 }
 
-bool try_op(Op op, KernelKind form, Arguments arguments, EValue& out, Status& status) {
-  Request request(op, status);
+bool read(Request& request, KernelKind form, Arguments arguments, DType out) {
+  return form == KernelKind::cast ? request.read_cast(arguments, out) : request.read(arguments);
+}
+
+bool read(DecomposedRequest& request, KernelKind form, Arguments arguments, DType out) {
+  return request.read(form, arguments, out);
+}
+
+template <class SomeRequest>
+[[gnu::noinline]] bool try_as(Op op, KernelKind form, Arguments arguments, EValue& out,
+                              Status& status) {
+  SomeRequest request(op, status);
   Output output(status);
   const MutableView& to = output.view();
   const detail::KernelTable* table = detail::chosen_table(status);
-  if (table != nullptr && output.read(out) &&
-      (form == KernelKind::cast ? request.read_cast(arguments, to.dtype)
-                                : request.read(arguments))) {
+  if (table != nullptr && output.read(out) && read(request, form, arguments, to.dtype)) {
     // Integers divide into the default dtype of the export, which only `out` still knows.
     if (detail::is_float(to.dtype)) request.options.default_float = to.dtype;
     const detail::Operands operands = request.pointers();
@@ -155,6 +164,13 @@ bool try_op(Op op, KernelKind form, Arguments arguments, EValue& out, Status& st
   detail::name_error(request.op, status);
   output.restore();
   return false;
+}
+
+bool is_decomposed(KernelKind form) { return form >= KernelKind::per_tensor; }
+
+bool try_op(Op op, KernelKind form, Arguments arguments, EValue& out, Status& status) {
+  return (is_decomposed(form) ? try_as<DecomposedRequest> : try_as<Request>)(op, form, arguments,
+                                                                             out, status);
 }
 
 // ExecuTorch's kernels abort where they have to promote any other dtype.
@@ -182,7 +198,8 @@ void invoke_boxed(KernelRuntimeContext& context, Op op, KernelKind form, const c
     Status status;
     if (try_op(op, form, arguments, out, status)) return;
     const bool passes_on = drop_in != nullptr && status.code() == Code::unsupported_dtype &&
-                           has_only_promotable_dtypes(stack);
+                           (is_decomposed(form) ? has_dtype_of_executorch(op, stack)
+                                                : has_only_promotable_dtypes(stack));
     if (const auto replaced = passes_on ? replaced_kernel(drop_in) : nullptr) {
       replaced(context, stack);
       if (context.failure_state() == Error::Ok) return;

@@ -9,8 +9,6 @@ namespace lanewise::et {
 
 using executorch::runtime::KernelRuntimeContext;
 
-enum class KernelKind : uint8_t { plain, cast };
-
 // A failure is logged and set in the context, and leaves `out` with its shape and values.
 void invoke(KernelRuntimeContext& context, Op op, KernelKind form, Arguments arguments,
             EValue& out);

@@ -5,6 +5,7 @@
 
 #include "lanewise_executorch.h"
 #include "registration/executorch/aten_list.h"
+#include "registration/executorch/decomposed.h"
 
 namespace lanewise::et {
 namespace {
@@ -14,7 +15,8 @@ using executorch::runtime::Kernel;
 using executorch::runtime::OpFunction;
 
 #define LANEWISE_COUNT(...) +1  // NOLINT(bugprone-macro-parentheses)
-constexpr size_t kMostDropIns = 2 LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_COUNT);  // With the casts.
+constexpr size_t kMostDropIns = 2 /* casts */ LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_COUNT)
+    LANEWISE_FOR_EACH_DECOMPOSED_KERNEL(LANEWISE_COUNT);
 
 // What register_drop_in has overwritten. The drop-in kernels are the last of kernels().
 OpFunction overwritten[kMostDropIns];

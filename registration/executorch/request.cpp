@@ -14,6 +14,8 @@ Scalar to_scalar(const EValue& number) {
   return number.isInt() ? Scalar(number.toInt()) : Scalar(number.toBool());
 }
 
+}  // namespace
+
 bool check_count(Arguments arguments, size_t least, size_t most, Status& status) {
   return (arguments.size() >= least && arguments.size() <= most) ||
          fail(status, Code::invalid_argument, "takes % arguments before out, but was given %",
@@ -28,8 +30,6 @@ bool refuse(const char* name, const char* expected, const EValue& value, Status&
                                          : "a list";
   return fail(status, Code::invalid_argument, "% must be %, but is %", name, expected, found);
 }
-
-}  // namespace
 
 bool Request::read(Arguments arguments) {
   const size_t count = row().operands.count();
@@ -79,12 +79,25 @@ bool Request::read_operand(int index, const char* name, const EValue& value) {
   return true;
 }
 
+bool Request::read_option(detail::Option option, const EValue& value) {
+  const char* name = info_of(option).name;
+  if (!is_optional_integer(option)) {
+    if (!value.isScalar()) return refuse(name, "a number", value, status_);
+    set_option(option, to_scalar(value), options);
+    return true;
+  }
+  if (value.isNone()) return true;
+  if (!value.isInt()) return refuse(name, "an integer or None", value, status_);
+  DType dtype{};
+  if (is_dtype(option) && !read_dtype(name, value.toInt(), dtype, status_)) return false;
+  set_option(option, is_dtype(option) ? static_cast<int>(dtype) : value.toInt(), options);
+  return true;
+}
+
 bool Request::read_options(Arguments values) {
   const detail::OptionList list = row().options;
   for (int i = 0; i < list.count; ++i) {
-    if (!values[i]->isScalar())
-      return refuse(info_of(list[i]).name, "a number", *values[i], status_);
-    set_option(list[i], to_scalar(*values[i]), options);
+    if (!read_option(list[i], *values[i])) return false;
   }
   if (op == Op::gelu) return read_approximation(*values[0]);
   return op != Op::div || values.empty() || read_rounding_mode(*values[0]);

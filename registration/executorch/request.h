@@ -17,6 +17,14 @@ using executorch::runtime::EValue;
 // The operands and then the options, without `out`.
 using Arguments = executorch::runtime::Span<EValue*>;
 
+// How a kernel's arguments differ from its op's. The last three are quantized_decomposed's.
+enum class KernelKind : uint8_t { plain, cast, per_tensor, per_channel, per_token };
+
+[[nodiscard]] bool check_count(Arguments arguments, size_t least, size_t most, Status& status);
+
+// Says that the value is not of the expected type, and returns false.
+bool refuse(const char* name, const char* expected, const EValue& value, Status& status);
+
 // A program can put any value in any place, and EValue's accessors abort on the wrong one. So every
 // read here follows a check.
 class Request {
@@ -42,13 +50,17 @@ class Request {
   Operand operands[detail::kMaxOperands] = {View{}, View{}, View{}};
   Options options;
 
- private:
+ protected:
   bool read_operand(int index, const char* name, const EValue& value);
+  bool read_option(detail::Option option, const EValue& value);
+
+  Status& status_;
+
+ private:
   bool read_options(Arguments values);
   bool read_rounding_mode(const EValue& value);
   bool read_approximation(const EValue& value);
 
-  Status& status_;
   TensorView tensors_[detail::kMaxOperands];
 };
 

@@ -5,6 +5,7 @@
 #include "kernels/selected.h"
 #include "lanewise_executorch.h"
 #include "registration/executorch/aten_list.h"
+#include "registration/executorch/decomposed.h"
 #include "registration/executorch/invoke.h"
 #include "registration/variants.h"
 
@@ -68,6 +69,12 @@ constexpr void visit_all(const Visit& visit) {
   offer("aten", Op::op, #overload,        \
         LANEWISE_DROP_IN(op, KernelKind::plain, "aten::" #op "." #overload));
   LANEWISE_FOR_EACH_ATEN_KERNEL(LANEWISE_OFFER)
+#define LANEWISE_OFFER_DECOMPOSED(op, form, overload)             \
+  if (is_selected(Op::op, #overload))                             \
+    visit(Entry{"quantized_decomposed", #op "_" #form, #overload, \
+                LANEWISE_DROP_IN(op, KernelKind::form,            \
+                                 "quantized_decomposed::" #op "_" #form "." #overload)});
+  LANEWISE_FOR_EACH_DECOMPOSED_KERNEL(LANEWISE_OFFER_DECOMPOSED)
   if (!detail::selected::Ops::has(Op::copy)) return;
   visit(Entry{"aten", "_to_copy", "out",
               LANEWISE_DROP_IN(copy, KernelKind::cast, "aten::_to_copy.out")});

@@ -33,6 +33,15 @@ constexpr auto kDTypeOf = [] {
 
 }  // namespace
 
+bool read_dtype(const char* argument, int64_t type, DType& dtype, Status& status) {
+  const bool is_known = static_cast<uint64_t>(type) < kDTypeOf.size();
+  if (is_known) dtype = kDTypeOf[type];
+  if (is_known && detail::is_valid(dtype)) return true;
+  return fail(status, Code::unsupported_dtype, "% has dtype %, which is not supported", argument,
+              executorch::runtime::toString(is_known ? static_cast<ScalarType>(type)
+                                                     : ScalarType::Undefined));
+}
+
 bool TensorView::read(const char* argument, const Tensor& tensor, Status& status) {
   if (tensor.unsafeGetTensorImpl() == nullptr) {
     return fail(status, Code::invalid_argument, "% is an undefined tensor", argument);
@@ -40,18 +49,16 @@ bool TensorView::read(const char* argument, const Tensor& tensor, Status& status
   if (tensor.device_type() != executorch::aten::DeviceType::CPU) {
     return fail(status, Code::invalid_argument, "% is not on the CPU", argument);
   }
-  const auto type = static_cast<size_t>(tensor.scalar_type());
-  if (type >= kDTypeOf.size() || !detail::is_valid(kDTypeOf[type])) {
-    return fail(status, Code::unsupported_dtype, "% has dtype %, which is not supported", argument,
-                executorch::runtime::toString(tensor.scalar_type()));
-  }
+  DType dtype{};
+  if (!read_dtype(argument, static_cast<int64_t>(tensor.scalar_type()), dtype, status))
+    return false;
   if (tensor.dim() > kMostDimensions) {
     return fail(status, Code::limit_exceeded, "% has % dimensions, and the most is %", argument,
                 tensor.dim(), kMostDimensions);
   }
   const auto rank = static_cast<int>(tensor.dim());
   for (int d = 0; d < rank; ++d) sizes_[d] = tensor.sizes()[d];
-  view_ = {tensor.mutable_data_ptr(), kDTypeOf[type], {sizes_, rank}};
+  view_ = {tensor.mutable_data_ptr(), dtype, {sizes_, rank}};
   return read_dim_order(argument, tensor, status);
 }
 

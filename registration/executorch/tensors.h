@@ -35,6 +35,9 @@ class TensorView {
   int64_t strides_[kMostDimensions];
 };
 
+// From the number of a ScalarType.
+[[nodiscard]] bool read_dtype(const char* argument, int64_t type, DType& dtype, Status& status);
+
 // False if the tensor's rank, or the memory planned for it, does not allow that shape.
 bool resize(Tensor& tensor, Shape shape);
 

@@ -16,6 +16,8 @@ using MaybeT = const std::optional<Tensor>&;
 using MaybeS = const std::optional<aten::Scalar>&;
 using Text = std::string_view;
 using Mode = std::optional<Text>;
+using Type = aten::ScalarType;
+using MaybeType = std::optional<Type>;
 
 // An argument as the runtime had it. A string's EValue only points to its text.
 struct Boxed {
@@ -25,6 +27,7 @@ struct Boxed {
   explicit Boxed(const std::optional<Value>& argument) {
     if (argument) value = EValue(*argument);
   }
+  explicit Boxed(Type type) : value(static_cast<int64_t>(type)) {}
   explicit Boxed(Text given) : Boxed(Mode(given)) {}
   explicit Boxed(Mode mode) {
     if (!mode) return;
@@ -79,6 +82,40 @@ Tensor& to_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,
 Tensor& to_dim_order_copy_out(KernelRuntimeContext& context, T self, bool non_blocking,
                               std::optional<aten::ArrayRef<int64_t>> /*dim_order*/, Tensor& out) {
   return call(context, Op::copy, et::KernelKind::cast, out, self, non_blocking, EValue());
+}
+
+// The dtype of a dequantized result is that of `out`.
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define LANEWISE_DEFINE_PAIR(form, overload, Scale, ZeroPoint, Last)                              \
+  Tensor& quantize_##form##_##overload(KernelRuntimeContext& context, T self, Scale scale,        \
+                                       ZeroPoint zero_point, int64_t least, int64_t most,         \
+                                       Type dtype, Tensor& out) {                                 \
+    return call(context, Op::quantize, et::KernelKind::form, out, self, scale, zero_point, least, \
+                most, dtype);                                                                     \
+  }                                                                                               \
+  Tensor& dequantize_##form##_##overload(KernelRuntimeContext& context, T self, Scale scale,      \
+                                         ZeroPoint zero_point, int64_t least, int64_t most,       \
+                                         Type dtype, Last /*out_dtype*/, Tensor& out) {           \
+    return call(context, Op::dequantize, et::KernelKind::form, out, self, scale, zero_point,      \
+                least, most, dtype, EValue());                                                    \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+LANEWISE_DEFINE_PAIR(per_tensor, out, double, int64_t, MaybeType)
+LANEWISE_DEFINE_PAIR(per_tensor, Tensor_out, T, T, MaybeType)
+LANEWISE_DEFINE_PAIR(per_token, out, T, T, Type)
+
+Tensor& quantize_per_channel_out(KernelRuntimeContext& context, T self, T scales, T zero_points,
+                                 int64_t axis, int64_t least, int64_t most, Type dtype,
+                                 Tensor& out) {
+  return call(context, Op::quantize, et::KernelKind::per_channel, out, self, scales, zero_points,
+              axis, least, most, dtype);
+}
+
+Tensor& dequantize_per_channel_out(KernelRuntimeContext& context, T self, T scales,
+                                   MaybeT zero_points, int64_t axis, int64_t least, int64_t most,
+                                   Type dtype, MaybeType /*out_dtype*/, Tensor& out) {
+  return call(context, Op::dequantize, et::KernelKind::per_channel, out, self, scales, zero_points,
+              axis, least, most, dtype, EValue());
 }
 
 #pragma GCC visibility pop

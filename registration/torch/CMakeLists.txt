@@ -8,17 +8,20 @@ target_include_directories(lanewise_libtorch SYSTEM INTERFACE
   ${LANEWISE_TORCH_DIR}/include ${LANEWISE_TORCH_DIR}/include/torch/csrc/api/include)
 target_link_libraries(lanewise_libtorch INTERFACE lanewise::core ${LANEWISE_C10} ${LANEWISE_TORCH_CPU})
 
+set(fusion execution.cpp graph.cpp interception.cpp partitioner.cpp recording.cpp steps.cpp text.cpp
+           treatment.cpp views.cpp)
+list(TRANSFORM fusion PREPEND fusion/)
 add_library(lanewise_torch SHARED
-  autocast.cpp autograd.cpp batching.cpp compare.cpp derivatives.cpp fused.cpp fused_call.cpp
-  invoke.cpp layout.cpp library.cpp magnitudes.cpp meta.cpp mutation.cpp output.cpp overloads.cpp
-  placement.cpp policy.cpp reduction.cpp request.cpp scaled_derivatives.cpp takeover.cpp
-  tensors.cpp term.cpp unary_derivatives.cpp unfused.cpp)
+  autocast.cpp autograd.cpp batching.cpp buffer_cache.cpp compare.cpp derivatives.cpp fused.cpp
+  fused_call.cpp invoke.cpp layout.cpp library.cpp magnitudes.cpp meta.cpp mutation.cpp output.cpp
+  overloads.cpp placement.cpp policy.cpp reduction.cpp request.cpp scaled_derivatives.cpp
+  takeover.cpp tensors.cpp term.cpp unary_derivatives.cpp unfused.cpp ${fusion})
 target_include_directories(lanewise_torch SYSTEM PRIVATE missing)
 target_link_libraries(lanewise_torch PRIVATE lanewise_libtorch)
 
 # Most of each file's time goes to torch's headers. Tools that read the commands need them apart.
 if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
-  set_target_properties(lanewise_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 13)
+  set_target_properties(lanewise_torch PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 18)
 endif()
 
 if(TARGET lanewise::cuda)
@@ -42,10 +45,10 @@ if(NOT LANEWISE_TORCH_VERSION)
 endif()
 
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-Python_add_library(lanewise_python MODULE WITH_SOABI python_module.cpp)
+Python_add_library(lanewise_python MODULE WITH_SOABI python_fusion.cpp python_module.cpp)
 target_link_libraries(lanewise_python PRIVATE
   lanewise_torch lanewise_libtorch ${LANEWISE_TORCH_DIR}/lib/libtorch_python.so)
-set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _C INSTALL_RPATH $ORIGIN)
+set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _C INSTALL_RPATH $ORIGIN UNITY_BUILD ON)
 install(TARGETS lanewise_python LIBRARY DESTINATION .)
 
 file(WRITE ${PROJECT_BINARY_DIR}/_build.json "{

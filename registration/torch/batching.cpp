@@ -34,7 +34,7 @@ class Batch {
 
   // With the batch first.
   at::Tensor run() {
-    if (op_ == Op::masked_scatter) return one_by_one();
+    if (op_ == Op::masked_scatter || has_a_scale_for_each_sample()) return one_by_one();
     if (op_ == Op::equal && !have_one_shape())
       return get(tensors_[0]).new_zeros_symint({size_}, at::kBool);
     keep_promotion();
@@ -81,12 +81,20 @@ class Batch {
     return shape(0) == shape(1);
   }
 
+  // With a dimension, it would be rounded as the scales of channels are.
+  bool has_a_scale_for_each_sample() const {
+    return request_.row().family == detail::Family::quantization &&
+           std::ranges::any_of(tensors_, [](const Input& x) {
+             return x.index == 1 && x.is_batched && x.rank == 0;
+           });
+  }
+
   // A batch of 0-dim tensors has a dimension, and would promote differently. So the call is made in
   // the dtype that a sample's call computes in.
   void keep_promotion() {
     const detail::OpInfo& row = request_.row();
-    if (row.family == detail::Family::assignment || row.family > detail::Family::comparison ||
-        op_ == Op::equal)
+    if (row.family == detail::Family::assignment || row.family == detail::Family::quantization ||
+        row.family > detail::Family::comparison || op_ == Op::equal)
       return;
     const auto values = c10::ArrayRef<Input>(tensors_).slice(op_ == Op::where ? 1 : 0);
     const auto gains_a_dimension = [](const Input& x) { return x.is_batched && x.rank == 0; };
@@ -113,7 +121,6 @@ class Batch {
     for (const Input& x : values) set(x, (x.rank > 0 ? get(x).to(result_) : get(x)).to(wide));
   }
 
-  // Each sample starts its source anew.
   at::Tensor one_by_one() const {
     TORCH_CHECK(size_ > 0, "lanewise::", request_.name(), ": vmap needs a batch that is not empty");
     std::vector<at::Tensor> results;

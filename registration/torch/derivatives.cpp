@@ -226,6 +226,10 @@ Partials partials_of(Op op) {
       return {partial(kFirst, FORMULA(gelu_by(t)))};
     case Op::gelu_tanh:
       return {partial(kFirst, FORMULA(gelu_tanh_by(t)))};
+    case Op::dequantize:
+      return {zero, partial(kFirst | kThird, FORMULA(t.g * (t.floats(t.a) - t.c))),
+              partial(kSecond, FORMULA(-t.g * t.b))};
+    case Op::quantize:
     case Op::trunc_divide:
     case Op::floor_divide:
     case Op::sign:

@@ -2,7 +2,6 @@
 
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/Resize.h>
-#include <torch/csrc/autograd/functions/utils.h>
 
 #include <span>
 
@@ -49,12 +48,6 @@ const auto& op_named(const char* name) {
 
 const auto& fused() { return op_named<on_backend>("lanewise::fused"); }
 const auto& fused_multi() { return op_named<all_on_backend>("lanewise::fused_multi"); }
-
-bool is_tracked(const at::Tensor& x) {
-  return x.defined() && x.unsafeGetTensorImpl()->autograd_meta() != nullptr &&
-         ((x.requires_grad() && c10::GradMode::is_enabled()) ||
-          torch::autograd::isFwGradDefined(x));
-}
 
 std::optional<BareReduction> as_bare_reduction(const ProgramReading& reading) {
   return reading.program().count == 1 ? reading.reduction() : std::nullopt;

@@ -8,6 +8,7 @@
 #include "ops/fast_path.h"
 #include "ops/op_call.h"
 #include "registration/torch/dispatch.h"
+#include "registration/torch/fusion/steps.h"
 #include "registration/torch/layout.h"
 #include "registration/torch/output.h"
 #include "registration/torch/placement.h"
@@ -147,9 +148,7 @@ class Invocation {
   at::DimVector shape_;
 };
 
-}  // namespace
-
-at::Tensor invoke(const Request& request) {
+at::Tensor invoke_now(const Request& request) {
   if (request.out == nullptr) {
     RequestOperands operands(request);
     return Invocation(request, operands).into_new();
@@ -165,6 +164,19 @@ at::Tensor invoke(const Request& request) {
   RequestOperands operands(request);
   if (!may_be_fast || !operands.try_fast_path(view)) Invocation(request, operands).into(out);
   return out;
+}
+
+}  // namespace
+
+at::Tensor invoke(const Request& request) {
+  fusion::Recording* recording = fusion::Recording::current();
+  if (recording == nullptr) return invoke_now(request);
+  if (at::Tensor result = defer_op(*recording, request); result.defined()) return result;
+  prepare_operands(*recording, request);
+  const fusion::Pause pause;
+  at::Tensor result = invoke_now(request);
+  recording->count_op(false);
+  return result;
 }
 
 void run_on_backend(const Overload& overload, c10::DispatchKeySet /*keys*/, c10::Stack& stack) {

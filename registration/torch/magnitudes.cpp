@@ -8,6 +8,7 @@
 
 #include "kernels/cpu/select.h"
 #include "kernels/cpu/threads.h"
+#include "registration/torch/fusion/recording.h"
 #include "registration/torch/placement.h"
 
 namespace lanewise::torch_adapter {
@@ -55,6 +56,8 @@ Magnitudes magnitudes_of(const c10::IValue& value) {
     return {};
   const at::Tensor floats = x.is_floating_point() ? x : x.to(at::kFloat);
   const at::Tensor dense = floats.is_non_overlapping_and_dense() ? floats : floats.contiguous();
+  if (fusion::Recording* recording = fusion::Recording::current())
+    recording->prepare({{&dense, false}}, "a derivative");
   return AT_DISPATCH_FLOATING_TYPES_AND2(
       at::kHalf, at::kBFloat16, dense.scalar_type(), "a derivative",
       [&] { return measuring::of_dense(dense.const_data_ptr<scalar_t>(), dense.numel()); });

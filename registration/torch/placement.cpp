@@ -6,6 +6,7 @@
 #include "kernels/compare_plan.h"
 #include "kernels/cpu/select.h"
 #include "kernels/program.h"
+#include "ops/quantization.h"
 
 namespace lanewise::torch_adapter {
 namespace {
@@ -113,12 +114,29 @@ Status Placement::compare(detail::ComparePlan& plan, lanewise_report* report) co
   return {};
 }
 
+#ifdef LANEWISE_WITH_CUDA
+static Status check_scales_on_host(const detail::ParsedProgram& program, const View* views) {
+  Status status;
+  for (int index = 0; index < program.count && status.ok(); ++index) {
+    const detail::OpInfo& row = detail::info_of(program.steps[index].op);
+    const detail::Source& scale = program.steps[index].source(detail::kRight);
+    if (row.family == detail::Family::quantization && scale.kind == detail::Source::input &&
+        detail::holds(program.on_host, scale.index) &&
+        !detail::check_scales(views[1 + scale.index], status))
+      detail::name_step(index, row.name, status);
+  }
+  return status;
+}
+#endif
+
 Status Placement::run(detail::ParsedProgram program, const detail::FusedViews& views,
                       detail::Sink sink, detail::FusedSpace& space) const {
   program.on_host = on_host_;
 #ifdef LANEWISE_WITH_CUDA
-  if (where_.is_cuda())
+  if (where_.is_cuda()) {
+    LANEWISE_RETURN_IF_ERROR(check_scales_on_host(program, views));
     return std::get<detail::CudaDevice>(devices_).run(program, views, sink, space);
+  }
 #endif
   return std::get<detail::CpuDevice>(devices_).run(program, views, sink, space);
 }

@@ -2,15 +2,19 @@
 // in a library that needs no Python.
 #include <ATen/PythonTorchFunctionTLS.h>
 #include <pybind11/stl.h>
+#include <torch/csrc/Dtype.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 
 #include <span>
 
 #include "lanewise_text.h"
+#include "registration/torch/buffer_cache.h"
 #include "registration/torch/fused.h"
+#include "registration/torch/fusion/graph.h"
 #include "registration/torch/placement.h"
 #include "registration/torch/policy.h"
+#include "registration/torch/python_fusion.h"
 #include "registration/torch/takeover.h"
 
 namespace lanewise::torch_adapter {
@@ -53,6 +57,10 @@ bool suits(const c10::Argument& declared, c10::IValue& option) {
       return option.isBool();
     case c10::TypeKind::NumberType:
       return option.isScalar();
+    case c10::TypeKind::OptionalType:
+      if (*declared.type() == *c10::OptionalType::get(c10::IntType::get()))
+        return option.isNone() || option.isInt();
+      [[fallthrough]];
     default:
       return option.isString();
   }
@@ -66,7 +74,11 @@ const Overload* prepare(PyObject* const* arguments, Py_ssize_t count, c10::Stack
   PyObject* out = arguments[1];
   stack.reserve(count - 1);
   for (Py_ssize_t i = 2; i < count; ++i) {
-    if (!push(arguments[i], stack)) return nullptr;
+    if (i >= 2 + detail::kMaxOperands && THPDtype_Check(arguments[i])) {
+      stack.emplace_back(reinterpret_cast<THPDtype*>(arguments[i])->scalar_type);
+    } else if (!push(arguments[i], stack)) {
+      return nullptr;
+    }
   }
   const Form form = code % 2 == 1 ? Form::in_place : out == Py_None ? Form::functional : Form::out;
   const Overload* overload = find_overload(static_cast<Op>(code / 2), form, stack);
@@ -101,31 +113,6 @@ PyObject* call_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_
     overload->handle->callBoxed(stack);
   }
   return THPVariable_Wrap(std::move(stack.back()).toTensor());
-  END_HANDLE_TH_ERRORS
-}
-
-// fused(program, *inputs), or NotImplemented if the call has to go the long way.
-PyObject* fused_from_python(PyObject* /*module*/, PyObject* const* arguments, Py_ssize_t count) {
-  HANDLE_TH_ERRORS
-  if (count < 1 || !PyUnicode_CheckExact(arguments[0]) || !PyUnicode_IS_ASCII(arguments[0]) ||
-      at::impl::torch_function_mode_enabled())
-    Py_RETURN_NOTIMPLEMENTED;
-  c10::SmallVector<at::Tensor, detail::kMaxInputs> inputs;
-  bool are_brief = true;
-  for (Py_ssize_t i = 1; i < count; ++i) {
-    if (!THPVariable_CheckExact(arguments[i])) Py_RETURN_NOTIMPLEMENTED;
-    are_brief &=
-        is_brief(*inputs.emplace_back(THPVariable_Unpack(arguments[i])).unsafeGetTensorImpl());
-  }
-  const std::string_view program(PyUnicode_AsUTF8(arguments[0]),
-                                 PyUnicode_GET_LENGTH(arguments[0]));
-  at::Tensor result;
-  {
-    std::optional<py::gil_scoped_release> unlocked;
-    if (!are_brief) unlocked.emplace();
-    result = call_fused(inputs, program);
-  }
-  return THPVariable_Wrap(std::move(result));
   END_HANDLE_TH_ERRORS
 }
 
@@ -175,8 +162,8 @@ py::list op_table() {
           py::make_tuple(option.name, option.type, option.default_value, option.is_keyword_only));
     }
     const auto& [kind, summary] = kWords[static_cast<int>(row.op)];
-    rows.append(
-        py::make_tuple(row.name, kind, operands, options, row.version, row.is_costly, summary));
+    rows.append(py::make_tuple(row.name, kind, operands, options, row.version,
+                               fusion::cost_of(row.op), summary));
   }
   return rows;
 }
@@ -200,8 +187,6 @@ PYBIND11_MODULE(_C, module) {
 
   static PyMethodDef methods[] = {
       {"call", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(call_from_python)),
-       METH_FASTCALL, nullptr},
-      {"fused", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(fused_from_python)),
        METH_FASTCALL, nullptr},
       {}};
   if (PyModule_AddFunctions(module.ptr(), methods) != 0) throw py::error_already_set();
@@ -246,6 +231,15 @@ PYBIND11_MODULE(_C, module) {
 
   set_takeover(false);
   module.def("set_takeover", set_takeover);
+  define_fusion(module);
+
+  module.def("cache_info", [] {
+    const CacheInfo info = cache_info();
+    return py::make_tuple(info.limit, info.bytes, info.serves_all_ops, info.hits, info.misses);
+  });
+  module.def("configure_cache", configure_cache);
+  module.def("empty_cache", empty_cache);
+
   module.def("clear_takeover_tallies", clear_takeover_tallies);
   module.def("takeover_tallies", [] {
     py::list rows;

@@ -62,7 +62,7 @@ BareReduction::BareReduction(const detail::Ending& ending, unsigned reduced, int
 
 at::Tensor BareReduction::operator()(const at::Tensor& x) const {
   std::string program = c10::str("2 float32; ", detail::name_of_reduction(kind_), " x0");
-  for (const int64_t dim : dims_) program += " " + std::to_string(dim);
+  for (const int64_t dim : dims_) program.append(" ").append(std::to_string(dim));
   return call_fused(x, keeps_dims_ ? program + " keepdim" : program);
 }
 

@@ -11,6 +11,13 @@ bool is_absent(const c10::IValue& bound) {
   return bound.isNone() || (bound.isTensor() && !bound.toTensor().defined());
 }
 
+// The dispatcher passes any integer as a dtype.
+Scalar dtype_option(Argument argument, const c10::IValue& value) {
+  TORCH_CHECK(value.toInt() >= 0 && value.toInt() < static_cast<int>(at::ScalarType::Undefined),
+              "lanewise::", argument.op, ": ", argument.name, " must be a dtype, but is ", value);
+  return static_cast<int>(to_dtype(argument, value.toScalarType()));
+}
+
 }  // namespace
 
 Request::Request(const Overload& called, c10::ArrayRef<c10::IValue> arguments)
@@ -48,7 +55,10 @@ Options Request::options() const {
   options.default_float = to_dtype({name(), "the default"}, c10::get_default_dtype_as_scalartype());
   const detail::OptionList list = row().options;
   for (int i = 0; i < list.count; ++i) {
-    const Scalar number = to_scalar(option_values[i]);
+    if (option_values[i].isNone()) continue;
+    const Scalar number = is_dtype(list[i])
+                              ? dtype_option({name(), info_of(list[i]).name}, option_values[i])
+                              : to_scalar(option_values[i]);
     TORCH_CHECK(list[i] != detail::Option::p || !detail::is_complex(number.dtype()),
                 "lanewise::", name(), ": p must be real, but is ", option_values[i]);
     set_option(list[i], number, options);
@@ -64,7 +74,7 @@ Result<DType> Request::result_dtype() const {
   DType result{};
   detail::KernelConfig unused{};
   Status status;
-  if (!detail::check_dtypes(op, all, given.default_float, result, status) ||
+  if (!detail::check_dtypes(op, all, given, result, status) ||
       !detail::check_options(op, all, given, result, unused, status))
     return status;
   return result;

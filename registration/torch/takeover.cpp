@@ -10,12 +10,15 @@
 // nothing.
 #include "registration/torch/takeover.h"
 
+#include <ATen/record_function.h>
 #include <torch/library.h>
 
 #include <atomic>
 #include <mutex>
 #include <unordered_map>
 
+#include "registration/torch/fusion/interception.h"
+#include "registration/torch/fusion/recording.h"
 #include "registration/torch/invoke.h"
 #include "registration/torch/policy.h"
 
@@ -37,8 +40,6 @@ namespace lanewise::torch_adapter {
 namespace {
 
 using Key = c10::DispatchKey;
-
-constexpr auto set_skipped = c10::TypedOperatorHandle<KeyMask>::set_skipped;
 
 // The masks follow it, but torch works them out anew when another library registers a kernel.
 std::atomic<bool> is_on = false;
@@ -92,15 +93,64 @@ Twins& twins() {
   return all;
 }
 
-bool is_plain(const at::Tensor& x) {
-#if __has_include(<ATen/NamedTensor.h>)
-  if (x.has_names()) return false;
-#endif
-  return is_dense(x) && has_dtype(x.scalar_type()) && !x.is_conj() && !x.is_neg() &&
-         !x._is_zerotensor() && !x.key_set().has(Key::Python);
+bool is_bound_for_a_backend(c10::DispatchKeySet below) {
+  const Key next = below.highestPriorityTypeId();
+  return next == Key::CPU || next == Key::CUDA;
 }
 
-// The common reasons to leave a call alone, found without the cost of an exception.
+void tally(Twin& twin, bool is_taken) {
+  if (is_on.load(std::memory_order_relaxed))
+    (is_taken ? twin.taken : twin.left).fetch_add(1, std::memory_order_relaxed);
+}
+
+// A fused function's calls come here too, whatever the masks say.
+void above_backend(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
+  const c10::DispatchKeySet rest = below(Key::BackendSelect, keys);
+  if (is_on.load(std::memory_order_relaxed) || fusion::Recording::current() != nullptr) {
+    Twin& twin = twins().at(op);
+    const bool is_taken = is_bound_for_a_backend(rest) && try_to_take(*twin.ours, *stack);
+    if (rest.highestPriorityTypeId() != Key::Meta) tally(twin, is_taken);
+    if (is_taken) return;
+  }
+  fusion::run_aten_op(op, rest, stack);
+}
+
+// A composite falls apart at the autograd keys, even if its result has no derivative. So those are
+// skipped, and this kernel on the next key stands in for them.
+void below_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
+  const c10::DispatchKeySet below = keys & c10::after_ADInplaceOrView_keyset;
+  if (c10::impl::tls_is_dispatch_key_excluded(Key::AutogradFunctionality))
+    return op.redispatchBoxed(below, stack);
+  if (is_on.load(std::memory_order_relaxed)) {
+    Twin& twin = twins().at(op);
+    const bool is_taken =
+        is_bound_for_a_backend(below.remove(Key::BackendSelect)) && try_to_take(*twin.ours, *stack);
+    tally(twin, is_taken);
+    if (is_taken) return;
+  }
+  op.callBoxedForDispatchKey(Key::CompositeImplicitAutograd, *stack);
+}
+
+void register_kernels() {
+  auto* library =
+      new torch::Library(torch::Library::IMPL, "aten", std::nullopt, __FILE__, __LINE__);
+  for (const auto& [op, twin] : twins()) {
+    const std::string name = c10::toString(op.operator_name());
+    library->impl(name.c_str(), Key::BackendSelect,
+                  torch::CppFunction::makeFromBoxedFunction<above_backend>());
+    if (!is_taken_whole(twin.ours->op)) continue;
+    library->impl(name.c_str(), Key::ADInplaceOrView,
+                  torch::CppFunction::makeFromBoxedFunction<below_autograd>());
+  }
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): a thread may be in a kernel even at exit.
+
+}  // namespace
+
+const Overload* twin_of(const c10::OperatorHandle& op) {
+  const auto found = twins().find(op);
+  return found != twins().end() ? found->second.ours : nullptr;
+}
+
 bool seems_covered(const Request& request) {
   const at::Tensor* leader = request.out;
   if (leader != nullptr && !is_plain(*leader)) return false;
@@ -121,77 +171,26 @@ bool seems_covered(const Request& request) {
   return !(is_exotic(0) || is_exotic(1)) || request.result_dtype().ok();
 }
 
-// A call that fails here has changed nothing, so ATen can make it or raise its own error.
-bool try_to_take(Twin& twin, c10::Stack& stack) {
-  const Overload& ours = *twin.ours;
+bool try_to_take(const Overload& ours, c10::Stack& stack) {
   const Request request(ours, stack);
   if (!seems_covered(request)) return false;
   // ATen copies for its own ends, which are not the user's broadcasts.
   if (ours.op != Op::copy) check_policy(request);
   at::Tensor result;
   try {
+    RECORD_FUNCTION("lanewise::taken", c10::ArrayRef<const c10::IValue>());
     result = invoke(request);
   } catch (const c10::Error&) {
     return false;
   }
   give(ours, stack,
        gives_verdict(ours.row()) ? c10::IValue(result.item<bool>()) : std::move(result));
-  twin.taken.fetch_add(1, std::memory_order_relaxed);
   return true;
 }
 
-// What is left of a call's keys for the backend. While torch traces, its Python dispatcher has
-// kernels of its own there.
-c10::DispatchKeySet below_us(c10::DispatchKeySet keys) {
-  return keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, Key::BackendSelect)
-                    .add(Key::PythonDispatcher);
+void set_skipped(const c10::OperatorHandle& op, Key key, bool is_skipped) {
+  c10::TypedOperatorHandle<KeyMask>::set_skipped(op, key, is_skipped);
 }
-
-bool is_bound_for_a_backend(c10::DispatchKeySet below) {
-  const Key next = below.highestPriorityTypeId();
-  return next == Key::CPU || next == Key::CUDA;
-}
-
-void above_backend(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
-  const c10::DispatchKeySet below = below_us(keys);
-  if (is_on.load(std::memory_order_relaxed)) {
-    Twin& twin = twins().at(op);
-    if (is_bound_for_a_backend(below) && try_to_take(twin, *stack)) return;
-    if (below.highestPriorityTypeId() != Key::Meta)
-      twin.left.fetch_add(1, std::memory_order_relaxed);
-  }
-  op.redispatchBoxed(below, stack);
-}
-
-// A composite falls apart at the autograd keys, even if its result has no derivative. So those are
-// skipped, and this kernel on the next key stands in for them.
-void below_autograd(const c10::OperatorHandle& op, c10::DispatchKeySet keys, c10::Stack* stack) {
-  const c10::DispatchKeySet below = keys & c10::after_ADInplaceOrView_keyset;
-  if (c10::impl::tls_is_dispatch_key_excluded(Key::AutogradFunctionality))
-    return op.redispatchBoxed(below, stack);
-  if (is_on.load(std::memory_order_relaxed)) {
-    Twin& twin = twins().at(op);
-    if (is_bound_for_a_backend(below.remove(Key::BackendSelect)) && try_to_take(twin, *stack))
-      return;
-    twin.left.fetch_add(1, std::memory_order_relaxed);
-  }
-  op.callBoxedForDispatchKey(Key::CompositeImplicitAutograd, *stack);
-}
-
-void register_kernels() {
-  auto* library =
-      new torch::Library(torch::Library::IMPL, "aten", std::nullopt, __FILE__, __LINE__);
-  for (const auto& [op, twin] : twins()) {
-    const std::string name = c10::toString(op.operator_name());
-    library->impl(name.c_str(), Key::BackendSelect,
-                  torch::CppFunction::makeFromBoxedFunction<above_backend>());
-    if (!is_taken_whole(twin.ours->op)) continue;
-    library->impl(name.c_str(), Key::ADInplaceOrView,
-                  torch::CppFunction::makeFromBoxedFunction<below_autograd>());
-  }
-}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): a thread may be in a kernel even at exit.
-
-}  // namespace
 
 void set_takeover(bool on) {
   static std::mutex mutex;

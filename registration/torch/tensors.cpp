@@ -1,6 +1,7 @@
 #include "registration/torch/tensors.h"
 
 #include <ATen/EmptyTensor.h>
+#include <torch/csrc/autograd/functions/utils.h>
 
 #include <array>
 
@@ -76,6 +77,20 @@ Scalar to_scalar(const c10::IValue& number) {
 bool is_dense(const at::Tensor& tensor) {
   return tensor.defined() && (tensor.is_cpu() || tensor.is_cuda()) &&
          tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested();
+}
+
+bool is_plain(const at::Tensor& x) {
+#if __has_include(<ATen/NamedTensor.h>)
+  if (x.has_names()) return false;
+#endif
+  return is_dense(x) && has_dtype(x.scalar_type()) && !x.is_conj() && !x.is_neg() &&
+         !x._is_zerotensor() && !x.key_set().has(c10::DispatchKey::Python);
+}
+
+bool is_tracked(const at::Tensor& x) {
+  return x.defined() && x.unsafeGetTensorImpl()->autograd_meta() != nullptr &&
+         ((x.requires_grad() && c10::GradMode::is_enabled()) ||
+          torch::autograd::isFwGradDefined(x));
 }
 
 void check_tensor(Argument argument, const at::Tensor& tensor) {

@@ -38,6 +38,12 @@ Scalar to_scalar(const c10::IValue& number);
 // Whether it is an ordinary strided CPU or CUDA tensor.
 bool is_dense(const at::Tensor& tensor);
 
+// Whether it is dense, has one of our dtypes, and its memory holds its values as they are.
+bool is_plain(const at::Tensor& x);
+
+// Whether an op on it needs a derivative, in either mode.
+bool is_tracked(const at::Tensor& x);
+
 // Raises unless it is dense and its storage holds all its elements.
 void check_tensor(Argument argument, const at::Tensor& tensor);
 

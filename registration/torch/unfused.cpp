@@ -30,7 +30,8 @@ at::Tensor run_op(const detail::StepText& step, c10::Stack arguments, at::Scalar
     return x.isTensor() && x.toTensor().is_floating_point();
   };
   // The ops would take torch's default, which may not be the program's.
-  if (is_float && result != c10::get_default_dtype_as_scalartype() &&
+  if (is_float && row.family != detail::Family::quantization &&
+      result != c10::get_default_dtype_as_scalartype() &&
       std::ranges::none_of(arguments, has_floats)) {
     if (step.op == Op::where && arguments[1].isScalar())
       arguments[1] = at::full({}, arguments[1].toScalar(), result);
@@ -48,8 +49,11 @@ at::Tensor run_op(const detail::StepText& step, c10::Stack arguments, at::Scalar
     arguments.emplace_back("tanh");
     op = Op::gelu;
   }
-  for (int i = 0; i < row.options.count; ++i)
-    arguments.push_back(to_value(get_option(row.options[i], step.options)));
+  for (int i = 0; i < row.options.count; ++i) {
+    arguments.push_back(is_dtype(row.options[i])
+                            ? c10::IValue(result)
+                            : to_value(get_option(row.options[i], step.options)));
+  }
   if (find_overload(op, Form::functional, arguments) != nullptr)
     return call(op, std::move(arguments));
 

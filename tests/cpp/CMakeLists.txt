@@ -13,8 +13,8 @@ add_library(header_tests OBJECT
   status_test.cpp)
 add_library(oracle_tests OBJECT
   fast_path_test.cpp layout_test.cpp math_test.cpp outputs_test.cpp overlap_test.cpp plan_test.cpp
-  program_fuzz_test.cpp program_test.cpp reduction_test.cpp software_fma_test.cpp
-  ternary_test.cpp unary_test.cpp values_test.cpp)
+  program_fuzz_test.cpp program_test.cpp quantization_test.cpp reduction_test.cpp
+  software_fma_test.cpp ternary_test.cpp unary_test.cpp values_test.cpp)
 lanewise_compile_tests(header_tests -Og)
 lanewise_compile_tests(oracle_tests ${for_oracles})
 foreach(tests header_tests oracle_tests)

@@ -46,14 +46,14 @@ class Layouts : public RandomLayouts {
 };
 
 TEST_F(Layouts, SmallTensors) {
-  for (int round = 0; round < 6000 && !HasFailure(); ++round) {
+  for (int round = 0; round < rounds_of(6000) && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     check_one(random_shape(3000), {});
   }
 }
 
 TEST_F(Layouts, ManyTilesOnThreads) {
-  for (int round = 0; round < 350 && !HasFailure(); ++round) {
+  for (int round = 0; round < rounds_of(350) && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     check_one(random_shape(120000), {on_three_threads});
   }
@@ -62,7 +62,7 @@ TEST_F(Layouts, ManyTilesOnThreads) {
 // Past 2^18 elements, more layouts go to the strided loops.
 TEST_F(Layouts, LargeStridedCalls) {
   always_irregular_ = true;
-  for (int round = 0; round < 60 && !HasFailure(); ++round) {
+  for (int round = 0; round < rounds_of(60) && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     check_one({2, 132000}, {});
   }

@@ -47,7 +47,7 @@ class Programs : public RandomPrograms {
 };
 
 TEST_F(Programs, HaveTheBitsOfTheirSteps) {
-  for (int round = 0; round < 4000 && !HasFailure(); ++round)
+  for (int round = 0; round < rounds_of(4000) && !HasFailure(); ++round)
     check(random_program(random_shape(round % 8 == 0 ? 3000 : 200)));
   // Every op but copy, masked_scatter and dist, and also cast.
   EXPECT_EQ(steps_made_.size(), size_t{detail::kOpCount - 3 + 1});
@@ -55,7 +55,7 @@ TEST_F(Programs, HaveTheBitsOfTheirSteps) {
 
 TEST_F(Programs, RunManyTilesOnThreads) {
   const Sizes shapes[] = {{70001}, {17000, 3}, {300, 129}, {5, 9001}, {70, 33, 4, 5}, {3, 5000, 2}};
-  for (int round = 0; round < 90 && !HasFailure(); ++round) {
+  for (int round = 0; round < rounds_of(90) && !HasFailure(); ++round) {
     always_irregular_ = round % 5 == 0;
     check(random_program(shapes[round % std::size(shapes)]), {on_three_threads});
   }

@@ -90,6 +90,14 @@ class RandomLayouts : public testing::Test {
       call.in[i].fill(random_, i == 1 && detail::info_of(call.op).has(detail::kDivides));
       if (i < 2 || call.op != Op::masked_scatter) all.shapes[i] = call.in[i].view().shape;
     }
+    if (detail::info_of(call.op).family == detail::Family::quantization) {
+      Tensor& scales = call.in[1];
+      for (int64_t i = 0; i < scales.count(); ++i) {
+        const double scale = static_cast<double>(1 + below(300)) / 97;
+        scales.dtype() == DType::float32 ? detail::store(scales.at(i), static_cast<float>(scale))
+                                         : detail::store(scales.at(i), scale);
+      }
+    }
     // A value to be stored has to fit.
     if (call.op == Op::masked_fill) {
       EXPECT_TRUE(apply(Op::copy, call.in[2].view(), 2.5, call.in[2].view()).ok());

@@ -8,6 +8,7 @@
 #include "kernels/program.h"
 #include "tests/cpp/program_calls.h"
 #include "tests/cpp/random_layouts.h"
+#include "tests/cpp/random_quantized.h"
 #include "tests/cpp/step_by_step.h"
 
 namespace lanewise::test {
@@ -82,6 +83,24 @@ class RandomPrograms : public RandomLayouts {
     program.shape = sizes_of(program.expected.view().shape);
     for (Value& input : inputs_) program.in.push_back(std::move(input.tensor));
     return program;
+  }
+
+  // It leaves room for one more step.
+  QuantizedFormula random_formula(const Sizes& most) {
+    for (;;) {
+      std::vector<Tensor> in;
+      const DType usual = below(4) == 0 ? DType::uint8 : DType::int8;
+      for (int64_t count = 1 + below(3); count > 0; --count) {
+        const DType dtype = below(10) == 0 ? DType::uint8 : usual;
+        const Sizes shape = !in.empty() && below(8) == 0 ? Sizes{} : most;
+        in.push_back(below(3) == 0 ? Tensor(dtype, shape)
+                                   : random_layout(dtype, shape, !in.empty()));
+        for (int64_t i = 0; i < in.back().count(); ++i)
+          *in.back().at(i) = static_cast<char>(random_());
+      }
+      QuantizedFormula formula(random_, std::move(in));
+      if (std::count(formula.text.begin(), formula.text.end(), ';') < 32) return formula;
+    }
   }
 
   Tensor random_out(const RandomProgram& program) {
@@ -228,6 +247,7 @@ class RandomPrograms : public RandomLayouts {
     Picks picks(list.count());
     for (int i = 0; i < list.count(); ++i) picks[i] = pick(i == list.mask);
     if (op == Op::masked_fill) picks[2] = nullptr;
+    if (detail::info_of(op).family == detail::Family::quantization) picks[1] = picks[2] = nullptr;
     return keeps_rules(picks, left) && try_op(op, picks);
   }
 

@@ -36,7 +36,7 @@ TEST_F(Reductions, GiveWhatTheirValuesDo) {
 TEST_F(Reductions, RunManyTilesAndShares) {
   const Sizes shapes[] = {{140001},        {40000, 3},    {600, 229},  {5, 29001},
                           {170, 33, 4, 5}, {3, 25000, 2}, {40, 50, 64}};
-  for (int round = 0; round < 42 && !HasFailure(); ++round)
+  for (int round = 0; round < rounds_of(63) && !HasFailure(); ++round)
     check(shapes[round % std::size(shapes)]);
 }
 

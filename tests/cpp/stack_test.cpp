@@ -67,6 +67,7 @@ TEST_F(Stack, IsEnoughForEveryOpAndDType) {
       std::vector<Operand> in(info.operands.count(), x.view());
       if (info.selects()) in[info.operands.mask] = mask.view();
       if (op == Op::masked_fill) in[2] = 1;
+      if (info.family == detail::Family::quantization) in[1] = in[2] = 2;
       const Result<DType> result = result_of(op, in);
       if (!result.ok()) continue;
       SCOPED_TRACE(described(op, in));
@@ -92,6 +93,14 @@ TEST_F(Stack, IsEnoughForPrograms) {
         },
         is_long && sizeof(void*) == 8 ? size_t{80} * 1024 : kStackBytes);
   }
+}
+
+TEST_F(Stack, IsEnoughToFillALookupTable) {
+  Tensor x(DType::int8, {5000});
+  const View in = x.view();
+  check([&] {
+    return fused("2 float32; dequantize x0 2 0; gelu t0; quantize t1 2 0", &in, 1, x.view());
+  });
 }
 
 }  // namespace

@@ -32,6 +32,15 @@ inline std::vector<const KernelTable*> kernel_tables() {
   return all;
 }
 
+// Of a long random test. A build that runs it ten times slower takes the first third.
+constexpr int rounds_of(int count) {
+#ifdef LANEWISE_RUNS_SLOWLY
+  return count / 3;
+#else
+  return count;
+#endif
+}
+
 inline DType dtype_at(uint64_t index) {
   return static_cast<DType>(index % detail::kRealDTypeCount);
 }

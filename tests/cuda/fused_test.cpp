@@ -51,7 +51,7 @@ class SteppedFused : public RandomOutputs {
 
 TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
   std::map<int, int> seen;
-  for (int round = 0; round < 1000; ++round) {
+  for (int round = 0; round < rounds_of(1000); ++round) {
     // Even sizes give runs, and large ones whole chunks.
     const Sizes most =
         round % 4 == 0 ? Sizes{3 + below(6), 4 * (130 + below(50))} : random_shape(600);
@@ -64,6 +64,15 @@ TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
   }
   for (int code = kGather; code < kCompute; ++code) {
     EXPECT_TRUE(seen[code] > 0 || code == kCopy) << code;
+  }
+}
+
+TEST_F(SteppedFused, QuantizedFormulasHaveTheBitsOfTheirSteps) {
+  for (int round = 0; round < 60; ++round) {
+    QuantizedFormula formula = random_formula(round % 4 == 0 ? Sizes{4, 600} : random_shape(300));
+    Tensor out(formula.result().dtype(), sizes_of(formula.result().view().shape));
+    run(formula.text, formula.views(), out.view());
+    ASSERT_TRUE(has_same_memory(out, formula.result())) << formula.text;
   }
 }
 

@@ -51,7 +51,7 @@ class CudaLayouts : public RandomLayouts {
 };
 
 TEST_F(CudaLayouts, SmallTensors) {
-  for (int round = 0; round < 6000 && !HasFailure(); ++round) {
+  for (int round = 0; round < rounds_of(6000) && !HasFailure(); ++round) {
     SCOPED_TRACE(round);
     check_one(random_shape(3000));
   }
@@ -61,7 +61,7 @@ TEST_F(CudaLayouts, SmallTensors) {
 }
 
 TEST_F(CudaLayouts, EveryOpAndDType) {
-  for (int round = 0; round < 12000; ++round) {
+  for (int round = 0; round < rounds_of(12000); ++round) {
     RandomCall call = random_call(random_shape(round % 40 == 0 ? 120000 : 3000));
     const Tensor out = below(2) == 0 ? Tensor(call.result, call.shape) : random_out(call);
     ASSERT_TRUE(agrees_with_cpu(device_, call.op, views_of(call.in), out)) << "round " << round;

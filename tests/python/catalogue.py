@@ -14,9 +14,11 @@ SCHEMAS = [
 ]
 OPTIONS = {"alpha": 2, "rounding_mode": "floor", "atol": 4.0, "p": 3, "non_blocking": False}
 OPTIONS["approximate"] = "tanh"
-NOT_OPERANDS = {"out", "rtol", "equal_nan", *OPTIONS}
+LEFT_OUT = {"out", "rtol", "equal_nan", "quant_min", "quant_max", "dtype", "per_token", "out_dtype"}
+NOT_OPERANDS = {*LEFT_OUT, *OPTIONS}
 WITHOUT_DERIVATIVE = {"isclose", "allclose", "equal", *COMPARISONS, *BITS, *LOGICAL}
 WITHOUT_DERIVATIVE |= {"logical_not", "bitwise_not", "isnan", "isinf", "isfinite"}
+WITHOUT_DERIVATIVE |= {"quantize", "dequantize"}  # That of the second has its own test.
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,14 @@ class Overload:
     def inputs(self, dtype=torch.float64, shape=(2, 3)):
         """Operands that broadcast, with no two values alike and none near 0; and the options."""
         operands, options = [], {}
-        whole = self.name.startswith("bitwise")
+        if self.name == "quantize":
+            dtype = torch.float32
         for argument in self.schema.arguments:
             name, index = argument.name, len(operands)
+            whole = self.name.startswith("bitwise") or name == "zero_point"
+            whole |= (self.name, name) == ("dequantize", "self")
             if name in NOT_OPERANDS or argument.kwarg_only:
-                if name not in ("out", "rtol", "equal_nan"):
+                if name not in LEFT_OUT:
                     options[name] = OPTIONS.get(name, 3)
             elif "Tensor" not in str(argument.type):
                 operands.append([3, 2, 5][index] if whole else [1.625, 1.375, 2.125][index])
@@ -75,8 +80,9 @@ class Overload:
                 )
                 values = torch.rand(own, dtype=torch.float64) * 2 + 0.7
                 is_mask = name in ("condition", "mask")
+                integers = (2 * values).to(torch.int8 if "quantize" in self.name else torch.int64)
                 operands.append(
-                    values > 1.7 if is_mask else (2 * values).long() if whole else values.to(dtype)
+                    values > 1.7 if is_mask else integers if whole else values.to(dtype)
                 )
         return operands, options
 

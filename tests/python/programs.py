@@ -137,3 +137,30 @@ def drop_in_calls():
         (("aten::_to_copy.out", x, False, None, Out(whole)), whole),
         (("dim_order_ops::_to_dim_order_copy.out", x, False, None, Out(last)), last),
     ]
+
+
+def decomposed_calls():
+    """A call of each of quantized_decomposed's kernels, with the reference's result."""
+    x = (torch.randn(2, 3, 4, 67) * 9).contiguous(memory_format=torch.channels_last)
+    q = x.to(torch.int8)
+
+    def numbers(*shape):
+        return torch.rand(shape, dtype=torch.float64) / 3 + 0.01, torch.randint(-9, 9, shape)
+
+    for name, overload, given in [
+        ("tensor", "out", (0.1, 3)),
+        ("tensor", "Tensor_out", numbers(1)),
+        ("channel", "out", (*numbers(3), -3)),
+        ("channel", "out", (numbers(4)[0].float(), None, 2)),
+        ("token", "out", numbers(2, 3, 4, 1)),
+    ]:
+        for op, first, last in ("quantize", x, []), ("dequantize", q, [torch.float32]):
+            if op == "quantize" and given[1] is None:
+                continue
+            packet = getattr(torch.ops.quantized_decomposed, f"{op}_per_{name}")
+            reference = packet.tensor if overload == "Tensor_out" else packet.default
+            arguments = first, *given, -100, 127
+            result = reference(*arguments, torch.int8, *last * (name == "token"))
+            dtypes = [int(scalar_type_enum(dtype)) for dtype in (torch.int8, *last)]
+            kernel = f"quantized_decomposed::{op}_per_{name}.{overload}"
+            yield (kernel, *arguments, *dtypes, Out(result)), result

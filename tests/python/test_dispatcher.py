@@ -29,6 +29,7 @@ def test_every_aten_overload_has_its_twin():
     names = {s.name.replace("lanewise", "aten") for s in SCHEMAS} - {
         "aten::allclose",
         "aten::equal",
+        "aten::dequantize",  # That takes a quantized tensor.
     }
     wanted = [
         str(s).replace("aten::", "lanewise::")

@@ -12,7 +12,17 @@ import torch
 import torchgen
 
 import lanewise
-from programs import OUT_OVERLOADS, Out, assemble, bytes_of, call_of, drop_in_calls, load, stock
+from programs import (
+    OUT_OVERLOADS,
+    Out,
+    assemble,
+    bytes_of,
+    call_of,
+    decomposed_calls,
+    drop_in_calls,
+    load,
+    stock,
+)
 
 pytestmark = pytest.mark.cpu_only
 
@@ -142,13 +152,15 @@ def test_the_yaml_merges_over_the_portable_one_and_every_route_runs_every_kernel
 
     theirs, ours = EXECUTORCH / "kernels" / "portable", [call for call, _ in drop_in_calls()]
     joined = tmp_path / "lanewise.yaml"
-    joined.write_text(YAML.read_text() + YAML.with_name("aten_2.yaml").read_text())
+    ours += [call for call, _ in decomposed_calls()]
+    more = [YAML.with_name(name).read_text() for name in ("aten_2.yaml", "quantized.yaml")]
+    joined.write_text("".join([YAML.read_text(), *more]))
     assert len(names_in(YAML)[0]) == 75  # As it was released: a new op goes into a new file.
     merge_yaml.merge(joined, theirs / "functions.yaml", tmp_path)
     names, entries = names_in(tmp_path / "merged.yaml")
     assert sorted(names) == sorted({*names_in(joined)[0], *names_in(theirs / "functions.yaml")[0]})
     replaced = [n for n, e in zip(names, entries, strict=True) if "lanewise::" in str(e["kernels"])]
-    assert sorted(replaced) == sorted(call[0] for call in ours)
+    assert sorted(replaced) == sorted({call[0] for call in ours})
     assert names_in(theirs / "custom_ops.yaml")[1][0]["func"] in YAML.read_text()
 
     (tmp_path / "templates").mkdir()

@@ -173,7 +173,7 @@ def test_a_fused_export_keeps_to_the_limits_of_the_compact_core():
     inputs = torch.randn(12, 5).unbind()
     program = to_executorch(Formula(lambda *xs: sum(xs[1:], xs[0])), inputs, fuse=True)
     calls = [node for node in program.exported_program().graph.nodes if "fused" in str(node.target)]
-    assert [len(node.args[0]) for node in calls] == [5, 8]
+    assert [len(node.args[0]) for node in calls] == [8, 5]
 
 
 def test_a_fused_chain_keeps_the_dim_order():

@@ -1,4 +1,4 @@
-"""`@lanewise.fuse`: the bits of the unfused ops, what it may read, derivatives, and refusals."""
+"""`@lanewise.fuse`: the bits of the unfused ops, what it may read, derivatives, and tracing."""
 
 import collections
 import functools
@@ -10,11 +10,9 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from torch.utils._python_dispatch import TorchDispatchMode
 
 import lanewise
 from lanewise import fuse
-from lanewise._fusion import decorator
 from support import (
     APPROXIMATE,
     ARITHMETIC,
@@ -25,6 +23,7 @@ from support import (
     DTYPES,
     FLOATS,
     LOGICAL,
+    Formula,
     assert_same,
     edges,
     op_named,
@@ -34,25 +33,8 @@ from support import (
 cpu_only = pytest.mark.cpu_only
 
 
-class Programs(TorchDispatchMode):
-    """Lists the programs that run, and any other op."""
-
-    def __enter__(self):
-        super().__enter__()
-        self.seen = []
-        return self.seen
-
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        self.seen.append(args[1] if op is torch.ops.lanewise.fused.default else str(op))
-        return op(*args, **(kwargs or {}))
-
-
-@pytest.fixture
-def traces(monkeypatch):
-    """Has an item for each trace."""
-    seen, finish = [], decorator._finish
-    monkeypatch.setattr(decorator, "_finish", lambda *given: seen.append(1) or finish(*given))
-    return seen
+def programs(function, *args):
+    return [chain.program for chain in lanewise.explain(function, *args).chains]
 
 
 def polynomial(x):
@@ -60,14 +42,12 @@ def polynomial(x):
 
 
 @cpu_only
-def test_a_formula_is_one_program_and_one_trace(traces):
+def test_a_formula_is_one_program():
     fused, x = fuse(polynomial), torch.randn(67)
-    with Programs() as seen:
-        fused(x)
-    assert seen == ["1 float32; pow x0 2; mul 3 t0; mul 4 x0; sub t1 t2; add t3 5"]
+    assert programs(fused, x) == ["2 float32; pow x0 2; mul t0 3; mul x0 4; sub t1 t2; add t3 5"]
     for given in (x, x.half(), x.long(), x[0], torch.nn.Parameter(x), x[:0]):
         assert_same(fused(given), polynomial(given))
-    assert (len(traces), fused.__name__, fused(2)) == (1, "polynomial", 9)
+    assert (fused.__name__, fused(2)) == ("polynomial", 9)
 
 
 SIGNATURES = [(name, 2) for name in (*ARITHMETIC, *COMPARISONS, *BITS, *LOGICAL, *APPROXIMATE)]
@@ -185,21 +165,25 @@ SPELLINGS = [
 @pytest.mark.parametrize("function", SPELLINGS)
 def test_spellings(function):
     x, n = torch.randn(3, 5), torch.arange(1, 6)
-    with Programs() as seen:
-        actual = fuse(function)(x, n)
-    assert all(each.startswith(("1 float32; ", "aten.lift_fresh")) for each in seen)
-    for one, other in zip(actual, function(x, n), strict=True):
+    assert programs(function, x, n)
+    for one, other in zip(fuse(function)(x, n), function(x, n), strict=True):
         assert_same(one, other)
 
 
 @cpu_only
 def test_a_number_over_a_tensor_is_a_true_division():
     x = torch.randn(99)
-    assert_same(fuse(lambda x: 3 / x)(x), lanewise.div(3, x))
+    divide, expected = fuse(lambda x: 3 / x), lanewise.div(3, x)
+    assert_same(divide(x), expected)
+    assert_same(divide(torch.from_numpy(x.clone().numpy())), expected)
+    assert_same(torch.vmap(divide)(x), expected)
+    assert_same(torch.compile(divide, backend="eager", fullgraph=True)(x), expected)
+    assert_same(torch.export.export(Formula(divide), (x,)).module()(x), expected)
+    assert_same(fuse(lambda x: x.reciprocal() * 3)(x), 3 / x)
 
 
 @cpu_only
-def test_numbers_that_are_equal_as_keys():
+def test_numbers_that_are_equal_keep_their_types():
     fused, mask = fuse(lambda x, a: x * a), torch.tensor([True, False])
     for number in (1, 1.0, True, 0.0, -0.0, 0, False, math.nan, np.float32(1), np.int8(1)) * 2:
         assert_same(fused(mask, number), lanewise.mul(mask, number))
@@ -208,11 +192,10 @@ def test_numbers_that_are_equal_as_keys():
 
 
 @cpu_only
-def test_numbers_may_change_on_every_call_and_the_cache_stays_small(traces):
+def test_numbers_may_change_on_every_call():
     fused, x = fuse(lambda x, a: x * math.sqrt(a) if a > 5 else x - a), torch.randn(3)
     for a in [*range(200), 199, 0]:
         assert_same(fused(x, a), fused.__wrapped__(x, a))
-    assert len(traces) == 201
 
 
 @cpu_only
@@ -224,7 +207,7 @@ def test_the_default_dtype_and_the_inputs_dtypes_are_not_remembered():
 
 
 @cpu_only
-def test_arguments_of_every_kind(traces):
+def test_arguments_of_every_kind():
     def function(x, /, scale=2, *rest, bias=None, terms=(), **others):
         for term in [*rest, *terms, *others.values()]:
             x = x * scale + term
@@ -235,7 +218,6 @@ def test_arguments_of_every_kind(traces):
     calls += [((x,), {"terms": [y, 2], "scale": 0.5}), ((x,), {"x": y, "z": 4})]
     for args, kwargs in calls * 2:
         assert_same(fused(*args, **kwargs), function(*args, **kwargs))
-    assert len(traces) == len(calls)
     with pytest.raises(TypeError, match="missing 1 required"):
         fused()
 
@@ -298,16 +280,13 @@ class Norm(torch.nn.Module):
 
 @cpu_only
 @torch.no_grad()
-def test_methods(traces):
+def test_methods():
     one, other, x, variance = Norm(), Norm(), torch.randn(3, 5), torch.rand(3, 1)
     for model, eps in [(one, 0.5), (other, 0.5), (one, 2.0), (one, 0.5)]:
         model.eps = eps
         model.weight.add_(1)
-        with Programs() as seen:
-            actual = model(x, variance)
-        assert len(seen) == 1
-        torch.testing.assert_close(actual, model.weight * x / (variance + eps).sqrt())
-    assert len(traces) == 2
+        assert len(programs(model, x, variance)) == 1
+        torch.testing.assert_close(model(x, variance), model.weight * x / (variance + eps).sqrt())
 
 
 @cpu_only
@@ -316,9 +295,13 @@ def test_several_results():
     fused = fuse(lambda x: (pair(x - 1, x + 1), {"same": x, "none": None}, [x * 2 + 1, 7]))
     x = torch.randn(3)
     torch.testing.assert_close(torch.compile(fused, backend="eager", fullgraph=True)(x), fused(x))
-    with Programs() as seen:
-        bounds, named, listed = fused(x)
-    assert (len(seen), named["same"] is x, named["none"], listed[1]) == (3, True, None, 7)
+    bounds, named, listed = fused(x)
+    assert (len(programs(fused, x)), named["same"] is x, named["none"], listed[1]) == (
+        1,
+        True,
+        None,
+        7,
+    )
     assert_same(bounds.high, x + 1)
     assert_same(listed[0], x * 2 + 1)
 
@@ -366,10 +349,8 @@ def many_wait(x):
 )
 def test_a_formula_past_a_limit_is_split(function, inputs, most):
     given = torch.rand(inputs, 9).unbind()
-    with Programs() as seen:
-        actual = fuse(function)(*given)
-    assert len(seen) <= most
-    assert_same(actual, function(*given))
+    assert len(programs(function, *given)) <= most
+    assert_same(fuse(function)(*given), function(*given))
 
 
 def smooth(x, y):
@@ -407,55 +388,10 @@ def test_a_gradient_reaches_a_parameter():
 
 
 @cpu_only
-@pytest.mark.parametrize(
-    ("function", "text"),
-    [
-        (lambda x: torch.tan(x), "tan"),
-        (lambda x: (x + 1).prod(), "prod"),
-        (lambda x: x.any(dim=()), "any over the dimensions"),
-        (lambda x: x.sum(dtype=torch.int32), "sum in torch.int32"),
-        (lambda x: x @ x, "matmul"),
-        (lambda x: F.elu(x), "elu"),
-        (lambda x: x.round(decimals=1), "round with the arguments"),
-        (lambda x: torch.cat([x, x]), "cat"),
-        (lambda x: torch.ops.aten.tan.default(x), "tan"),
-        (lambda x: lanewise.dist(x, x), "dist"),
-        (lambda x: np.sin(x), "a NumPy function"),
-        (lambda x: x[0], "indexing"),
-        (lambda x: [*x], "iteration"),
-        (lambda x: x.shape, "shape"),
-        (lambda x: x.T, "T"),
-        (lambda x: float(x), "__float__"),
-        (lambda x: x.max(0), "max along a dimension"),
-        (lambda x: x.add_(1), "add_, which is in place"),
-        (lambda x: lanewise.mul_(x, 2), "mul_, which is in place"),
-        (lambda x: operator.iadd(x, 1), "add in place"),
-        (lambda x: operator.setitem(x, 0, 1), "assignment to an index"),
-        (lambda x: F.relu(x, inplace=True), "relu in place"),
-        (lambda x: torch.add(x, 1, out=x), "add with out="),
-        (lambda x: x if x > 0 else -x, "`if`"),
-        (lambda x: x * 1j, "mul with a complex"),
-        (lambda x: x.to("cpu"), r"to\('cpu'\)"),
-        (lambda x: torch.where(x > 0), "where with the arguments"),
-        (torch.no_grad()(lambda x: x + 1), "add under another grad mode"),
-        (lambda x: {x + 1}, "a function that returns a set"),
-    ],
-)
-def test_a_refusal_names_the_operation(function, text):
-    x = torch.ones(3)
-    with pytest.raises(NotImplementedError, match=f"lanewise.fuse cannot fuse {text}"):
-        fuse(function)(x)
-    assert x.tolist() == [1, 1, 1]
-
-
-@cpu_only
-def test_other_errors():
-    with pytest.raises(TypeError, match="takes a function, not a Tensor"):
-        fuse(torch.ones(3))
-    with pytest.raises(RuntimeError, match="sub.*broadcast"):
-        fuse(lambda a, b: a * 2 - b)(torch.ones(3), torch.ones(4))
-    with pytest.raises(NotImplementedError, match="complex64"):
-        fuse(polynomial)(torch.ones(3, dtype=torch.complex64))
+def test_only_a_function_is_taken():
+    for take in fuse, lanewise.explain:
+        with pytest.raises(TypeError, match=f"{take.__name__} takes a function, not a Tensor"):
+            take(torch.ones(3))
 
 
 def targets(graph):
@@ -484,7 +420,18 @@ def test_under_torch_compile():
         assert_same(actual, expected[0])
         assert bool(verdict) is expected[1]
         offset = 2
-    assert graphs[0] == ["lanewise.fused.default"] * 3
+    assert [x for x in graphs[0] if "assert" not in x] == [
+        "lanewise.fused_multi.default",  # The model's result is read twice.
+        "lanewise.fused.default",
+    ]
+
+
+@cpu_only
+def test_torchs_verdicts_are_tensors_in_a_graph():
+    fused, x = fuse(lambda a, b: (torch.allclose(a * 2, b), (a * 2).equal(b))), torch.randn(67)
+    compiled = torch.compile(fused, backend="eager", fullgraph=True)
+    for traced in compiled, torch.export.export(Formula(fused), (x, x + 1)).module():
+        assert [bool(each) for each in (*traced(x, x * 2), *traced(x, x + 9))] == [1, 1, 0, 0]
 
 
 @cpu_only
@@ -509,7 +456,8 @@ def test_under_torch_export(strict):
     fused, model, rows = fuse(lambda x, a: x * a + 1), Model(), {0: torch.export.Dim("rows")}
     inputs = torch.randn(3, 5), torch.rand(3, 1)
     program = torch.export.export(model, inputs, dynamic_shapes=(rows, rows), strict=strict)
-    assert targets(program.graph).count("lanewise.fused.default") == 1
+    fused_op = "lanewise.fused.default"  # A symbolic number is no part of a program.
+    assert targets(program.graph)[-3:] == [fused_op, "aten.mul.Tensor", fused_op]
     inputs = torch.randn(7, 5), torch.rand(7, 1)
     torch.testing.assert_close(program.module()(*inputs), model(*inputs), rtol=0, atol=0)
 

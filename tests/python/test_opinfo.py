@@ -4,10 +4,12 @@ Where we may differ from ATen, the name of the reason is a row of docs/differenc
 """
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import pytest
 import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 import lanewise
 from support import COMPLEX, DTYPES, FLOAT8, HALVES
@@ -47,6 +49,12 @@ def covers(name, dtype):
         or (dtype in COMPLEX and name in WITH_COMPLEX)
         or (dtype in FLOAT8 and name in CLOSENESS)
     )
+
+
+def inputs_of(info, dtype):
+    """OpInfo's own methods would walk the stack each time, which takes longer than all the rest."""
+    makers = info.sample_inputs_func, info.reference_inputs_func or info.sample_inputs_func
+    return [sample for make in makers for sample in make(info, "cpu", dtype, False)]
 
 
 def operands_of(info, sample):
@@ -107,7 +115,8 @@ def lacks_a_dtype(info, sample, result):
 
 def test_it_has_all_of_atens_ops_but_copy():
     missing = {name.rstrip("_") for name in lanewise.__all__ if hasattr(torch.ops.lanewise, name)}
-    assert missing - {*map(name_of, INFOS)} == {"absdiff", "affine", "compare", "copy"}
+    own = {"absdiff", "affine", "compare", "quantize", "dequantize"}
+    assert missing - {*map(name_of, INFOS)} == {*own, "copy"}
 
 
 @pytest.mark.parametrize("info", INFOS, ids=lambda info: info.full_name)
@@ -115,7 +124,7 @@ def test_sample_and_reference_inputs(info):
     for dtype in sorted(info.supported_dtypes("cpu"), key=str):
         if not covers(info.name, dtype):
             continue
-        samples = [*info.sample_inputs("cpu", dtype), *info.reference_inputs("cpu", dtype)]
+        samples = inputs_of(info, dtype)
         with lanewise.enabled():
             while_enabled = [atens(info, sample) for sample in samples]
         assert lanewise.stats()
@@ -143,7 +152,7 @@ def test_sample_and_reference_inputs(info):
     "info", [i for i in INFOS if i.error_inputs_func], ids=lambda info: info.full_name
 )
 def test_error_inputs(info):
-    for case in info.error_inputs("cpu"):
+    for case in info.error_inputs_func(info, "cpu"):
         sample = case.sample_input
         if info.name in BOUNDS and torch.is_tensor(sample.input):
             # The database expects an error for a number as the bound, which ATen takes.
@@ -161,3 +170,40 @@ def test_error_inputs(info):
         else:
             with pytest.raises(case.error_type):
                 ours(info, sample)
+
+
+def outcome(info, sample, route):
+    """The op's results and gradients, for operands that `fuse` has not computed yet."""
+
+    def function():
+        given = (sample.input, *sample.args), sample.kwargs
+        args, kwargs = tree_map_only(torch.Tensor, torch.clone, given)
+        torch.manual_seed(0)
+        results = [*filter(torch.is_tensor, tree_leaves(info(*args, **kwargs)))]
+        leaves = [x for x in tree_leaves(given) if getattr(x, "requires_grad", False)]
+        ends = [x for x in results if x.requires_grad]
+        seeds = [torch.ones_like(x) for x in ends]
+        return results, ends and torch.autograd.grad(ends, leaves, seeds, allow_unused=True)
+
+    return route(function)()
+
+
+def test_every_op_of_torch_runs_inside_fuse():
+    is_undefined = re.compile("empty|resize|as_strided")
+    faults, compared = [], 0
+    for info in op_db:
+        if is_undefined.search(info.name) or torch.float32 not in info.supported_dtypes("cpu"):
+            continue
+        samples = info.sample_inputs_func(info, "cpu", torch.float32, info.supports_autograd)
+        for sample in islice(samples, 1, 4):
+            try:
+                expected = outcome(info, sample, lambda function: function)
+            except Exception:  # It needs a GPU, or has no derivative for these arguments.
+                continue
+            try:
+                actual = outcome(info, sample, lanewise.fuse)
+                torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+            except Exception as error:
+                faults.append(f"{info.full_name}: {error}"[:200])
+            compared += 1
+    assert (faults, compared > 1000) == ([], True)

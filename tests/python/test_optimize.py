@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import torch.nn.functional as F
 from torch.export import Dim, export
 
 import lanewise
@@ -54,6 +55,7 @@ def test_a_chain_becomes_one_op_and_the_report_says_so():
         "  1 x pow mul mul sub add (at add)",
         "  1 x mul add (at add_1)",
     ]
+    assert [chain.ended_by for chain in report.chains] == ["aten::atan", "the graph's end"]
     assert report.chains[1].program == "1 float32; mul x0 x1; add t0 1"
     assert_alike(program.module(), function, x)
     assert lanewise.optimize(program)[1].chains == ()
@@ -135,12 +137,16 @@ def rms_norm(x):
     [
         (shared, ["mul add mul sub"]),
         (changed_between, ["mul add", "mul sub"]),
-        (many_inputs, [" ".join(["add"] * 5), " ".join(["add"] * 15)]),
+        (many_inputs, [" ".join(["add"] * 16), " ".join(["add"] * 4)]),
         (lambda x: (x.floor(), x.ceil(), x.T.round()), ["floor ceil"]),
         (through_another_op, ["mul add", "mul sub"]),
         (lambda x: ((x > 0).sum(0), x.abs().amax()), ["gt sum", "abs amax"]),
         (lambda x: (x - x.amin(-1, keepdim=True),), []),
         (lambda x: (x + 1,), []),
+        (lambda x: (((x + 1).t() * 2)[1:].abs(),), ["add mul abs"]),
+        (lambda x: ((y := (x - x[0]).abs())[:, 0] * y[:, 1],), ["sub abs sub abs mul"]),
+        (lambda x: ((y := x * 2 + 1)[1:] - y[:-1],), ["mul add"]),
+        (lambda x: ((x + x[0]).flatten() * 2,), []),
         (lambda x: ((x.cfloat() * 2 + 1).abs(),), []),
         (lambda x: (torch.ops.lanewise.allclose(x * 2 + 1, x),), ["mul add allclose"]),
     ],
@@ -155,7 +161,7 @@ def test_where_a_chain_ends(function, chains):
 def test_casts_and_a_root_are_steps():
     x = torch.randn(12, 7)
     module, report = optimized(rms_norm, x)
-    assert ops_of(report) == ["to to", "pow mean", "add rsqrt mul to mul"]
+    assert ops_of(report) == ["to to pow mean", "to to add rsqrt mul to mul"]
     torch.testing.assert_close(module(x), rms_norm(x))
 
 
@@ -195,20 +201,35 @@ def returns_the_update(p, g, v):
 
 
 @pytest.mark.parametrize(
-    ("function", "in_place"),
-    [(momentum, True), (adaptive, True), (reads_an_old_view, False), (returns_the_update, False)],
+    ("function", "passes"),
+    [(momentum, 1), (adaptive, 1), (reads_an_old_view, 2), (returns_the_update, 1)],
 )
-def test_the_backend_updates_inputs_in_one_pass(function, in_place, caplog):
+def test_the_backend_updates_inputs_in_one_pass(function, passes, caplog):
     inputs = torch.randn(3, 5, 67).unbind()
     with caplog.at_level(logging.INFO, "lanewise"):
         assert_alike(torch.compile(function, backend="lanewise", fullgraph=True), function, *inputs)
     (report,) = (record.args[0] for record in caplog.records if record.name == "lanewise")
-    assert ("copy_" in str(report)) == in_place
-    assert (report.ops_after == 1) == in_place
+    assert len(report.chains) == passes
+    assert "aten::copy_" not in str(report)
+
+
+def test_the_backend_updates_rows_of_one_buffer_in_one_pass(caplog):
+    torch.compiler.reset()
+    ours = torch.randn(3, 5, 67)
+    theirs, compiled = ours.clone(), torch.compile(adaptive, backend="lanewise", fullgraph=True)
+    with caplog.at_level(logging.INFO, "lanewise"):
+        for route in compiled, compiled, lanewise.fuse(lambda *x: (compiled(*x), ours.mul_(1))):
+            version = ours._version
+            route(*ours)
+            adaptive(*theirs)
+            assert_same(ours, theirs)
+            assert ours._version > version
+    report = next(record.args[0] for record in caplog.records if record.name == "lanewise")
+    assert len(report.chains) == 1
 
 
 def test_a_small_operand_is_not_computed_again_for_each_element():
-    inputs = torch.randn(512, 64, 64), torch.randn(64, 64), torch.randn(64)
+    inputs = torch.randn(32, 64, 64), torch.randn(64, 64), torch.randn(64)
     _, report = optimized(lambda x, plane, row: x * (plane % 3 + 1) + row.sqrt(), *inputs)
     assert ops_of(report) == ["remainder add", "mul sqrt add"]
 
@@ -307,3 +328,18 @@ def test_the_backend_fuses_forward_and_backward(caplog):
 def test_the_backend_takes_inductors_settings(settings):
     compiled = torch.compile(lambda x: x * 2 + 1, backend="lanewise", fullgraph=True, **settings)
     assert compiled(torch.ones(3)).tolist() == [3] * 3
+
+
+def test_the_backend_writes_activations_and_losses_as_steps(caplog):
+    def loss(x, y):
+        for each in F.hardswish, F.hardsigmoid, F.relu6, F.leaky_relu, F.logsigmoid, F.silu:
+            x = each(x).tanh() * 4 - y
+        errors = F.binary_cross_entropy_with_logits(x, y.sigmoid()), F.mse_loss(x.relu(), y)
+        return sum(errors) + (y.abs() ** -0.5).mean()
+
+    inputs = [torch.randn(5, 67, requires_grad=True) for _ in range(2)]
+    with caplog.at_level(logging.INFO, "lanewise"):
+        values = [f(*inputs) for f in (torch.compile(loss, backend="lanewise"), loss)]
+        torch.testing.assert_close(*((x, *torch.autograd.grad(x, inputs)) for x in values))
+    reports = [record.args[0] for record in caplog.records if record.name == "lanewise"]
+    assert len(reports) == 2 and not any("aten::" in str(report) for report in reports)

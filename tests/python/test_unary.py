@@ -140,7 +140,7 @@ def test_an_operand_that_aten_does_not_save_may_be_overwritten(name):
 
 @pytest.mark.cpu_only
 def test_a_program_has_the_lowest_version_that_serves():
-    x = Input(None, torch.float32, 1)
+    x = Input(torch.float32, 1)
     assert encode([Value("sqrt", x)], [x]) == "1 float32; sqrt x0"
     assert encode([Value("exp", x)], [x]) == "2 float32; exp x0"
     with pytest.raises(RuntimeError, match="program has version 1, but exp needs version 2"):

@@ -72,7 +72,20 @@ function(add_selection name compact ops dtypes)
   endif()
 endfunction()
 
+# Its figures are those of the same formulas in PyTorch.
+macro(add_camera core)
+  enable_language(C)
+  add_executable(camera ${PROJECT_SOURCE_DIR}/examples/embedded/camera.c)
+  target_link_libraries(camera PRIVATE ${core} $<TARGET_NAME_IF_EXISTS:board>)
+  add_test(NAME camera COMMAND camera)
+  set_tests_properties(camera PROPERTIES PASS_REGULAR_EXPRESSION
+                       "^frame 0: sum -18459, 477 bright\nframe 1: sum -18755, 477 bright\n$")
+endmacro()
+
 if(is_bare_metal)
+  if(is_whole)
+    add_camera(lanewise_core)
+  endif()
   add_selection(small ON add,mul,lt,allclose float32)
   # All that one call can reach, with its share of libgcc and the C library.
   foreach(core lanewise small)
@@ -128,6 +141,8 @@ elseif(LANEWISE_UNIT_TESTS AND NOT is_reduced AND NOT CMAKE_CROSSCOMPILING)
     add_selection(halves ON pow,sub,gt,compare,dist,where,copy,logical_or,fused bfloat16)
     add_selection(integers ON remainder,clamp,ge,div,equal,compare,masked_fill,where uint8,int64,float64)
     add_selection(rare ON copy,allclose,mul,masked_scatter complex64,bool,float8_e5m2)
+    add_selection(quantized ON quantize,dequantize,add,sub,div,gt,fused bool,uint8,int8,float32)
+    add_camera(quantized_core)
     add_selection(simd OFF floor_divide,lt,copy,fused int32,float16)
     add_test(NAME package COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/check_package.py
                                   ${CMAKE_COMMAND} ${PROJECT_SOURCE_DIR})

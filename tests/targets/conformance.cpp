@@ -4,6 +4,7 @@
 // Compiled with the definitions of a selective build, it makes only the calls which that keeps. It
 // then also says which of the others were refused by name.
 #include "tests/targets/dense_rows.h"
+#include "tests/targets/quantized_formulas.h"
 
 namespace lanewise::test {
 namespace {
@@ -82,7 +83,8 @@ void call_once(Op op, DType first, DType second, const Form (&forms)[3], Mixer r
     const View view = view_of(memory[i], dtype, is_source ? kWhole : forms[i], row);
     // Whether a NaN keeps its sign through a conversion depends on the target.
     const Filling filling{is_plain && !is_mask,
-                          i != 1 || !row.has(detail::kDivides) || !detail::is_integral(dtype),
+                          i != 1 || !((row.has(detail::kDivides) && detail::is_integral(dtype)) ||
+                                      row.family == detail::Family::quantization),
                           op != Op::copysign};
     int64_t elements = 1;
     for (int d = 0; d < view.shape.rank; ++d) elements *= view.shape.sizes[d];
@@ -523,6 +525,12 @@ int main() {
       holds(selected::kDTypes, DType::float64))
     run_long_programs();
   if (selected::kHasFused) run_endings();
+  if (selected::kHasFused && selected::Ops::has(Op::quantize) &&
+      selected::Ops::has(Op::dequantize) && holds(selected::kDTypes, DType::int8) &&
+      holds(selected::kDTypes, DType::float32))
+    run_every_pair();
+  if (selected::Ops::kSize == detail::kOpCount && selected::kDTypes == selected::kEveryDType)
+    run_quantized_chains();
   report_refusals();
   if (!kMeasuresStack) return 0;
   std::fprintf(stderr, "stack %d\n", stack_of_ops.deepest);

@@ -81,7 +81,12 @@ inline lanewise_number to_c(const void* data, DType dtype) {
                              options.atol,
                              options.p,
                              options.equal_nan,
-                             static_cast<lanewise_dtype>(options.default_float)};
+                             static_cast<lanewise_dtype>(options.default_float),
+                             options.quant_min,
+                             options.quant_max,
+                             static_cast<lanewise_dtype>(options.dtype),
+                             options.per_token,
+                             static_cast<lanewise_dtype>(options.out_dtype)};
   const lanewise_status status = [&]() __attribute__((always_inline)) {
     const StackGauge gauge;
     return lanewise_apply(static_cast<lanewise_op>(op), inputs, count, &output, &all, nullptr);

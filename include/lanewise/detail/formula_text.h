@@ -5,9 +5,9 @@
 
 namespace lanewise::detail::formula {
 
-// The longest step is an isclose with three floats of 25 characters. There is room for a last cast,
+// The longest step is a quantize with two floats of 25 characters. There is room for a last cast,
 // or the list of outputs.
-constexpr int text_bytes(int parts) { return 48 + 96 * at_most(kMostSteps, parts - 1); }
+constexpr int text_bytes(int parts) { return 48 + 104 * at_most(kMostSteps, parts - 1); }
 
 // The first version of programs that has the step.
 inline int version_of(const char* step) {

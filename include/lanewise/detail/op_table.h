@@ -169,7 +169,11 @@
   X(gelu, Gelu, map, 1, arithmetic, kFloats, kPlain, single, none, unary, 2, \
     "`input` times the normal distribution function, or its 'tanh' approximation.") \
   X(gelu_tanh, GeluTanh, map, 1, arithmetic, kFloats, kPlain, single, none, none, 2, \
-    "`gelu` with the approximation 'tanh'.")
+    "`gelu` with the approximation 'tanh'.") \
+  X(quantize, Quantize, map, 3, quantization, kFloats, kPlain, quantized, quantizing, quantized, 2, \
+    "`round(input * (1 / scale)) + zero_point` within the limits, by default as int8.") \
+  X(dequantize, Dequantize, map, 3, quantization, kFloats, kPlain, quantized, out_dtype, quantized, 2, \
+    "`(input - zero_point) * scale`, by default as float32.")
 // clang-format on
 
 #ifdef __cplusplus

@@ -15,6 +15,11 @@ LANEWISE_INLINE Half float_to_half(float value) {
   return static_cast<Half>(_cvtss_sh(value, _MM_FROUND_TO_NEAREST_INT));
 }
 
+template <class V>
+LANEWISE_INLINE void pin(V& x) {
+  asm volatile("" : "+v"(x) : : "memory");
+}
+
 // Clang would compare widened float16 values as float16, one at a time.
 template <class V>
 LANEWISE_INLINE V opaque(V floats) {
@@ -39,6 +44,35 @@ LANEWISE_INLINE V widened(Bytes bytes) {
   if constexpr (kLane == 8) return bit_cast<V>(_mm256_cvtepu8_epi64(low));
   return __builtin_convertvector(bytes, V);
 }
+
+// A shuffle searches 16 entries, and gives 0 for a negative key. So in each half of the table, a
+// key that falls by 16 at a time meets every row up to its own. Each row is held as its difference
+// from the one before, and the sum of those is the entry.
+struct ByteTable {
+  static constexpr Index kKeys = 32;
+
+  LANEWISE_INLINE explicit ByteTable(const uint8_t* table) {
+    for (Index i = 0; i < 16; ++i) {
+      const __m128i before = i % 8 == 0 ? __m128i{} : load<__m128i>(table + 16 * (i - 1));
+      rows[i] = _mm256_broadcastsi128_si256(load<__m128i>(table + 16 * i) ^ before);
+    }
+  }
+
+  LANEWISE_INLINE void look_up(char* to, const char* keys) const {
+    const auto key = load<__m256i>(keys);
+    __m256i rest = key & _mm256_set1_epi8(0x7f);
+    __m256i low{};
+    __m256i high{};
+    for (int i = 0; i < 8; ++i) {
+      low ^= _mm256_shuffle_epi8(rows[i], rest);
+      high ^= _mm256_shuffle_epi8(rows[8 + i], rest);
+      rest = _mm256_sub_epi8(rest, _mm256_set1_epi8(16));
+    }
+    store(to, _mm256_blendv_epi8(low, high, key));
+  }
+
+  __m256i rows[16];
+};
 
 constexpr bool kCanStream = true;
 LANEWISE_INLINE void stream_fence() { _mm_sfence(); }

@@ -64,6 +64,36 @@ LANEWISE_INLINE void store_bools(char* to, const V (&masks)[kCount]) {
   store(to, _mm256_abs_epi8(bytes));
 }
 
+// A value that is too low for an int32 becomes the least.
+LANEWISE_INLINE Vector<uint8_t, 32> pack_rounded(const Vector<float, 32> (&x)[4], int16_t offset) {
+  const auto shorts = [&](int i) __attribute__((always_inline)) {
+    return _mm256_adds_epi16(
+        _mm256_packs_epi32(_mm256_cvtps_epi32(x[i]), _mm256_cvtps_epi32(x[i + 1])),
+        _mm256_set1_epi16(offset));
+  };
+  return bit_cast<Vector<uint8_t, 32>>(_mm256_packus_epi16(shorts(0), shorts(2)));
+}
+
+template <class Byte, class V, size_t kCount>
+LANEWISE_INLINE void load_bytes(V (&to)[kCount], const char* from) {
+  for (size_t i = 0; i < kCount; ++i) {
+    const __m128i bytes = _mm_loadu_si64(from + 8 * i);
+    to[i] = bit_cast<V>(std::is_signed_v<Byte> ? _mm256_cvtepi8_epi32(bytes)
+                                               : _mm256_cvtepu8_epi32(bytes));
+  }
+}
+
+// The values have at most 16 bits.
+template <class V, size_t kCount>
+LANEWISE_INLINE void store_low_bytes(char* to, const V (&from)[kCount]) {
+  const __m256i shorts =
+      _mm256_packs_epi32(bit_cast<__m256i>(from[0]), bit_cast<__m256i>(from[kCount - 1]));
+  const __m256i lanes = _mm256_shuffle_epi8(shorts, _mm256_set1_epi64x(0x0e0c0a0806040200));
+  const __m128i bytes =
+      _mm_unpacklo_epi32(_mm256_castsi256_si128(lanes), _mm256_extracti128_si256(lanes, 1));
+  __builtin_memcpy(to, &bytes, 8 * kCount);
+}
+
 template <class V>
 LANEWISE_INLINE void stream_vector(char* to, V vector) {
   _mm256_stream_si256(reinterpret_cast<__m256i*>(to), bit_cast<__m256i>(vector));

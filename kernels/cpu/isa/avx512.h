@@ -37,6 +37,30 @@ void load_bfloat16s(float* to, const char* from);
 template <class V, size_t kCount>
 void store_bools(char* to, const V (&masks)[kCount]);
 
+LANEWISE_INLINE Vector<uint8_t, 64> pack_rounded(const Vector<float, 64> (&x)[4], int16_t offset) {
+  const auto shorts = [&](int i) __attribute__((always_inline)) {
+    return _mm512_adds_epi16(_mm512_maskz_packs_epi32(~0U, _mm512_maskz_cvtps_epi32(0xffff, x[i]),
+                                                      _mm512_maskz_cvtps_epi32(0xffff, x[i + 1])),
+                             _mm512_set1_epi16(offset));
+  };
+  return bit_cast<Vector<uint8_t, 64>>(_mm512_packus_epi16(shorts(0), shorts(2)));
+}
+
+template <class Byte, class V, size_t kCount>
+LANEWISE_INLINE void load_bytes(V (&to)[kCount], const char* from) {
+  for (size_t i = 0; i < kCount; ++i) {
+    const auto bytes = load<__m128i>(from + 16 * i);
+    to[i] = bit_cast<V>(std::is_signed_v<Byte> ? _mm512_maskz_cvtepi8_epi32(0xffff, bytes)
+                                               : _mm512_maskz_cvtepu8_epi32(0xffff, bytes));
+  }
+}
+
+template <class V, size_t kCount>
+LANEWISE_INLINE void store_low_bytes(char* to, const V (&from)[kCount]) {
+  for (size_t i = 0; i < kCount; ++i)
+    store(to + 16 * i, _mm512_maskz_cvtepi32_epi8(0xffff, bit_cast<__m512i>(from[i])));
+}
+
 template <class V>
 LANEWISE_INLINE void stream_vector(char* to, V vector) {
   _mm512_stream_si512(reinterpret_cast<__m512i*>(to), bit_cast<__m512i>(vector));

@@ -10,6 +10,10 @@ constexpr int kVectorBytes = 16;
 // Data moves in vectors of this size. Shuffles are cheap only inside a 16-byte lane.
 constexpr int kMoveBytes = 16;
 
+// Where registers are short, no later read of memory moves before the work for this value.
+template <class V>
+LANEWISE_INLINE void pin(V& /*x*/) {}
+
 // Whether a has a bit of b, whose words are all the same.
 LANEWISE_INLINE bool share_a_bit(Vector<uint64_t, 16> a, Vector<uint64_t, 16> b) {
   return ((a[0] | a[1]) & b[0]) != 0;

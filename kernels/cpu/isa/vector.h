@@ -16,4 +16,15 @@ using Vector = typename VectorOf<T, kBytes>::Type;
 
 constexpr Index kCacheLine = 64;
 
+// These give the bound for NaN. An instruction set may have better overloads.
+template <class V>
+LANEWISE_INLINE V at_least(V x, V bound) {
+  return x > bound ? x : bound;
+}
+
+template <class V>
+LANEWISE_INLINE V at_most(V x, V bound) {
+  return x < bound ? x : bound;
+}
+
 }  // namespace lanewise::detail::LANEWISE_ISA

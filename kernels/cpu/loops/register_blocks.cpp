@@ -93,6 +93,52 @@ struct Lanes {
   LANEWISE_INLINE static V rounded_to_bfloat16(V x) {
     return bit_cast<V>(rounded_words(x) & 0xffff0000);
   }
+
+  // These two take one vector, or two that follow each other.
+  using Integers = std::conditional_t<kCount == 1, int32_t, Vector<int32_t, sizeof(V)>>;
+
+  template <class Byte, int kVectors>
+  LANEWISE_INLINE static void dequantize(const char* from, V* x, V zero_point, V scale) {
+    if constexpr (kCount == 1) {
+      *x = (static_cast<V>(load<Byte>(from)) - zero_point) * scale;
+    } else {
+      Integers whole[kVectors];
+      load_bytes<Byte>(whole, from);
+      for (int i = 0; i < kVectors; ++i)
+        x[i] = (__builtin_convertvector(whole[i], V) - zero_point) * scale;
+    }
+  }
+
+  template <int kVectors>
+  LANEWISE_INLINE static void to_bytes(char* to, const V* x) {
+    if constexpr (kCount == 1) {
+      *to = static_cast<char>(static_cast<int32_t>(*x));
+    } else {
+      Integers whole[kVectors];
+      for (int i = 0; i < kVectors; ++i) whole[i] = __builtin_convertvector(x[i], Integers);
+      store_low_bytes(to, whole);
+    }
+  }
+};
+
+// See Note [Prefetching]. It has been measured only on x86.
+class Prefetcher {
+ public:
+  LANEWISE_INLINE explicit Prefetcher(Prefetch& state)
+      : state_(state), rest_(state.end - state.offset) {}
+  LANEWISE_INLINE ~Prefetcher() { state_.offset = state_.end - rest_; }
+
+  LANEWISE_INLINE void operator()() {
+    if (!kCanStream || __builtin_expect(rest_ <= 0, 1)) return;
+    for (const Index until = rest_ - state_.pace; rest_ > until; rest_ -= kCacheLine) {
+      for (const auto* x = state_.streams; x != state_.streams + state_.count; ++x)
+        __builtin_prefetch(x->data + ((state_.end - rest_) >> x->shift));
+    }
+  }
+
+ private:
+  Prefetch& state_;
+  Index rest_;
 };
 
 // Takes some groups of kEach values through every micro-op, so that choosing one is paid for by
@@ -100,15 +146,17 @@ struct Lanes {
 // is an input, since a micro-op is done for all of them before the next.
 template <class T, class V, int kEach, int kGroups>
 LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index offset,
-                                   const Index (&gaps)[kGroups]) {
+                                   const Index (&gaps)[kGroups], Prefetcher* prefetch = nullptr) {
   using L = Lanes<T, V>;
   constexpr int kCount = kGroups * kEach;
+  [[maybe_unused]] constexpr int kPair = kEach % 2 == 0 ? 2 : 1;
   V values[kCount] = {};
   const auto address = [=](const MicroOp* op) __attribute__((always_inline)) {
     return op->data + row * op->step + (offset & op->moves);
   };
   for (const MicroOp* op = block.micro_ops; op != block.micro_ops + block.count; ++op) {
     char* const at = address(op);
+    if constexpr (kEach > 1) (*prefetch)();
 
 #define LANEWISE_EACH_VALUE(statement)                                                           \
   _Pragma("GCC unroll 16") for (int k = 0; k < kCount; ++k) {                                    \
@@ -127,6 +175,22 @@ LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index 
       [[maybe_unused]] char* const narrow = at - (offset >> 1); \
       LANEWISE_EACH_VALUE(statement)                            \
     }                                                           \
+    break;
+#define LANEWISE_FOR_BYTES(statement)                                                 \
+  _Pragma("GCC unroll 16") for (int k = 0; k < kCount; k += kPair) {                  \
+    char* const bytes =                                                               \
+        at - offset + (offset >> 2) + (gaps[k / kEach] >> 2) + k % kEach * L::kCount; \
+    statement;                                                                        \
+  }
+#define LANEWISE_DEQUANTIZE(kind, Byte)                                                       \
+  case MicroOp::kind:                                                                         \
+    if constexpr (sizeof(T) == 4) {                                                           \
+      const Params::Numbers numbers = reinterpret_cast<const Params*>((++op)->data)->numbers; \
+      const V zero_point = L::all(static_cast<T>(numbers.zero_point));                        \
+      const V scale = L::all(numbers.factor);                                                 \
+      LANEWISE_FOR_BYTES(                                                                     \
+          (L::template dequantize<Byte, kPair>(bytes, values + k, zero_point, scale)))        \
+    }                                                                                         \
     break;
 #define LANEWISE_WITH_OPERAND(kind, before, result)                  \
   case MicroOp::kind: {                                              \
@@ -190,6 +254,27 @@ LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index 
       LANEWISE_FOR_FLOAT(load_bfloat16, x = L::from_bfloat16s(narrow + half_gap))
       LANEWISE_FOR_FLOAT(store_half, L::to_halves(narrow + half_gap, x))
       LANEWISE_FOR_FLOAT(store_bfloat16, L::to_bfloat16s(narrow + half_gap, x))
+      LANEWISE_DEQUANTIZE(dequantize_uint8, uint8_t)
+      LANEWISE_DEQUANTIZE(dequantize_int8, int8_t)
+      case MicroOp::quantize:
+        if constexpr (sizeof(T) == 4) {
+          // In parts, each with its own constants, since the values leave only a few registers.
+          const Params& params = *reinterpret_cast<const Params*>((++op)->data);
+          const int32_t zero_point = params.numbers.zero_point;
+          const V inverse = L::all(params.numbers.factor);
+          const V low = L::all(static_cast<T>(params.limits.low - zero_point));
+          LANEWISE_EACH_VALUE(x = at_least(x * inverse, low); pin(x))
+          const V high = L::all(static_cast<T>(params.limits.high - zero_point));
+          LANEWISE_EACH_VALUE(x = at_most(x, high) + kRounder; pin(x))
+          const V shift = L::all(kRounder - static_cast<T>(params.numbers.zero_point));
+          LANEWISE_EACH_VALUE(x -= shift)
+        }
+        break;
+      case MicroOp::store_byte:
+        if constexpr (sizeof(T) == 4) {
+          LANEWISE_FOR_BYTES(L::template to_bytes<kPair>(bytes, values + k))
+        }
+        break;
       case MicroOp::stream:
         if constexpr (kCanStream && sizeof(values) % kCacheLine == 0) {
           if (reinterpret_cast<uintptr_t>(at) % kCacheLine == 0 &&
@@ -205,6 +290,8 @@ LANEWISE_INLINE void run_micro_ops(const RegisterBlock& block, Index row, Index 
 #undef LANEWISE_EACH_VALUE
 #undef LANEWISE_UNARY
 #undef LANEWISE_FOR_FLOAT
+#undef LANEWISE_FOR_BYTES
+#undef LANEWISE_DEQUANTIZE
 #undef LANEWISE_WITH_OPERAND
 #undef LANEWISE_BINARY
 #undef LANEWISE_TERNARY
@@ -228,6 +315,7 @@ void run_in_vectors(const RegisterBlock& given) {
   static_assert(kOne * 2 * kHalf <= RegisterBlock::kBlockBytes);
   const RegisterBlock block = given;
   const Index end = block.cols * kSizeOf<T>;
+  Prefetcher prefetch(*block.prefetch);
   for (Index row = 0; row < block.rows; ++row) {
     Index offset = 0;
     const auto next_bytes = [&](Index most) __attribute__((always_inline)) {
@@ -236,7 +324,7 @@ void run_in_vectors(const RegisterBlock& given) {
     };
     for (Index bytes = 0; end - offset > 8 * kOne; offset += bytes) {
       bytes = next_bytes(kOne * 2 * kHalf);
-      run_micro_ops<T, V, kHalf>(block, row, offset, {0, bytes - kHalf * kOne});
+      run_micro_ops<T, V, kHalf>(block, row, offset, {0, bytes - kHalf * kOne}, &prefetch);
     }
     for (Index last = 0; offset < end; offset += last + kOne) {
       last = next_bytes(4 * kOne) - kOne;

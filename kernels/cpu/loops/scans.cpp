@@ -86,6 +86,7 @@ constexpr Scans kScans = {
     {spread<uint8_t>, spread<uint16_t>, spread<uint32_t>, spread<uint64_t>},
     {has_zero<uint8_t>, has_zero<uint16_t>, has_zero<uint32_t>, has_zero<uint64_t>},
     &kReductions,
-    &kRegisterBlocks};
+    &kRegisterBlocks,
+    &kQuantizedLoops};
 
 }  // namespace lanewise::detail::LANEWISE_ISA

@@ -1,1 +1,1 @@
-"""Turns Python functions, and chains of ops in a graph, into calls of `lanewise::fused`."""
+"""Turns the chains of ops in a running function, or in a graph, into calls of `lanewise::fused`."""

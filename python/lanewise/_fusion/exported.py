@@ -3,18 +3,28 @@
 from copy import deepcopy
 
 from torch.export import ExportedProgram
-from torch.fx import GraphModule
 
 from lanewise._fusion.graphs import Route, fuse_chains
 from lanewise._fusion.report import FusionReport
 
 
-def _copy(original: GraphModule) -> GraphModule:
-    module = deepcopy(original)
+def copy_of(old: ExportedProgram) -> ExportedProgram:
+    """It shares the parameters and buffers."""
+    module = deepcopy(old.graph_module)
     # A copy renames a node such as `input`, but the signature knows it by name.
-    for old, new in zip(original.graph.nodes, module.graph.nodes, strict=True):
-        new.name = old.name
-    return module
+    for before, node in zip(old.graph.nodes, module.graph.nodes, strict=True):
+        node.name = before.name
+    return ExportedProgram(
+        root=module,
+        graph=module.graph,
+        graph_signature=deepcopy(old.graph_signature),
+        state_dict=dict(old.state_dict),
+        range_constraints=dict(old.range_constraints),
+        module_call_graph=deepcopy(old.module_call_graph),
+        example_inputs=old.example_inputs,
+        constants=dict(old.constants),
+        verifiers=old.verifiers,
+    )
 
 
 def optimize(exported_program: ExportedProgram) -> tuple[ExportedProgram, FusionReport]:
@@ -27,19 +37,9 @@ def optimize(exported_program: ExportedProgram) -> tuple[ExportedProgram, Fusion
         raise TypeError(
             f"lanewise.optimize takes what torch.export.export gives, not a {type(old).__name__}"
         )
-    module, calls = _copy(old.graph_module), deepcopy(old.module_call_graph)
-    signatures = [call.signature for call in calls if call.signature]
+    program = copy_of(old)
+    signatures = [call.signature for call in program.module_call_graph if call.signature]
     kept = {argument.name for each in signatures for argument in (*each.inputs, *each.outputs)}
-    report = fuse_chains(module, Route(kept=kept))
-    program = ExportedProgram(
-        root=module,
-        graph=module.graph,
-        graph_signature=deepcopy(old.graph_signature),
-        state_dict=dict(old.state_dict),
-        range_constraints=dict(old.range_constraints),
-        module_call_graph=calls,
-        example_inputs=old.example_inputs,
-        constants=dict(old.constants),
-        verifiers=old.verifiers,
-    )
+    report = fuse_chains(program.graph_module, Route(kept=kept))
+    program.validate()
     return program, report

@@ -2,34 +2,25 @@
 
 import logging
 import operator
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
-from math import prod
+from itertools import pairwise
 from typing import Any
 
 import torch
-from torch import Tensor
-from torch.fx import GraphModule, Node
+from torch.fx import Graph, GraphModule, Node
 
 from lanewise._fusion import nodes
-from lanewise._fusion.chains import LIMITS, Chain, Limits, grow, parts_of, walk
-from lanewise._fusion.groups import Group, Grouping
-from lanewise._fusion.layouts import gives_layouts, has_same_shape
+from lanewise._fusion.layouts import gives_layouts
+from lanewise._fusion.partition import LIMITS, Group, Limits, Partition
+from lanewise._fusion.quantized import left_to_backends, take_quantization
 from lanewise._fusion.report import FusedChain, FusionReport
 from lanewise._fusion.values import Input, Value, encode
+from lanewise._fusion.views import move_views_to_inputs
 from lanewise._fusion.write_back import find_copies
 from lanewise._private import is_erased
-from lanewise._table import OPS
 
-_COSTLY = {
-    "div", "trunc_divide", "floor_divide", "remainder", "fmod", "addcdiv", "reciprocal", "sqrt",
-    "rsqrt", "pow", "atan2", "hypot", "isclose",
-}  # fmt: skip
-# In elements of a cheap step: one element of a costly step, and a call that fusing saves.
-_COSTLY |= {op.name for op in OPS.values() if op.is_costly}
-_COSTLY_STEP, _CALL = 32, 32768
-_SYMBOLIC_SIZE = 1024
 # Those that run their graphs as they are. Others, such as flex_attention, compile them.
 _CONTROL_FLOW = {
     "cond", "while_loop", "map_impl", "scan", "invoke_subgraph", "wrap_with_autocast",
@@ -37,191 +28,168 @@ _CONTROL_FLOW = {
 }  # fmt: skip
 
 
-def _sizes(x: Tensor) -> list[int]:
-    return [size if isinstance(size, int) else _SYMBOLIC_SIZE for size in x.shape]
-
-
-def _is_worth_repeating(value: Value, own: list[int], whole: list[int]) -> bool:
-    """A step runs for every element of the result, unless it is one row or one column of that."""
-    if prod(own[:-1]) == 1 or own[-1] == 1:
-        return True
-    cost = _COSTLY_STEP if value.name in _COSTLY else 1
-    return (prod(whole) - prod(own)) * cost <= _CALL
-
-
 @dataclass(frozen=True)
 class Route:
     """What the pass has to know of where a graph comes from, and where it will run."""
 
-    ops: Any = field(default_factory=lambda: torch.ops.lanewise)  # In the graph's dialect.
+    dialect: Any = field(default_factory=lambda: torch.ops)  # The namespaces of the graph's ops.
     kept: Collection[str] = ()  # The names of nodes that must stay.
     limits: Limits = LIMITS
-    is_functional: bool = False  # But for copies into its inputs, at the end.
-    takes_lone_steps: bool = False  # Those that are no op of Lanewise's: casts and reductions.
+    takes_alone: Callable[[str], bool] = lambda name: False  # Whether one such step is a chain.
+    region: Collection[Node] | None = None  # The nodes of a fused function, and no others.
 
 
 class _Pass:
-    def __init__(self, module: GraphModule, route: Route) -> None:
-        self.graph, self.route = module.graph, route
-        self.order = {node: i for i, node in enumerate(self.graph.nodes)}
+    def __init__(self, graph: Graph, route: Route, left: Collection[Node]) -> None:
+        self.graph, self.route, self.ops = graph, route, route.dialect.lanewise
         self.values: dict[Node, Value] = {}
-        # The node that computes a value, and then the casts that only pass it on.
-        self.nodes: dict[Value, list[Node]] = defaultdict(list)
-        # A step may not move past a mutation.
-        self.epochs: dict[Value, int] = {}
-        self.uses: Counter[Value] = Counter()
-        epoch, opaque = 0, list[Node]()
-        for node in self.graph.nodes:
-            value = nodes.read(node, self._value_of)
-            if value is None:
-                epoch += nodes.may_mutate(node)
-                opaque += [] if nodes.is_assertion(node) else node.all_input_nodes
-                continue
-            if value not in self.nodes:
-                self.epochs[value] = epoch
-                self.uses.update(x for part in parts_of(value) for x in part.operands)
-            # Of a cast's second tensor only the dtype is read, but the node must outlive it.
-            if nodes.op_name(node) in ("aten::to", "aten::type_as"):
-                opaque += node.all_input_nodes[1:]
-            self.values[node] = value
-            self.nodes[value].append(node)
-        opaque += [node for node in self.values if node.name in route.kept]
-        self.needed = {self.values[node] for node in opaque if node in self.values}
-        self.uses.update(self.needed)
+        self.nodes: dict[Value, Node] = {}
+        self.steps: dict[Node, tuple[Value, list[Node]]] = {}
+        for node in list(graph.nodes):
+            if node not in left and (route.region is None or node in route.region):
+                self._read(node)
+        self.originals: list[Node] = list(graph.nodes)
+        self.position = {node: i for i, node in enumerate(self.originals)}
+        # For each step that is stored, the position of the node before which it is computed.
+        self.stored: dict[Node, int] = {}
+        self.calls: dict[int, list[Node]] = defaultdict(list)
+        self.copies: list[Node] = []  # Those that a program does itself.
+        self.chains: dict[Node, FusedChain] = {}
 
     def _value_of(self, node: Node) -> Value:
         if node not in self.values:
-            self.values[node] = Input(node, node.meta["val"].dtype, node.meta["val"].ndim)
-            self.nodes[self.values[node]].append(node)
+            self.values[node] = Input(node.meta["val"].dtype, node.meta["val"].ndim)
+            self.nodes[self.values[node]] = node
         return self.values[node]
 
-    def _tensor(self, value: Value) -> Tensor:
-        tensor: Tensor = self.nodes[value][0].meta["val"]
-        return tensor
-
-    def _has_layouts(self, steps: list[Value], inputs: list[Value], outputs: list[Value]) -> bool:
-        tensors = [[self._tensor(x) for x in values] for values in (inputs, outputs)]
-        return gives_layouts(encode(steps, inputs, outputs), *tensors)
-
-    def _grow(self, root: Value) -> Chain:
-        alone = walk(root, lambda x: x.is_part)
-        widest = alone.inputs if root.is_reduction else [root]
-        whole = max((_sizes(self._tensor(x)) for x in widest), key=prod)
-
-        def may_join(value: Value) -> bool:
-            own = _sizes(self._tensor(value))
-            return self.epochs[value] == self.epochs[root] and _is_worth_repeating(
-                value, own, whole
-            )
-
-        chain = grow(root, self.uses, may_join, self.route.limits)
-        is_longer = len(chain.steps) > len(alone.steps)
-        return chain if is_longer and self._has_layouts(*chain, [root]) else alone
-
-    def _first_mention(self, value: Value) -> int:
-        def is_step_of_it(node: Node) -> bool:
-            step = self.values.get(node)
-            if step not in self.epochs or self.nodes[step][0] is not node:
-                return False
-            return any(value in part.operands for part in parts_of(step))
-
-        users = [user for user in self.nodes[value][0].users if not is_step_of_it(user)]
-        return min((self.order[user] for user in users), default=len(self.order))
-
-    def _groups(self) -> list[Group]:
-        chains, taken = list[Chain](), set[Value]()
-        for root in reversed(self.epochs):
-            if root not in taken:
-                chains.append(self._grow(root))
-                taken.update(chains[-1].steps)
-        return Grouping(
-            self.route.limits,
-            {value: self.order[first] for value, (first, *_) in self.nodes.items()},
-            self.needed,
-            {value: self._first_mention(value) for value in self.epochs},
-            lambda a, b: has_same_shape(self._tensor(a), self._tensor(b)),
-            lambda a, b: self.epochs[a] == self.epochs[b],
-            lambda group: self._has_layouts(group.steps, group.inputs, group.outputs),
-        ).merge(chains[::-1])
-
-    def _erase(self, dead: Collection[Node]) -> None:
-        for node in sorted(dead, key=self.order.__getitem__, reverse=True):
-            for assertion in list(node.users):
-                self.graph.erase_node(assertion)
+    def _read(self, node: Node) -> None:
+        if nodes.is_assertion(node) and node.args[0] in self.steps:
             self.graph.erase_node(node)
+        elif value := nodes.read(node, self._value_of, self.route.region is not None):
+            if value not in self.nodes:
+                self.values[node], self.nodes[value] = value, node
+                reads = [x for part in value.with_parts() for x in part.operands if not x.is_part]
+                self.steps[node] = value, [self.nodes[x] for x in reads]
+            elif node.name not in self.route.kept and all(x.op != "output" for x in node.users):
+                node.replace_all_uses_with(self.nodes[value])  # A cast that does nothing.
+                self.graph.erase_node(node)
 
-    def _call(self, anchor: Node, op: Any, args: tuple[Any, ...], value: Any, **out: Any) -> Node:
-        with self.graph.inserting_before(anchor):
+    def _walk(self, outputs: list[Node], members: Collection[Node]) -> tuple[set[Node], list[Node]]:
+        """The members behind the outputs, and their inputs as the formula reads.
+
+        The first input has most say in the strides.
+        """
+        seen, inputs, waiting = set[Node](), dict[Node, None](), outputs[::-1]
+        while waiting:
+            node = waiting.pop()
+            if node not in members or node in self.stored:
+                inputs[node] = None
+            elif node not in seen:
+                seen.add(node)
+                waiting += self.steps[node][1][::-1]
+        return seen, list(inputs)
+
+    def _call(self, like: Node, op: Any, args: tuple[Any, ...], value: Any, **out: Any) -> Node:
+        with self.graph.inserting_before(like):
             call = self.graph.call_function(op, args, out)
         left_out = ("original_aten", "tensor_meta", "spec")
-        call.meta = {key: x for key, x in anchor.meta.items() if key not in left_out}
+        call.meta = {key: x for key, x in like.meta.items() if key not in left_out}
         call.meta["val"] = value
         return call
 
-    def _give_results(self, results: list[Node], anchor: Node, args: tuple[Any, ...]) -> Node:
+    def _give_results(self, results: list[Node], args: tuple[Any, ...]) -> list[Node]:
         """Each node keeps its name, by which a program's signature may know it."""
-        if len(results) == 1:
-            call = results[0]
-            if call is not anchor:
-                anchor.prepend(call)
-            call.target, call.args = self.route.ops.fused.default, args
-        else:
+        calls = []
+        if len(results) > 1:
             values = [node.meta["val"] for node in results]
-            call = self._call(anchor, self.route.ops.fused_multi.default, args, values)
-            for i, node in reversed(list(enumerate(results))):
-                call.append(node)
-                node.target, node.args = operator.getitem, (call, i)
-        for node in results:
-            node.kwargs = {}
+            calls = [self._call(results[-1], self.ops.fused_multi.default, args, values)]
+        for i, node in enumerate(results):
+            node.op, node.kwargs = "call_function", {}
+            node.target = operator.getitem if calls else self.ops.fused.default
+            node.args = (calls[0], i) if calls else args
             node.meta.pop("original_aten", None)
+        return calls + results
+
+    def _write_back(self, copies: list[Node], args: tuple[Any, ...]) -> Node:
+        targets = [copy.all_input_nodes[0] for copy in copies]
+        first = min(copies, key=self.position.__getitem__)
+        if len(targets) > 1:
+            call = self._call(first, self.ops.fused_multi.out, args, None, out=targets)
+        else:
+            call = self._call(first, self.ops.fused.out, args, first.meta["val"], out=targets[0])
+        self.copies += copies
+        self.calls[self.position[first]].append(call)
         return call
 
-    def _write_back(self, copies: list[Node], anchor: Node, args: tuple[Any, ...]) -> Node:
-        targets = [copy.all_input_nodes[0] for copy in copies]
-        for copy, target in zip(copies, targets, strict=True):
-            copy.replace_all_uses_with(target)
-            self.graph.erase_node(copy)
-        if len(targets) > 1:
-            return self._call(anchor, self.route.ops.fused_multi.out, args, None, out=targets)
-        value = targets[0].meta["val"]
-        return self._call(anchor, self.route.ops.fused.out, args, value, out=targets[0])
+    def _place(self, calls: list[Node], group: Group, inputs: list[Node]) -> None:
+        """Where its last step stood, as far as its inputs and its readers allow."""
+        end = max(self.position[x] for x in group.steps)
+        end = min(end, self.position[group.before] if group.before else end)
+        end = max([end, *(self.stored.get(x, self.position[x] + 1) for x in inputs)])
+        self.calls[end] += calls
+        self.stored |= dict.fromkeys(group.outputs, end)
 
-    def _fuse(self, group: Group) -> FusedChain | None:
-        steps = [step for step in group.steps if not step.is_part]
-        members = {node for step in steps for node in self.nodes[step]}
-        ops = sorted((self.nodes[step][0] for step in steps), key=self.order.__getitem__)
-        results = [self.nodes[x][0] for x in group.outputs]
-        anchor = self.nodes[group.anchor][0]
-        copies = find_copies(results, members, anchor, self.order, self.route.is_functional)
-        is_passed_on = any(len(self.nodes[x]) > 1 for x in group.outputs)
-        if is_passed_on or any(x.name in self.route.kept for x in [*results, *(copies or ())]):
+    def _emit(self, group: Group, may_write_back: bool = False) -> None:
+        members, inputs = self._walk(group.outputs, group.steps)
+        group = group._replace(steps=[x for x in group.steps if x in members])
+        steps = [part for node in group.steps for part in self.values[node].with_parts()]
+        program = encode(steps, *([self.values[x] for x in xs] for xs in (inputs, group.outputs)))
+        names = [nodes.step_name(x) for x in sorted(members, key=self.position.__getitem__)]
+        copies = find_copies(group) if may_write_back else None
+        if any(x.name in self.route.kept for x in [*group.outputs, *(copies or ())]):
             copies = None
-        if len(ops) == 1 and not copies:
-            is_wanted = self.route.takes_lone_steps and steps[0].name not in OPS
-            if not (is_wanted and self._has_layouts(group.steps, group.inputs, group.outputs)):
-                return None
-        names = tuple(nodes.op_name(node).partition("::")[2] for node in [*ops, *(copies or ())])
-        program = encode(group.steps, group.inputs, group.outputs)
-        args = [self.nodes[x][0] for x in group.inputs], program
         if copies:
-            call = self._write_back(copies, anchor, args)
+            call = self._write_back(copies, (inputs, program))
+            names += ["copy_"] * len(copies)
+        elif (len(members) > 1 or self.route.takes_alone(steps[-1].name)) and gives_layouts(
+            program, *([x.meta["val"] for x in xs] for xs in (inputs, group.outputs))
+        ):
+            call, *_ = calls = self._give_results(group.outputs, (inputs, program))
+            self._place(calls, group, inputs)
         else:
-            call = self._give_results(results, anchor, args)
-            members -= {node for x in group.outputs for node in self.nodes[x]}
-        self._erase(members)
-        return FusedChain(call.name, names, program)
+            return self._split(group)
+        self.chains[call] = FusedChain(call.name, tuple(names), program, group.ended_by)
+
+    def _split(self, group: Group) -> None:
+        """Into its outputs, or else into its last step and the rest."""
+        last = group.steps[-1]
+        parts = group.outputs if len(group.outputs) > 1 else self.steps[last][1]
+        for node in group.steps:
+            if node in parts and node not in self.stored:
+                self._emit(group._replace(outputs=[node], ended_by="the strides of a result"))
+        if len(group.outputs) == 1 and len(group.steps) > 1:
+            self._emit(group)
+        elif len(group.outputs) == 1:
+            self._place([last], group, last.all_input_nodes)
 
     def run(self) -> list[FusedChain]:
-        chains = [chain for group in reversed(self._groups()) if (chain := self._fuse(group))]
-        if chains:
-            self._erase_idle_casts()
-        return chains[::-1]
+        groups = list(
+            Partition(self.graph, self.steps, self.route.kept, self.route.limits).groups()
+        )
+        for group, after in zip(groups, [*groups[1:], None], strict=False):
+            if outputs := [x for x in group.outputs if x not in self.stored]:
+                is_last = after is None or after.before is not group.before
+                self._emit(group._replace(outputs=outputs), is_last)
+        for copy in self.copies:
+            copy.replace_all_uses_with(copy.all_input_nodes[0])
+            self.graph.erase_node(copy)
+        for node in reversed(self.steps):
+            if node not in self.stored:
+                self.graph.erase_node(node)
+        order: list[Node] = []
+        for i, node in enumerate(self.originals):
+            order += self.calls[i] + [node] * (node not in self.steps and not is_erased(node))
+        for previous, node in pairwise(order):
+            if previous.next is not node:
+                previous.append(node)
+        return [self.chains[node] for node in order if node in self.chains]
 
-    def _erase_idle_casts(self) -> None:
-        for _, *casts in self.nodes.values():
-            for node in reversed(casts):
-                if not (node.users or is_erased(node) or node.name in self.route.kept):
-                    self.graph.erase_node(node)
+
+def fuse_graph(graph: Graph, route: Route) -> list[FusedChain]:
+    left = left_to_backends(graph)
+    if route.region is None:
+        move_views_to_inputs(graph, left, route.kept)
+    return _Pass(graph, route, left).run()
 
 
 def _modules(module: GraphModule) -> Iterator[GraphModule]:
@@ -243,7 +211,8 @@ def fuse_chains(root: GraphModule, route: Route) -> FusionReport:
     """Rewrites the graph and its branches, and logs the report."""
     before, chains = count_ops(root), []
     for module in dict.fromkeys(_modules(root)):
-        chains += _Pass(module, route).run()
+        take_quantization(module.graph, route.dialect, route.kept)
+        chains += fuse_graph(module.graph, route)
         module.recompile()
     report = FusionReport(tuple(chains), before, count_ops(root))
     logging.getLogger("lanewise").info("%s", report)

@@ -1,4 +1,4 @@
-"""What the pass did to a graph."""
+"""What was fused in a graph, or in one call of a function."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class FusedChain:
-    node: str
+    node: str  # Empty in a call.
     ops: tuple[str, ...]
     program: str
+    ended_by: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,11 @@ class FusionReport:
     def __str__(self) -> str:
         alike = defaultdict(list)
         for chain in self.chains:
-            alike[chain.ops].append(chain.node)
+            alike[chain.ops, "" if chain.node else chain.ended_by].append(chain.node)
         count = f"{len(self.chains)} chain{'s' * (len(self.chains) != 1)}"
         lines = [f"fused {count}: {self.ops_before} ops before, {self.ops_after} after"]
-        for ops, names in alike.items():
+        for (ops, ended_by), names in alike.items():
             places = ", ".join(names[:3] + ["..."] * (len(names) > 3))
-            lines.append(f"  {len(names)} x {' '.join(ops)} (at {places})")
+            remark = f"ended by {ended_by}" if ended_by else f"at {places}"
+            lines.append(f"  {len(names)} x {' '.join(ops)} ({remark})")
         return "\n".join(lines)

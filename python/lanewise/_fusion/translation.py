@@ -18,12 +18,8 @@ from lanewise._table import OPS, OpInfo
 _CLAMP_IS_FLAT_AT_ITS_BOUND = torch.__version__ >= "2.14.dev0"  # As relu.
 
 
-class SymbolicNumber(NotImplementedError):
-    """A program's numbers are in its text, so none can wait until it runs."""
-
-
 def refuse(what: str) -> NoReturn:
-    raise NotImplementedError(f"lanewise.fuse cannot fuse {what}")
+    raise NotImplementedError(f"no step does {what}")
 
 
 def _number(name: str, x: Any) -> Any:
@@ -32,10 +28,7 @@ def _number(name: str, x: Any) -> Any:
     for kind in (bool, float, int):
         if isinstance(x, kind):
             return kind(x)
-    if isinstance(x, (torch.SymInt, torch.SymFloat, torch.SymBool)):
-        raise SymbolicNumber(name)
-    kind_name = "tensor" if isinstance(x, Value) else type(x).__name__
-    refuse(f"{name} with a {kind_name} in the place of a real number")
+    refuse(f"{name} with a {type(x).__name__} in the place of a real number")
 
 
 def _step(name: str, *operands: Any, options: Sequence[Any] = ()) -> Value:
@@ -137,6 +130,56 @@ def _gelu(input: Value, approximate: str = "none") -> Value:
     return _step("gelu" if approximate == "none" else "gelu_tanh", input)
 
 
+def _hardtanh(input: Value, min_val: float = -1, max_val: float = 1) -> Value:
+    return _step("clamp", input, min_val, max_val)
+
+
+def _relu6_of_three_more(input: Value) -> Value:
+    return _part(_step("clamp", _part(_step("add", input, 3)), 0, 6))
+
+
+def _leaky_relu(input: Value, negative_slope: float = 0.01) -> Value:
+    scaled = _part(_step("mul", input, negative_slope))
+    return _step("where", _part(_step("gt", input, 0)), input, scaled)
+
+
+# ATen's ops that these steps equal in float32 and float64, but for their gradients at the kinks.
+ACTIVATIONS: dict[str, Callable[..., Value]] = {
+    "aten::hardtanh": _hardtanh,
+    "aten::relu6": partial(_hardtanh, min_val=0, max_val=6),
+    "aten::hardsigmoid": lambda input: _step("div", _relu6_of_three_more(input), 6),
+    "aten::hardswish": lambda x: _step("div", _part(_step("mul", x, _relu6_of_three_more(x))), 6),
+    "aten::leaky_relu": _leaky_relu,
+}
+
+
+def _quantize(
+    input: Value,
+    scale: Any,
+    zero_point: Any,
+    quant_min: int | None = None,
+    quant_max: int | None = None,
+    dtype: torch.dtype | None = None,
+    per_token: bool = False,
+) -> Value:
+    whole = torch.iinfo(dtype := dtype or torch.int8)
+    low = whole.min if quant_min is None else quant_min
+    high = whole.max if quant_max is None else quant_max
+    step = _step("quantize", input, scale, zero_point, options=(low, high))
+    are_defaults = (low, high, dtype, per_token) == (-128, 127, torch.int8, False)
+    return Value(
+        step.name,
+        *(step.arguments[:3] if are_defaults else (*step.arguments, dtype, bool(per_token))),
+    )
+
+
+def _dequantize(input: Value, scale: Any, zero_point: Any, out_dtype: Any = None) -> Value:
+    step = _step("dequantize", input, scale, zero_point)
+    return (
+        step if out_dtype in (None, torch.float32) else Value(step.name, *step.arguments, out_dtype)
+    )
+
+
 def _cast(input: Value, dtype: torch.dtype) -> Value:
     """As in torch, a tensor that has the dtype already is its own result."""
     return input if input.dtype == dtype else Value("cast", input, dtype)
@@ -162,13 +205,13 @@ _SYNONYMS = {
     "less_equal": "le", "greater": "gt", "greater_equal": "ge", "fix": "trunc",
     "special_expit": "sigmoid", "special_erf": "erf",
 }  # fmt: skip
-BINARY_OPERATORS = {
-    "add": "add", "sub": "sub", "mul": "mul", "truediv": "div", "floordiv": "floor_divide",
-    "mod": "remainder", "pow": "pow", "and": "bitwise_and", "or": "bitwise_or",
-    "xor": "bitwise_xor", "lshift": "bitwise_left_shift", "rshift": "bitwise_right_shift",
+_OPERATORS = {
+    "truediv": "div", "floordiv": "floor_divide", "mod": "remainder", "and": "bitwise_and",
+    "or": "bitwise_or", "xor": "bitwise_xor", "lshift": "bitwise_left_shift",
+    "rshift": "bitwise_right_shift", "invert": "bitwise_not", "pos": "positive",
+    **{name: name for name in ("add", "sub", "mul", "pow", "neg", "abs")},
+    **{name: name for name in ("eq", "ne", "lt", "le", "gt", "ge")},
 }  # fmt: skip
-_OTHER_OPERATORS = {name: name for name in ("eq", "ne", "lt", "le", "gt", "ge", "neg", "abs")}
-_OTHER_OPERATORS |= {"invert": "bitwise_not", "pos": "positive"}
 
 TABLE: dict[str, Callable[..., Value]] = {
     **{op.name: _from_table(op) for op in OPS.values() if op.version > 0},
@@ -182,24 +225,20 @@ TABLE: dict[str, Callable[..., Value]] = {
     "relu": _relu,
     "silu": _silu,
     "gelu": _gelu,
+    "quantize": _quantize,
+    "dequantize": _dequantize,
     "positive": lambda input: input,
     "to": _to,
     "type": _to,
     "type_as": lambda input, other: _cast(input, other.dtype),
 }
 TABLE |= {synonym: TABLE[name] for synonym, name in _SYNONYMS.items()}
-TABLE |= {f"__{op}__": TABLE[name] for op, name in (BINARY_OPERATORS | _OTHER_OPERATORS).items()}
+TABLE |= {f"__{op}__": TABLE[name] for op, name in _OPERATORS.items()}
 
 
 def translate(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Value:
     """Raises NotImplementedError for a call that no steps can do."""
-    if name not in TABLE:
-        refuse(f"{name}, which is in place" if name[:-1] in TABLE else name)
-    if "out" in kwargs:
-        if kwargs["out"] is not None:
-            refuse(f"{name} with out=")
-        kwargs = {key: x for key, x in kwargs.items() if key != "out"}
     try:
         return TABLE[name](*args, **kwargs)
     except TypeError:
-        refuse(f"{name} with the arguments ({', '.join([*('_' * len(args)), *kwargs])})")
+        refuse(f"{name} with these arguments")

@@ -11,36 +11,31 @@ from lanewise._table import OPS
 
 VERDICTS = tuple(op.name for op in OPS.values() if op.kind == "all")
 REDUCTIONS = ("sum", "mean", "amax", "amin", "any", "all")
+QUANTIZATIONS = ("quantize", "dequantize")
 VERSION_1_INPUTS, VERSION_1_STEPS = 8, 32
 
 
 class Value:
     """The result of a step, whose arguments are operands and then options."""
 
-    last_inspection = object()  # By any thread: to blame a trace for another's is safe.
-
     def __init__(self, name: str, *arguments: Any) -> None:
         self.name, self.arguments = name, arguments
         self.operands = [x for x in arguments if isinstance(x, Value)]
         self.is_reduction = name in VERDICTS or name in REDUCTIONS  # It can only end a program.
-        self.height: int = 0
         self.ndim: int = 0
         for operand in self.operands:
-            self.height = max(self.height, operand.height + 1)
             self.ndim = 0 if self.is_reduction else max(self.ndim, operand.ndim)
         # Whether it is a part of its one user's op, and so may not be cut from it.
         self.is_part = False
         self.known_dtype: torch.dtype | None = None
 
-    def inspect(self) -> "Value":
-        """Notes that the steps may now depend on the inputs' dtypes and ranks."""
-        Value.last_inspection = object()
-        return self
+    def with_parts(self) -> list["Value"]:
+        return [*(x for part in self.operands if part.is_part for x in part.with_parts()), self]
 
     @property
     def dtype(self) -> torch.dtype:
         """Raises what the op would, if it refuses the dtypes."""
-        pending = [self.inspect()]
+        pending = [self]
         while self.known_dtype is None:
             value = pending[-1]
             if unknown := [x for x in value.operands if x.known_dtype is None]:
@@ -53,9 +48,9 @@ class Value:
 
 
 class Input(Value):
-    def __init__(self, source: Any, dtype: torch.dtype, ndim: int) -> None:
+    def __init__(self, dtype: torch.dtype, ndim: int) -> None:
         super().__init__("input")
-        self.source, self.known_dtype, self.ndim = source, dtype, ndim
+        self.known_dtype, self.ndim = dtype, ndim
 
 
 class Reduction(Value):

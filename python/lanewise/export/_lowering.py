@@ -1,31 +1,22 @@
 """Exports a model, and lowers it to ExecuTorch with Lanewise's ops in place of ATen's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.fx import GraphModule
-from torch.overrides import TorchFunctionMode
 
-from lanewise.export._numbers import fold_casts_of_numbers, keep_negative_zeros
-from lanewise.export._rewriting import use_fused_ops, use_lanewise_ops
+from lanewise._fusion.tracing import VerdictsAsTensors
+from lanewise.export._rewriting import use_lanewise_ops
 
 
-class _VerdictsAsTensors(TorchFunctionMode):
-    """torch's allclose and equal give a `bool`, which no graph can hold."""
+def edge_pass(*, fuse: bool = False) -> Any:
+    """The rewriting of `to_executorch`, as a pass for `EdgeProgramManager.transform`.
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: object,
-        args: Sequence[Any] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        kwargs = dict(kwargs or {})
-        if func in (torch.allclose, torch.Tensor.allclose, torch.equal, torch.Tensor.equal):
-            args = args or [kwargs.pop("input")]
-            func = getattr(torch.ops.lanewise, func.__name__).Tensor
-        return func(*args, **kwargs)
+    Run it last, after the partitioners and the passes of other backends: it takes what they left.
+    """
+    from lanewise.export._pass import LanewisePass
+
+    return LanewisePass(fuse)
 
 
 @torch.no_grad()
@@ -37,6 +28,8 @@ def to_executorch(
     partitioner: Sequence[Any] | None = None,
     config: Any = None,
     fuse: bool = False,
+    transform_passes: Any = None,
+    compile_config: Any = None,
 ) -> Any:
     """The model as an `ExecutorchProgramManager`, whose `save(path)` writes the .pte file.
 
@@ -44,27 +37,21 @@ def to_executorch(
     tensor. `dynamic_shapes` is as for `torch.export.export`. The delegates of a list of
     partitioners have the first pick of the ops. `config` is an `ExecutorchBackendConfig`. With
     `fuse`, each chain of the ops that are left becomes one op, as in `lanewise.optimize`.
-    Reductions, softmax and batch norm then run on Lanewise too.
+    Reductions, softmax and batch norm then run on Lanewise too. `transform_passes` and
+    `compile_config` are as for `to_edge_transform_and_lower`, and those passes see ATen's ops.
     """
     from executorch.exir import to_edge_transform_and_lower
-    from executorch.exir.pass_base import PassResult
 
     inputs = (example_inputs,) if torch.is_tensor(example_inputs) else tuple(example_inputs)
-    with _VerdictsAsTensors():
+    with VerdictsAsTensors():
         program = torch.export.export(model, inputs, dynamic_shapes=dynamic_shapes, strict=False)
-    if not partitioner:
+    if not (partitioner or transform_passes or compile_config):
         # Before ExecuTorch takes ops such as isclose apart, and puts casts before mixed dtypes. An
         # empty table only removes mutation.
         program = program.run_decompositions({})
         use_lanewise_ops(program.graph_module)
-    edge = to_edge_transform_and_lower(program, partitioner=list(partitioner or []))
-    fold_casts_of_numbers(edge.exported_program())
-
-    # Again, for what the delegates left and the decompositions brought.
-    def rewrite(module: GraphModule) -> Any:
-        (use_fused_ops if fuse else use_lanewise_ops)(module)
-        return PassResult(module, True)
-
-    edge = edge.transform([rewrite])
-    keep_negative_zeros(edge.exported_program())
-    return edge.to_executorch(config)
+    edge = to_edge_transform_and_lower(
+        program, transform_passes, list(partitioner or []), compile_config=compile_config
+    )
+    # Again, for what the other backends left and the decompositions brought.
+    return edge.transform([edge_pass(fuse=fuse)]).to_executorch(config)

@@ -32,11 +32,14 @@ def _register() -> None:
 
 @contextmanager
 def drop_in() -> Iterator[None]:
-    """A method that is loaded in this block runs Lanewise's kernels for its `aten::` ops too.
+    """A method that is loaded in this block runs Lanewise's kernels for its `aten::` ops too,
+    and for the quantize and dequantize ops of `quantized_decomposed`.
 
     It keeps them after the block. Blocks may nest, and act on every thread.
     """
     global _open_blocks
+    # Its kernels register as it loads, and would abort on a name that the drop-in had added.
+    import_module("executorch.kernels.quantized")
     with _lock:
         if _open_blocks == 0:
             _kernels().lanewise_begin_drop_in()

@@ -12,6 +12,9 @@ from lanewise._library import native
 from lanewise._private import schemas_named
 
 _CASTS = ("aten::_to_copy.out", "dim_order_ops::_to_dim_order_copy.out")
+_DECOMPOSED = re.compile(
+    r"quantized_decomposed::((?:de)?quantize)_per_((tensor|channel|token)\.out|tensor\.Tensor_out)"
+)
 _ROUNDING = {"trunc": "trunc_divide", "floor": "floor_divide"}
 # For an op of a selective build, another whose kernels that registers.
 _BRINGS = dict.fromkeys(_ROUNDING.values(), "div") | {"clamp_min": "clamp", "clamp_max": "clamp"}
@@ -68,6 +71,8 @@ def _core_op(call: _Call) -> str | None:
     """The value of `lanewise::Op` that runs the call, if Lanewise has a kernel for it."""
     if call.name in _CASTS:
         return "copy"
+    if decomposed := _DECOMPOSED.fullmatch(call.name):
+        return decomposed[1]
     namespace, _, rest = call.name.partition("::")
     name, _, overload = rest.partition(".")
     is_ours = overload in _out_overloads(name)
