@@ -45,8 +45,8 @@ function(lanewise_add_core target)
                program_schedule.cpp quantized_loops.cpp rows.cpp)
     list(TRANSFORM device PREPEND kernels/compact/)
   else()
-    set(device compare.cpp device.cpp executor.cpp processor.cpp quantized.cpp reduce.cpp
-               register_block.cpp scatter.cpp schedule.cpp select.cpp tiling.cpp)
+    set(device compare.cpp device.cpp executor.cpp pacing.cpp processor.cpp quantized.cpp reduce.cpp
+               register_block.cpp scatter.cpp schedule.cpp select.cpp shortcut.cpp tiling.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
   endif()
   list(APPEND sources ${device})

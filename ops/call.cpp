@@ -1,10 +1,26 @@
 #include "ops/call.h"
 
+#include <algorithm>
+
 #include "kernels/core/overlap.h"
+#include "kernels/cpu/cursor.h"
 #include "ops/quantization.h"
 
 namespace lanewise::detail {
 namespace {
+
+// Making a schedule takes longer than looking at so many elements one by one.
+constexpr Index kFewDivisors = 64;
+
+bool has_no_zero(const Views& views, const IterationSpace& space) {
+  const int size = size_of(views[kLeft].dtype);
+  Cursor cursor(space, views, 0);
+  for (Index i = 0; i < space.count; ++i, cursor.advance(1)) {
+    const char* bytes = cursor.at[kLeft];
+    if (std::all_of(bytes, bytes + size, [](char byte) { return byte == 0; })) return false;
+  }
+  return true;
+}
 
 [[gnu::noinline]] bool scan_divisor(const View& divisor, const Device& device, bool& none_is_zero,
                                     Status& status) {
@@ -17,6 +33,8 @@ namespace {
   IterationSpace space;
   return make_space(views, {{divisor.shape}}, Visit::distinct, space, status) &&
          passes(status, [&] {
+           if (!kIsCompact && space.count <= kFewDivisors)
+             return none_is_zero = has_no_zero(views, space), Status();
            return device.run({&differs, nullptr, 1, 2}, views, Sink::all_true, space);
          });
 }

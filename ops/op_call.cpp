@@ -1,5 +1,7 @@
 #include "ops/op_call.h"
 
+#include <utility>
+
 namespace lanewise::detail {
 
 OpCall::OpCall(Op op, const Operands& operands, const Device& device, Status& status,
@@ -30,6 +32,27 @@ bool OpCall::read(const Options& options) {
          fail(status_, Code::invalid_argument,
               "p is %, which has no value for the empty self % and other %", options.p,
               whole_.shapes[0], whole_.shapes[1]);
+}
+
+bool OpCall::check_inputs_for_new(const Options& options) {
+  if (!read(options)) return false;
+  Step& step = steps_[0];
+  if (SelectedOp(step.op).has(kDivides) && is_integral(step.dtype()) && is_on_host()) {
+    const View& divisor = views_[kRight];
+    step.checks_divisor = divisor.shape.rank > 0 && divisor.shape.rank == whole_.rank();
+    for (int d = 0; d < divisor.shape.rank; ++d) {
+      step.checks_divisor &= divisor.shape.sizes[d] == whole_.size(divisor.shape.rank - 1 - d) &&
+                             (divisor.strides == nullptr || divisor.strides[d] != 0);
+    }
+  }
+  return check_data(views_, device_, status_);
+}
+
+bool OpCall::run_into_new(const MutableView& out) {
+  if (run(out, true)) return true;
+  // The search before a run has the error that names the argument.
+  if (std::exchange(steps_[0].checks_divisor, false)) (void)check_values(views_, device_, status_);
+  return false;
 }
 
 bool OpCall::check_shapes() {

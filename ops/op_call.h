@@ -32,6 +32,10 @@ class OpCall : public Call<kSlotCount> {
     return read(options) && check_data(views_, device_, status_);
   }
 
+  // The same, for an output that nobody sees after an error. A divisor that is as large is then
+  // searched for a 0 tile by tile while the op runs, and so is read from memory only once.
+  [[nodiscard]] bool check_inputs_for_new(const Options& options);
+
   // The operands that are broadcast. The result has their shape, unless the op reduces.
   const Broadcast& broadcast() const { return whole_; }
 
@@ -40,6 +44,9 @@ class OpCall : public Call<kSlotCount> {
     follow_operands();
     return SelectedOp(last().op).is(Kind::scatter) ? scatter(out) : map_or_reduce(out, is_new);
   }
+
+  // The last stage after check_inputs_for_new.
+  [[nodiscard]] bool run_into_new(const MutableView& out);
 
   // The operand for which the last run() failed, because it partly overlaps the output; or −1.
   int overlapping_operand() const { return overlapping_ == 0 ? -1 : operand_in(overlapping_); }

@@ -1,6 +1,8 @@
 #include "kernels/cpu/device.h"
 
+#include "kernels/cpu/pacing.h"
 #include "kernels/cpu/reduce.h"
+#include "kernels/cpu/shortcut.h"
 
 namespace lanewise::detail {
 namespace {
@@ -27,13 +29,15 @@ bool run_only_loop(const Schedule& schedule, const View* views) {
                                    const Arenas& arenas) {
   const Tiling tiling = arenas.tiling_for(schedule);
   const bool streams =
-      schedule.traffic == Traffic::uncached && sink == Sink::memory &&
-      schedule.program.ending.more_outputs == 0 &&
+      schedule.traffic == Traffic::uncached && schedule.paced_elements == 0 &&
+      sink == Sink::memory && schedule.program.ending.more_outputs == 0 &&
       reinterpret_cast<uintptr_t>(views[kOut].data) % size_of(views[kOut].dtype) == 0;
   ZeroDivisors divisors;
+  const Pacer pacer(schedule, tiling);
   arenas.in_parallel(tiling.count, tiling.grain, [&](char* arena, Index tile, Index end) {
     for (TileExecutor executor(schedule, tiling, views, arena, tile, streams);;
          executor.advance()) {
+      pacer.prefetch(executor.tensors());
       divisors.run_tile(executor);
       if (++tile == end) break;
     }
@@ -69,7 +73,13 @@ Status CpuDevice::execute(const ScheduleOf<kFusedSlots>& schedule, const FusedVi
 
 Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sink,
                       IterationSpace& space) const {
-  return execute({table_, program, views, sink, space}, views, sink);
+  if (!may_have_shortcut(program.last().op))
+    return execute({table_, program, views, sink, space}, views, sink);
+  Step step = program.last();
+  Views changed = {views[0], views[1], views[2], views[3]};
+  take_shortcut(table_, step, changed, space);
+  return execute({table_, {&step, nullptr, 1, program.input_count}, changed, sink, space}, changed,
+                 sink);
 }
 
 Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sink sink,

@@ -26,6 +26,7 @@ class TileExecutor {
   Index cols() const { return cols_; }
   Index rows() const { return rows_; }
   Place place_of(Value x) const;
+  const Place* tensors() const { return tensors_; }
 
   // The number of its first element, in the order of the schedule's dimensions.
   Index position() const;

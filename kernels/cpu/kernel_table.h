@@ -9,6 +9,8 @@
 
 namespace lanewise::detail {
 
+constexpr Index kCacheLine = 64;
+
 // Where a tile of one tensor lies.
 struct Place {
   char* data;

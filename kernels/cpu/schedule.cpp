@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "kernels/cpu/pacing.h"
 #include "kernels/cpu/quantized.h"
 #include "kernels/cpu/register_block.h"
 
@@ -109,6 +110,7 @@ class Scheduler {
   LANEWISE_ALWAYS_INLINE void add_step(int index) {
     const KernelConfig& config = step(index).config;
     const LoopsOfSignature& loops = s_.table.loops_of(config.row, config.signature());
+    if (kIsOp && config.casts() && stager_.copy_input()) return;
     const Access access = choose_access(index, loops);
     Held in[kMaxOperands] = {};
     const int arity = kOpInfos[config.row].arity;
@@ -219,6 +221,7 @@ void Schedule::make(const View* views) {
       program.count == 1 && program.number_count == 0 && !program.steps->config.params.is_simple;
   is_op ? Scheduler<true>(views, *this).schedule() : Scheduler<false>(views, *this).schedule();
   traffic = traffic_of(*this, views);
+  if (is_op && traffic != Traffic::small) paced_elements = paced_elements_of(*this);
   tiling = size_tiles(*this, kStackArenaBytes);
 }
 

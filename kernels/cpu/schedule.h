@@ -157,6 +157,7 @@ struct Schedule {
   int widest = 1;  // The largest element that varies along a row.
   unsigned guards = 0;
   Traffic traffic = Traffic::small;
+  int paced_elements = 0;  // In a tile, or 0. See Note [Pacing].
   Value results[2];  // What a reduction takes: the last step's result, or for a tally its operands.
   const ReductionLoops* reduction_loops = nullptr;
   ReductionParams reduction;

@@ -118,6 +118,18 @@ class Stager : public Emitter {
     return allocate(extent, size_of(dtype));
   }
 
+  // For an op that casts. If it changes no bit, gathers its input straight into the output.
+  bool copy_input() {
+    const Value input = inputs_[0].in_memory;
+    const DType dtype = step(0).source(kLeft).dtype;
+    if (reduces(s_.sink) || s_.space.transposes || dtype == DType::boolean ||
+        dtype != step(0).dtype() || dtype != stored_dtype_of(0) ||
+        (is_contiguous(input) && is_contiguous(output_of(0)) && input.extent() == extent_of_tile()))
+      return false;
+    copy(results_[0] = output_of(0), {input});
+    return true;
+  }
+
   // After the last step: writes the results that are not in their outputs yet.
   void store_outputs() {
     for (int output = 0; output < output_count(); ++output) {

@@ -139,7 +139,14 @@ Tiling size_tiles(const Schedule& schedule, Index arena_bytes, Index threads) {
     if (each < 1024) padding = each < kLeastBuffer + 64 ? 0 : 64;
     bytes = smaller(bytes, each - padding);
   }
-  const Index capacity = bytes >> shift & (bytes >> shift >= 512 ? ~Index{255} : ~Index{63});
+  Index capacity = bytes >> shift & (bytes >> shift >= 512 ? ~Index{255} : ~Index{63});
+  if (schedule.paced_elements != 0) {
+    capacity = smaller<Index>(capacity, schedule.paced_elements);
+  } else if (space.count > kGrain && !reduces(schedule.sink)) {
+    // Tiles of one size, in a number that threads can share evenly.
+    const Index pieces = divide_up(divide_up(space.count, capacity), 4) * 4;
+    capacity = smaller(capacity, divide_up(divide_up(space.count, pieces), 256) * 256);
+  }
 
   // Each output in a tile needs a total.
   const Index most_totals = has_totals ? total_bytes / schedule.reduction_loops->total_size : 0;

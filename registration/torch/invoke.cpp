@@ -67,7 +67,8 @@ class Invocation {
         placement_(request),
         call_(request.op, operands_.pointers(), placement_.device(), status_,
               placement_.on_host()) {
-    check(call_.check_inputs(operands_.options()));
+    check(request.out == nullptr ? call_.check_inputs_for_new(operands_.options())
+                                 : call_.check_inputs(operands_.options()));
     if (!request.row().reduces()) shape_ = sizes_of(call_.broadcast());
     const DType result = call_.result_dtype();
     if (request.op == Op::copy && detail::is_complex(operands_[1].dtype()) &&
@@ -81,7 +82,7 @@ class Invocation {
     at::Tensor out = new_output(shape_, result_strides(request_, shape_, dtype),
                                 to_scalar_type(dtype), placement_.where());
     const MutableView view = to_mutable_view(out, dtype);
-    check((placement_.is_host() && operands_.try_fast_path(view)) || call_.run(view, true));
+    check((placement_.is_host() && operands_.try_fast_path(view)) || call_.run_into_new(view));
     return out;
   }
 

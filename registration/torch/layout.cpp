@@ -1,6 +1,5 @@
 #include "registration/torch/layout.h"
 
-#include <ATen/EmptyTensor.h>
 #include <c10/core/SymBool.h>
 
 #include <numeric>
@@ -77,6 +76,16 @@ Dims<Int> dense_strides(at::IntArrayRef order, c10::ArrayRef<Int> shape, bool sk
   return strides;
 }
 
+// The stride of a dimension of size 1 does not count.
+bool is_dense_in(at::IntArrayRef order, const Layout<int64_t>& x) {
+  int64_t stride = 1;
+  for (const int64_t dim : order) {
+    if (x.sizes[dim] != 1 && x.strides[dim] != stride) return false;
+    stride *= x.sizes[dim];
+  }
+  return true;
+}
+
 bool is_symbolic(const at::Tensor& x) {
   return x.unsafeGetTensorImpl()->has_symbolic_sizes_strides();
 }
@@ -107,32 +116,33 @@ class Voters {
     const auto all = [this](const auto& holds) { return std::ranges::all_of(tensors_, holds); };
     if (has_scalar_ || !all([=](auto* x) { return x->sizes() == shape; })) return std::nullopt;
     if (all([](auto* x) { return x->is_contiguous(); })) return at::DimVector();
-    c10::SmallVector<at::TensorBase, 3> seen;
-    for (const at::Tensor* x : tensors_) {
-      const Layout<int64_t> own = layout_of<int64_t>(*x);
-      seen.push_back(at::detail::empty_strided_meta(own.sizes, own.strides, at::kByte));
-    }
+    if (!all([this](auto* x) { return x->is_non_overlapping_and_dense() || is_converted(*x); }))
+      return std::nullopt;
+    const auto seen = layouts<int64_t>();
     const auto all_seen = [&seen](const auto& holds) { return std::ranges::all_of(seen, holds); };
-    if (all_seen([](auto& x) { return x.is_contiguous(); })) return at::DimVector();
-    if (all_seen([](auto& x) { return x.is_contiguous(at::MemoryFormat::ChannelsLast); })) {
+    const auto all_lie_in = [&](at::IntArrayRef order) {
+      return all_seen([=](auto& x) { return is_dense_in(order, x); });
+    };
+    if (all_lie_in(innermost_first<int64_t>({}, shape))) return at::DimVector();
+    if (shape.size() == 4 && all_lie_in({1, 3, 2, 0}))
       return at::DimVector(c10::get_channels_last_strides_2d(shape));
-    }
-    const at::IntArrayRef first = seen[0].strides();
-    if (all_seen(
-            [=](auto& x) { return x.is_non_overlapping_and_dense() && x.strides() == first; })) {
-      return at::DimVector(first);
-    }
+    if (all_seen([&](auto& x) { return x.strides == seen[0].strides; })) return seen[0].strides;
     return std::nullopt;
   }
 
   template <class Int>
   at::DimVector order(c10::ArrayRef<Int> shape) const {
-    c10::SmallVector<Layout<Int>, 3> layouts;
-    for (const at::Tensor* x : tensors_) layouts.push_back(layout_of<Int>(*x));
-    return innermost_first<Int>(layouts, shape);
+    return innermost_first<Int>(layouts<Int>(), shape);
   }
 
  private:
+  template <class Int>
+  c10::SmallVector<Layout<Int>, 3> layouts() const {
+    c10::SmallVector<Layout<Int>, 3> all;
+    for (const at::Tensor* x : tensors_) all.push_back(layout_of<Int>(*x));
+    return all;
+  }
+
   // ATen goes by its converted copy of an input, which has no gaps.
   template <class Int>
   Layout<Int> layout_of(const at::Tensor& x) const {
@@ -146,7 +156,9 @@ class Voters {
     if (request_.op == Op::where && &x == request_.tensor(0)) return false;
     if (!detail::gives_bool(request_.row().family))
       return x.scalar_type() != to_scalar_type(result_);
-    if (request_.count() == 1) return false;
+    if (request_.count() == 1 ||
+        (tensors_.size() == 2 && tensors_[0]->dtype() == tensors_[1]->dtype()))
+      return false;
     const Operand a = stand_in(request_.argument(0), *request_.operands[0]);
     const Operand b = stand_in(request_.argument(1), *request_.operands[1]);
     DType common{};

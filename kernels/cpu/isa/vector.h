@@ -14,8 +14,6 @@ struct VectorOf {
 template <class T, int kBytes>
 using Vector = typename VectorOf<T, kBytes>::Type;
 
-constexpr Index kCacheLine = 64;
-
 // These give the bound for NaN. An instruction set may have better overloads.
 template <class V>
 LANEWISE_INLINE V at_least(V x, V bound) {

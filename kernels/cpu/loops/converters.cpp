@@ -1,6 +1,6 @@
 // Conversions between dtypes, for staging a tile.
 #include "kernels/cpu/instances.h"
-#include "kernels/cpu/loops/simd.h"
+#include "kernels/cpu/loops/rows.h"
 
 namespace lanewise::detail::LANEWISE_ISA {
 namespace {
@@ -41,6 +41,12 @@ void convert(char* to, const char* from, Index count) {
   }
 }
 
+// The comparison packs its masks better than the compiler narrows a conversion.
+template <class From>
+void to_bools(char* to, const char* from, Index count) {
+  bool_row<From>(NotEqual{}, to, count, Along<From>{from}, Fixed{From{}});
+}
+
 template <size_t kSize>
 void move(char* to, const char* from, Index count) {
   __builtin_memmove(to, from, count * kSize);
@@ -52,6 +58,9 @@ constexpr Convert table_entry() {
     return nullptr;
   } else if constexpr (conversion_keeps_bits(kFrom, kTo)) {
     return move<sizeof(Stored<kTo>)>;
+  } else if constexpr (kPacksMasks && kTo == DType::boolean && size_of(kFrom) >= 4 &&
+                       !is_complex(kFrom)) {
+    return to_bools<Stored<kFrom>>;
   } else if constexpr (conversion_wraps(kFrom, kTo)) {
     return convert<Stored<kFrom>, Bits<Stored<kTo>>>;
   } else {

@@ -32,7 +32,7 @@ void one_by_one(const Block& block) {
 
 // Fills contiguous rows from contiguous rows, or with kSplat from one element each. It uses the
 // widest move that fits the row, and lets the last move overlap the one before.
-template <class T, bool kSplat, int kBytes = kMoveBytes>
+template <class T, bool kSplat, int kBytes = kVectorBytes>
 void fill_rows(const Block& block) {
   const Block b = block;
   const Index last = b.cols * kSizeOf<T> - kBytes;
@@ -45,7 +45,7 @@ void fill_rows(const Block& block) {
     const char* from = b.from + row * b.from_row;
     V splat{};
     if constexpr (kSplat) splat += load<T>(from);
-    if constexpr (kBytes == kMoveBytes) {
+    if constexpr (kBytes == kVectorBytes) {
       for (Index at = 0; at < last; at += kBytes)
         store(to + at, kSplat ? splat : load<V>(from + at));
     } else {
@@ -159,6 +159,8 @@ void copy(const Block& b) {
   if (b.to_col != kSize) return one_by_one<T>(b);
 
   const bool dense = b.to_row == b.cols * kSize;
+  if (dense && b.from_row == 0 && b.from_col == 0)
+    return fill_rows<T, true>(part(b, 0, 0, b.cols * b.rows, 1));
   if (dense && b.from_row == 0 && b.rows > 8) {
     copy<T>(part(b, 0, 0, b.cols, 1));
     return repeat_first_row(b);

@@ -137,7 +137,9 @@ void swapped(const Rows& tile, const Params& params) {
 // Staging is faster for bytes, and wherever one element takes many scalar instructions.
 template <class F, class A, class B>
 constexpr Loop strided_loop_of() {
-  constexpr bool kIsCostly = F::kIsCostly || kIsComplex<A> || F::template kHasFastPath<A, B> ||
+  constexpr bool kWouldBranch = std::is_same_v<F, AtLeast> || std::is_same_v<F, AtMost>;
+  constexpr bool kIsCostly = F::kIsCostly || kWouldBranch || kIsComplex<A> ||
+                             F::template kHasFastPath<A, B> ||
                              (kDividesIntegers<F> && std::is_integral_v<A>) ||
                              std::is_same_v<OutOf<F, A, B>, BFloat16> || kMayFlush<A>;
   if constexpr (std::is_same_v<A, B> && sizeof(A) > 1 && !kIsCostly) {

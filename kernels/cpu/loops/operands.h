@@ -74,7 +74,7 @@ template <class T>
 LANEWISE_INLINE Wide<T> read_constant(const char* from) {
   if constexpr (kIs16BitFloat<T>) {
     const auto value = load<float>(from);
-    return is_nan(value) ? with_sign_of(__builtin_nanf(""), value) : value;  // See bfloat16_pairs.
+    return is_nan(value) ? with_sign_of(__builtin_nanf(""), value) : value;  // See bfloat16_pair.
   } else {
     return read<T>(from, 0);
   }

@@ -129,13 +129,19 @@ bool are_all_zero(const char* distances, Index count) {
   return any == 0;
 }
 
+// It has the terms of the general norm with p = 3, and needs no logarithm for them.
+using Cubes = Norm<NormKind::general, SimplePower<6>>;
+
 template <class T>
 NormTotal join_terms(NormTotal total, const char* distances, Index count, double p) {
   return with_norm(p, [&](auto norm) __attribute__((always_inline)) -> NormTotal {
     if constexpr (decltype(norm)::template kScales<T>) {
       if (total.sum == 0 && p > 0 && are_all_zero<T>(distances, count)) return total;
     }
-    const double sum = join_unscaled<T>(norm, total.sum, distances, count);
+    constexpr bool kIsGeneral = std::is_same_v<decltype(norm), Norm<NormKind::general, Power>>;
+    const double sum = kIsGeneral && p == 3
+                           ? join_unscaled<T>(Cubes{p}, total.sum, distances, count)
+                           : join_unscaled<T>(norm, total.sum, distances, count);
     if constexpr (decltype(norm)::template kScales<T>) {
       if (is_finite(total.sum) && (total.unit != 1 || !norm.is_in_range(sum))) {
         for (Index i = 0; i < count; ++i) total = norm.with_distance(total, read<T>(distances, i));

@@ -26,6 +26,15 @@ LANEWISE_INLINE void plain_row(const F& f, char* out, Index begin, Index end, In
   for (Index i = begin; i < end; ++i) write<Out>(out, i, f(in[i]...));
 }
 
+template <class Out, class F, class... In>
+LANEWISE_INLINE void single_elements(const F& f, char* out, Index count, In... in) {
+  LANEWISE_ONE_VECTOR
+  for (Index i = 0; i < count; ++i) {
+    write<Out>(out, i, f(in[i]...));
+    keep_scalar();
+  }
+}
+
 template <class F, class... In>
 LANEWISE_INLINE void half_vector(const F& f, char* out, const In&... in) {
   Floats results;
@@ -68,15 +77,59 @@ LANEWISE_INLINE Index float_blocks(const F& f, char* out, Index count, In... in)
 // Rounding needs no test for NaN here. A CPU passes on an operand's NaN or makes the default one,
 // and none of those has low bits that could carry into the exponent.
 template <class F, class... In>
+LANEWISE_INLINE void bfloat16_pair(const F& f, char* out, Index i, In... in) {
+  const uint32_t even = round_off<16>(bits_of(f(in.even(i)...)));
+  const uint32_t odd = round_off<16>(bits_of(f(in.odd(i)...)));
+  write<uint32_t>(out, i, even | odd << 16);
+}
+
+template <class F, class... In>
 LANEWISE_INLINE Index bfloat16_pairs(const F& f, char* out, Index count, In... in) {
   const Index pairs = count / 2;
   LANEWISE_INDEPENDENT
-  for (Index i = 0; i < pairs; ++i) {
-    const uint32_t even = round_off<16>(bits_of(f(in.even(i)...)));
-    const uint32_t odd = round_off<16>(bits_of(f(in.odd(i)...)));
-    write<uint32_t>(out, i, even | odd << 16);
-  }
+  for (Index i = 0; i < pairs; ++i) bfloat16_pair(f, out, i, in...);
   return 2 * pairs;
+}
+
+template <class F, class... In>
+LANEWISE_INLINE void half_comparison(const F& f, char* out, const In&... in) {
+  uint32_t masks[larger<Index>(kHalfLanes, 1)];
+  LANEWISE_ONE_VECTOR
+  for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(in[j]...));
+  using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
+  store(out, __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
+}
+
+// The compiler ends a row of wide vectors with as many as 31 single elements, in code that costs
+// short rows more than their vectors do.
+template <class T>
+constexpr bool kOverlapsLastVector = kVectorBytes > 16 && !kIsComplex<T>;
+
+// For operands of type T. The last vector overlaps the one before, and is
+// computed first, since the output may be an operand.
+template <class Out, class T, Index kLanes, class F, class... In>
+LANEWISE_INLINE void overlapping_vectors(const F& f, char* out, Index count, In... in) {
+  const auto vector = [&f](char* to, auto... x) __attribute__((always_inline)) {
+    if constexpr (std::is_same_v<Out, Half>) {
+      half_vector(f, to, x.vector(0)...);
+    } else if constexpr (std::is_same_v<T, Half>) {
+      half_comparison(f, to, x.vector(0)...);
+    } else if constexpr (std::is_same_v<Out, BFloat16>) {
+      LANEWISE_INDEPENDENT
+      LANEWISE_ONE_VECTOR
+      for (Index j = 0; j < kLanes / 2; ++j) bfloat16_pair(f, to, j, x...);
+    } else {
+      LANEWISE_INDEPENDENT
+      LANEWISE_ONE_VECTOR
+      for (Index j = 0; j < kLanes; ++j) write<Out>(to, j, f(x[j]...));
+    }
+  };
+  const Index last = count - kLanes;
+  if (__builtin_expect(last < 0, 0)) return single_elements<Out>(f, out, count, in...);
+  alignas(kVectorBytes) char held[kLanes * sizeof(Out)];
+  vector(held, in.from(last)...);
+  for (Index i = 0; i < last; i += kLanes) vector(out + i * kSizeOf<Out>, in.from(i)...);
+  __builtin_memcpy(out + last * kSizeOf<Out>, held, sizeof(held));
 }
 
 constexpr Index kPackedBools = 32;
@@ -184,40 +237,43 @@ LANEWISE_INLINE void row_with_fast_path(const F& f, char* out, Index count, In..
   }
 }
 
-template <class F, class... In>
-LANEWISE_INLINE void half_comparison(const F& f, char* out, const In&... in) {
-  uint32_t masks[larger<Index>(kHalfLanes, 1)];
-  LANEWISE_ONE_VECTOR
-  for (Index j = 0; j < kHalfLanes; ++j) masks[j] = mask_if<float>(f(in[j]...));
-  using Bytes = Vector<uint8_t, sizeof(masks) / 4>;
-  store(out, __builtin_convertvector(load<Vector<uint32_t, sizeof(masks)>>(masks), Bytes) & 1);
-}
-
 // A row of bools from operands of type T.
 template <class T, class F, class... In>
 LANEWISE_INLINE void bool_row(const F& f, char* out, Index count, In... in) {
-  Index done = 0;
+  constexpr bool kHasHalves = std::is_same_v<T, Half> && kHalfLanes > 0;
   if constexpr (kPacksMasks && sizeof(Wide<T>) >= 4) {
-    if (!fast_row<Bool, Wide<T>>(Certain<F, Wide<T>>{f}, out, count, in...)) return;
-  } else if constexpr (std::is_same_v<T, Half> && kHalfLanes > 0) {
-    for (; done + kHalfLanes <= count; done += kHalfLanes)
-      half_comparison(f, out + done, in.vector(done)...);
+    if (fast_row<Bool, Wide<T>>(Certain<F, Wide<T>>{f}, out, count, in...))
+      single_elements<Bool>(f, out, count, in...);
+  } else if constexpr (kOverlapsLastVector<T>) {
+    overlapping_vectors<Bool, T, kHasHalves ? kHalfLanes : kVectorBytes>(f, out, count, in...);
+  } else {
+    Index done = 0;
+    if constexpr (kHasHalves) {
+      for (; done + kHalfLanes <= count; done += kHalfLanes)
+        half_comparison(f, out + done, in.vector(done)...);
+    }
+    plain_row<Bool>(f, out, done, count, in...);
   }
-  plain_row<Bool>(f, out, done, count, in...);
 }
 
 // A row of results of type T that needs nothing but its conversions.
 template <class T, class F, class... In>
 LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
-  Index done = 0;
-  if constexpr (std::is_same_v<T, Half> && kHalfLanes > 0) {
-    done = half_vectors(f, out, count, in...);
-  } else if constexpr (std::is_same_v<T, BFloat16>) {
-    done = bfloat16_pairs(f, out, count, in...);
-  } else if constexpr (std::is_same_v<T, float> && kUnrollsFloats && !F::kIsCostly) {
-    done = float_blocks(f, out, count, in...);
+  constexpr bool kHasHalves = std::is_same_v<T, Half> && kHalfLanes > 0;
+  if constexpr (kOverlapsLastVector<T> && !std::is_same_v<F, Select>) {
+    constexpr Index kLanes = kHasHalves ? kHalfLanes : kVectorBytes / sizeof(T);
+    overlapping_vectors<T, T, kLanes>(f, out, count, in...);
+  } else {
+    Index done = 0;
+    if constexpr (kHasHalves) {
+      done = half_vectors(f, out, count, in...);
+    } else if constexpr (std::is_same_v<T, BFloat16>) {
+      done = bfloat16_pairs(f, out, count, in...);
+    } else if constexpr (std::is_same_v<T, float> && kUnrollsFloats && !F::kIsCostly) {
+      done = float_blocks(f, out, count, in...);
+    }
+    plain_row<T>(f, out, done, count, in...);
   }
-  plain_row<T>(f, out, done, count, in...);
 }
 
 // Out of line, since it is long and seldom needed. It takes whole blocks, so that a row with many
@@ -277,6 +333,9 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
                        sizeof(A) < 4) {
     plain_row<Out>(f, out, narrow_shifts<std::is_same_v<F, ShiftLeft>, A>(out, a, b, count), count,
                    a, b);
+  } else if constexpr (std::is_same_v<F, CopySign> && kIs16BitFloat<A> &&
+                       std::is_same_v<Left, Along<A>>) {
+    copy_sign_bits(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Arctangent>) {
     arctangent_row<A>(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {

@@ -28,8 +28,9 @@ LANEWISE_INLINE Index divisor_vectors(const F& f, char* out, Along<T> a, Divisor
   return i;
 }
 
-// AVX2 cannot shift 8- or 16-bit lanes by counts of their own, and the compiler would widen them.
-// This shifts by each bit of the count in turn. A negative value is inverted around a right shift.
+// The compiler would widen 8- and 16-bit lanes to shift them by counts of their own. AVX-512 can
+// shift the latter, and in AVX2 the even and the odd ones take turns in 32 bits. Otherwise this
+// shifts by each bit of the count in turn. A negative value is inverted around a right shift.
 template <bool kLeftward, class T, class Left, class Right>
 LANEWISE_INLINE Index narrow_shifts(char* out, Left a, Right b, Index count) {
   using U = Bits<T>;
@@ -55,7 +56,17 @@ LANEWISE_INLINE Index narrow_shifts(char* out, Left a, Right b, Index count) {
     const V fill =
         std::is_signed_v<T> ? bit_cast<V>(bit_cast<Vector<T, kVectorBytes>>(x) < T{}) : V{};
     V bits = (x ^ fill) & bit_cast<V>(counts < kWidth);
-    if constexpr (std::is_same_v<Right, Along<T>>) {
+    if constexpr (std::is_same_v<Right, Along<T>> && sizeof(T) == 2 && kVectorBytes == 64) {
+      bits = kLeftward ? bits << (counts & 15) : bits >> (counts & 15);
+    } else if constexpr (std::is_same_v<Right, Along<T>> && sizeof(T) == 2 && kVectorBytes == 32) {
+      using Words = Vector<uint32_t, kVectorBytes>;
+      const auto by = bit_cast<Words>(counts & 15);
+      const auto half = [&](uint32_t own, Words count_of_own) __attribute__((always_inline)) {
+        const Words word = bit_cast<Words>(bits) & own;
+        return (kLeftward ? word << count_of_own : word >> count_of_own) & own;
+      };
+      bits = bit_cast<V>(half(0xffff, by & 15) | half(0xffff0000, by >> 16));
+    } else if constexpr (std::is_same_v<Right, Along<T>>) {
 #pragma GCC unroll 4
       for (U step = 1; step < kWidth; step *= 2)
         bits = (counts & step) == step ? shifted(bits, step) : bits;
@@ -65,6 +76,21 @@ LANEWISE_INLINE Index narrow_shifts(char* out, Left a, Right b, Index count) {
     store(out + i * kSizeOf<T>, bits ^ fill);
   }
   return whole;
+}
+
+// For 16-bit floats, which need no conversion for it.
+template <class T, class Right>
+LANEWISE_INLINE void copy_sign_bits(char* out, Along<T> a, Right b, Index count) {
+  LANEWISE_INDEPENDENT
+  for (Index i = 0; i < count; ++i) {
+    uint16_t sign = 0;
+    if constexpr (std::is_same_v<Right, Along<T>>) {
+      sign = read<uint16_t>(b.data, i);
+    } else {
+      sign = bits_of(b.value) >> 16;
+    }
+    write<uint16_t>(out, i, (read<uint16_t>(a.data, i) & 0x7fff) | (sign & 0x8000));
+  }
 }
 
 // One vector of Multiply's unscaled results. It multiplies the parts where they lie; the compiler

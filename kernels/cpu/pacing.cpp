@@ -1,0 +1,62 @@
+#include "kernels/cpu/pacing.h"
+
+#include <cstdlib>
+
+namespace lanewise::detail {
+namespace {
+
+// Of all the tensors together, in a tile.
+constexpr Index kTileFootprint = 2048;
+
+constexpr Index kLeastAhead = 2048;
+constexpr Index kLongestStride = 4096;
+
+// The bytes of memory that a tensor takes for each element of a tile, with its gaps.
+double footprint_of(const TileSpace& space, int slot) {
+  const Index along = smaller<Index>(std::abs(space.dims[0].stride[slot]), kCacheLine);
+  if (!space.flat) return static_cast<double>(along);
+  const Index step = std::abs(space.dims[space.span].stride[slot]);
+  return static_cast<double>(smaller(step, space.width * along + kCacheLine)) /
+         static_cast<double>(space.width);
+}
+
+}  // namespace
+
+int paced_elements_of(const Schedule& s) {
+  if (s.space.transposes || reduces(s.sink)) return 0;
+  bool gathers = false;
+  bool has_passes = s.busy_bytes > 0;
+  for (const Instruction* x = s.instructions; x != s.instructions + s.instruction_count; ++x) {
+    gathers |= x->kind == Instruction::copy && x->guard == Instruction::kAlways;
+    has_passes |= x->kind == Instruction::find_zero;
+  }
+  // Writing past the cache saves more, unless the inputs have gaps.
+  const bool streams = s.traffic == Traffic::uncached && s.sink == Sink::memory &&
+                       s.instructions[s.instruction_count - 1].kind == Instruction::loop;
+  if (!has_passes || (streams && !gathers)) return 0;
+  double footprint = 1;
+  for (int slot = 0; slot < s.program.slot_count(); ++slot)
+    footprint += footprint_of(s.space, slot);
+  const auto cache = static_cast<double>(s.table.streaming_bytes());
+  if (footprint * static_cast<double>(s.space.count) < cache / 2) return 0;
+  return (static_cast<int>(kTileFootprint / footprint) + 64) & ~63;
+}
+
+void Pacer::find_streams(const Schedule& schedule, const Tiling& tiling) {
+  const TileSpace& space = schedule.space;
+  const bool goes_down = tiling.cols == space.width && space.height() > 1;
+  for (int slot = 0; slot < schedule.program.slot_count(); ++slot) {
+    // From one row of the tile to the next, or else from one element.
+    const Index stride = space.dims[goes_down ? space.span : 0].stride[slot];
+    const Index used = goes_down ? space.width * std::abs(space.dims[0].stride[slot]) : 0;
+    if (stride <= 0 || stride > kLongestStride || used > stride + kCacheLine) continue;
+    const bool skips_lines = stride - used > (goes_down ? 2 : 1) * kCacheLine;
+    const Index pace = skips_lines && used <= kCacheLine ? stride : kCacheLine;
+    const Index bytes = stride * (goes_down ? tiling.rows : tiling.cols);
+    const Index lines = ((skips_lines && pace != stride ? used : bytes) + pace - 1) / pace;
+    streams_[count_++] = {static_cast<int>((kLeastAhead + bytes - 1) / bytes * bytes),
+                          static_cast<int>(pace), static_cast<int>(lines), slot};
+  }
+}
+
+}  // namespace lanewise::detail
