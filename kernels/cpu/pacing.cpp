@@ -35,10 +35,16 @@ int paced_elements_of(const Schedule& s) {
                        s.instructions[s.instruction_count - 1].kind == Instruction::loop;
   if (!has_passes || (streams && !gathers)) return 0;
   double footprint = 1;
-  for (int slot = 0; slot < s.program.slot_count(); ++slot)
-    footprint += footprint_of(s.space, slot);
-  const auto cache = static_cast<double>(s.table.streaming_bytes());
-  if (footprint * static_cast<double>(s.space.count) < cache / 2) return 0;
+  double total = 0;
+  for (int slot = 0; slot < s.program.slot_count(); ++slot) {
+    const double own = footprint_of(s.space, slot);
+    Index distinct = s.space.count;
+    for (int d = s.space.flat ? s.space.span : 0; d < s.space.rank; ++d)
+      distinct /= s.space.dims[d].stride[slot] == 0 ? s.space.dims[d].size : 1;
+    footprint += own;
+    total += own * static_cast<double>(distinct);
+  }
+  if (2 * total < static_cast<double>(s.table.streaming_bytes())) return 0;
   return (static_cast<int>(kTileFootprint / footprint) + 64) & ~63;
 }
 

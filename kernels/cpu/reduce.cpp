@@ -126,8 +126,7 @@ class Reducer {
         blocks_(tiling.count / tiling.block),
         pitch_(tiling.totals * schedule.reduction_loops->total_size),
         shares_(larger<Index>(
-            std::min({tiling.block / tiling.grain, kMaxShares, kShareBytes / pitch_ / blocks_}),
-            1)),
+            std::min({grains_in_block(), kMaxShares, kShareBytes / pitch_ / blocks_}), 1)),
         may_stop_(blocks_ * tiling.totals == 1 && schedule.reduction.reduction >= Reduction::any &&
                   schedule.program.may_stop_early()) {}
 
@@ -170,6 +169,12 @@ class Reducer {
   }
 
  private:
+  // A sum's shares fix its order. Any other may give a thread the part of a grain that is left.
+  Index grains_in_block() const {
+    const Index rest = is_sum(s_.reduction.reduction) ? 0 : tiling_.grain - 1;
+    return (tiling_.block + rest) / tiling_.grain;
+  }
+
   Index first_tile_of(Index piece) const {
     if (shares_ == 1) return piece * tiling_.block;
     return piece / shares_ * tiling_.block +

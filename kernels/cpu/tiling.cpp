@@ -30,8 +30,13 @@ static_assert(kLeastTotalBytes + (kMaxHeld + 1) * RegisterBlock::kBlockBytes +
 
 Index divide_up(Index a, Index b) { return a <= b ? 1 : (a + b - 1) / b; }
 
-// A loop pays for each row, and runs its end in scalar code. A flat tile pays to gather each input
-// that is neither dense nor the same in every row, but only once for all steps.
+// These ops end each row in scalar code. The others have a last vector that overlaps.
+bool has_scalar_ends(const OpInfo& row) {
+  return row.selects() || row.has(kDivides) || row.family == Family::closeness;
+}
+
+// A loop pays for each row, and so does a conversion. A flat tile pays to gather each input that is
+// neither dense nor the same in every row, but only once for all steps.
 bool prefers_flat(const ParsedProgram& program, const View* views, Sink sink,
                   const TileSpace& space) {
   if (space.rank < 2) return false;
@@ -41,6 +46,11 @@ bool prefers_flat(const ParsedProgram& program, const View* views, Sink sink,
     for (const Slot slot : config.tensors())
       narrowest = smaller<Index>(narrowest, size_of(config.cast_paths[slot].loop));
   }
+  const bool is_one_loop = program.count == 1 && !reduces(sink);
+  for (int slot = 0; is_one_loop && slot < program.slot_count(); ++slot) {
+    if (space.dims[0].stride[slot] != 0 && space.dims[1].stride[slot] != 0)
+      narrowest = smaller<Index>(narrowest, size_of(views[slot].dtype));
+  }
   const Index bytes = space.dims[0].size * narrowest;
   const Index vector = program.count > 1 ? 64 : 32;
   if (bytes < 2 * vector || (program.count > 1 && space.dims[0].size < 32) ||
@@ -48,8 +58,10 @@ bool prefers_flat(const ParsedProgram& program, const View* views, Sink sink,
     return true;
   if (bytes >= 512) return false;
   for (int slot = reduces(sink) ? 1 : 0; slot < program.slot_count(); ++slot) {
-    if (space.dims[1].stride[slot] != 0 && !is_dense(space, 2, slot, size_of(views[slot].dtype)))
-      return bytes < (program.count > 1 ? 384 : 128) && bytes % vector != 0;
+    if (space.dims[1].stride[slot] == 0 || is_dense(space, 2, slot, size_of(views[slot].dtype)))
+      continue;
+    if (is_one_loop && !has_scalar_ends(kOpInfos[program.last().config.row])) return false;
+    return bytes < (program.count > 1 ? 384 : 128) && bytes % vector != 0;
   }
   return true;
 }

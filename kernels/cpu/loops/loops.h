@@ -81,8 +81,9 @@ template <class F, class A, class B, Access kAccess>
       return loop<UnscaledOnly<F>, A, B, kAccess>(tile, params);
   }
   // A loop that is bound by arithmetic or by its reads would gain little for the extra code.
-  constexpr bool kIsCheap = !F::kIsCostly && !F::template kHasFastPath<Wide<A>, Wide<B>> &&
-                            (std::is_same_v<A, B> || F::kInputs == 3);
+  constexpr bool kIsCheap =
+      !F::kIsCostly && (!F::template kHasFastPath<Wide<A>, Wide<B>> || std::is_integral_v<A>) &&
+      (std::is_same_v<A, B> || F::kInputs == 3);
   if constexpr (kCanStream && kIsCheap && sizeof(OutOf<F, A, B>) == sizeof(B) && !kIsComplex<B>) {
     // The ends of shorter rows would share too many cache lines with streamed ones.
     if (tile.streams && tile.cols * kSizeOf<B> >= 2048)

@@ -293,6 +293,27 @@ LANEWISE_INLINE void row_without_overflow(const F& f, char* out, Index count, In
   }
 }
 
+// For AVX2, where putting NaN and the zeros right takes longer than the memory does.
+template <Side kSide, class Right>
+LANEWISE_INLINE void float_extreme_row(const Extreme<kSide, Nan::wins>& f, char* out, Index count,
+                                       Along<float> a, Right b) {
+  using F = Extreme<kSide, Nan::wins>;
+  // It gives x for NaN, and for zeros of both signs.
+  const auto pick = [](float x, float y) __attribute__((always_inline)) { return F::pick(y, x); };
+  if constexpr (std::is_same_v<Right, Fixed<float>>) {
+    if (absolute(b.value) > 0) return common_row<float>(pick, out, count, a, b);
+  }
+  if constexpr (kSide == Side::low) {
+    // The bits of NaN or of −0 survive an or.
+    const auto both_ways = [pick](float x, float y) __attribute__((always_inline)) {
+      return bit_cast<float>(bits_of(pick(x, y)) | bits_of(pick(y, x)));
+    };
+    common_row<float>(both_ways, out, count, a, b);
+  } else {
+    common_row<float>(f, out, count, a, b);
+  }
+}
+
 template <class A, class B, class F, class In>
 LANEWISE_INLINE void run_row(const F& f, char* out, Index count, In x) {
   if constexpr (F::template kHasFastPath<A, B>) {
@@ -336,6 +357,9 @@ LANEWISE_INLINE void run_row(const F& f, char* out, Index count, Left a, Right b
   } else if constexpr (std::is_same_v<F, CopySign> && kIs16BitFloat<A> &&
                        std::is_same_v<Left, Along<A>>) {
     copy_sign_bits(out, a, b, count);
+  } else if constexpr ((std::is_same_v<F, Minimum> || std::is_same_v<F, Maximum>) &&
+                       std::is_same_v<A, float> && kVectorBytes == 32) {
+    float_extreme_row(f, out, count, a, b);
   } else if constexpr (std::is_same_v<F, Arctangent>) {
     arctangent_row<A>(out, a, b, count);
   } else if constexpr (std::is_same_v<F, Power> && std::is_integral_v<A>) {
