@@ -7,7 +7,7 @@ import warnings
 import pytest
 import torch
 
-from support import DIVISIONS, INTEGERS, op_named, ops
+from support import DIVISIONS, INTEGERS, assert_same, op_named, ops
 
 REALS, INTS = torch.ones(2, 3), torch.ones(2, 3, dtype=torch.int32)
 BOOLS = REALS.bool()
@@ -236,6 +236,21 @@ def test_integer_division_by_zero_leaves_out_untouched(name, dtype):
             op_named(name)(x, other, out=x)
     assert (x.long() == 7).all()
     assert op_named(name)(x[:0], 0).shape == (0, 400)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("shape", [(3, 4), (9, 70), (300, 400)], ids=str)
+@pytest.mark.parametrize("dtype", [torch.bool, torch.int8, torch.int32, torch.int64], ids=str)
+def test_a_zero_divisor_is_found_anywhere_and_only_in_the_tensor(dtype, shape):
+    x = torch.full(shape, 7, dtype=torch.int32)
+    for where in ((0, 0), (1, -1), (-1, -1)):
+        divisor = torch.zeros(shape[0], 2 * shape[1] + 1, dtype=dtype)[:, 1::2].fill_(1)
+        assert_same(ops.floor_divide(x, divisor), x // divisor)
+        divisor[where] = 0
+        for other in (divisor, divisor.contiguous(), divisor.T.contiguous().T):
+            for out in ({}, {"out": torch.empty(0, dtype=torch.int64)}):
+                with pytest.raises(RuntimeError, match=r"remainder: Zero.*other \(.*holds a 0"):
+                    ops.remainder(x, other, **out)
 
 
 def test_a_result_too_large_to_allocate():
