@@ -7,6 +7,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
@@ -22,24 +23,29 @@ HERE = Path(__file__).parent
 ROOT = HERE.parent
 FIGURES = ROOT / "docs" / "results.json"
 
-SCRIPTS = ["executorch_models", "models", "fused_models", "other_ops", "fusion", "chains"]
-SCRIPTS += ["closeness", "executorch_kernels"]
+SCRIPTS = ["executorch_models", "models", "fused_models", "fusion", "chains", "closeness"]
+SCRIPTS += ["executorch_kernels"]
 COMMANDS = {name: [HERE / f"{name}.py"] for name in SCRIPTS} | {
     "library_code": [HERE / "library_code.py", "--keep-heap"],
     "default_heap": [HERE / "library_code.py"],
     "no_cache": [HERE / "library_code.py", "--no-cache", "--routes", "enabled"],
     "ops": ["-m", "lanewise.bench"],
     "two_threads": ["-m", "lanewise.bench", "--threads", "2", "--filter", "large"],
-    "sweep": ["-m", "lanewise.bench", "--sweep"],
+    "sweep": ["-m", "lanewise.bench", "--sweep", "--sample", "6000"],
 }
 
 
 def condensed(sweep: list[Row]) -> Row:
-    """The sweep's mean at each size, and only its slow cases."""
-    ratios = {size: [row["over_aten"] for row in sweep if row["size"] == size] for size in SIZES}
+    """The sweep's mean at each size, its mean and lowest for each op, and only its slow cases."""
+    by_size: dict[str, list[float]] = {size: [] for size in SIZES}
+    by_op = defaultdict(list)
+    for row in sweep:
+        by_size[row["size"]].append(row["over_aten"])
+        by_op[row["name"].split()[0]].append(row["over_aten"])
     return {
         "count": len(sweep),
-        "means": {size: geometric_mean(values) for size, values in ratios.items()},
+        "means": {size: geometric_mean(ratios) for size, ratios in by_size.items()},
+        "ops": {op: [round(geometric_mean(x), 3), min(x)] for op, x in sorted(by_op.items())},
         "slow": [[r["name"], r["size"], r["over_aten"]] for r in sweep if r["over_aten"] < FLOOR],
     }
 

@@ -168,35 +168,23 @@ def tiny_ops(run: Run) -> str:
     )
 
 
-def slow_in_sweep(run: Run) -> str:
-    by_layout = defaultdict(list)
+def sweep_means(run: Run) -> str:
+    means = run["sweep"]["means"]
+    return table(" | ".join(["elements", *means]), [["geometric mean", *map(cell, means.values())]])
+
+
+def sweep_ops(run: Run) -> str:
+    slow = defaultdict(list)
     for name, size, ratio in run["sweep"]["slow"]:
-        op, dtype, layout = name.split()
-        by_layout[layout].append((ratio, op, dtype, size))
+        op, dtype, layout, form = name.split()
+        slow[op].append((ratio, f"{dtype}, `{layout}`, {form}, {size}"))
     return table(
-        "layout | slow cases | their ops | lowest | in",
+        f"op | geometric mean | lowest | cases under {FLOOR}× | the lowest of those",
         (
-            [
-                f"`{layout}`",
-                len(cases),
-                ", ".join(sorted({f"`{case[1]}`" for case in cases})),
-                cell(min(cases)[0]),
-                "`{}` of {}, {}".format(*min(cases)[1:]),
-            ]
-            for layout, cases in sorted(by_layout.items(), key=lambda item: min(item[1]))
+            [f"`{op}`", *map(cell, ratios), len(slow[op]), min(slow[op])[1] if slow[op] else ""]
+            for op, ratios in run["sweep"]["ops"].items()
         ),
     )
-
-
-def other_ops(run: Run) -> str:
-    def row_of(name: str) -> list[str]:
-        ratios = [(speedup(r, "aten"), r["dtype"]) for r in run["other_ops"] if r["name"] == name]
-        slow = dict.fromkeys(dtype for ratio, dtype in ratios if ratio < FLOOR)
-        mean = geometric_mean(ratio for ratio, _ in ratios)
-        return [f"`{name}`", cell(mean), cell(min(ratios)[0]), ", ".join(slow)]
-
-    header = f"op | geometric mean | lowest | dtypes under {FLOOR}×"
-    return table(header, map(row_of, names(run["other_ops"])))
 
 
 def formulas(run: Run) -> str:
@@ -270,7 +258,7 @@ def executorch_cases(run: Run) -> str:
 def page(run: Run) -> str:
     facts, sweep = run["facts"], run["sweep"]
     parts = [machine, executorch_models, left_to_executorch, models, fused_models]
-    parts += [ops, tiny_ops, slow_in_sweep, other_ops, formulas, chains, closeness]
+    parts += [ops, tiny_ops, sweep_means, sweep_ops, formulas, chains, closeness]
     parts += [executorch_means, executorch_cases, second_run, library_code, default_heap]
     return Template(Path(__file__).with_name("results.md.in").read_text()).substitute(
         {part.__name__: part(run) for part in parts},
@@ -284,7 +272,6 @@ def page(run: Run) -> str:
         early_exit_small=early_exit(run, "small"),
         early_exit_large=early_exit(run, "large"),
         sweep_count=f"{sweep['count']:,}",
-        sweep_means=cell(*sweep["means"].values()),
         slow_count=len(sweep["slow"]),
         floor=FLOOR,
         kept_without_backward=without_backward(run, "library_code"),

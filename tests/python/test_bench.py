@@ -1,11 +1,14 @@
 """The benchmark's cases are valid, and its check can fail."""
 
+from itertools import islice
+
 import pytest
 import torch
 
 from lanewise.bench.case import Case
+from lanewise.bench.layouts import LAYOUTS
 from lanewise.bench.results import measure
-from lanewise.bench.sweep import sweep
+from lanewise.bench.sweep import SWEPT_OPS, sweep
 from lanewise.bench.workloads import gpu_workloads, workloads
 from support import DEVICE
 
@@ -16,10 +19,19 @@ def built(workload):
 
 
 @pytest.mark.real_gpu
-def test_every_small_case_agrees_with_aten():
-    chosen = [w for w in [*workloads(), *sweep()] if w.size in ("tiny", "small", "2K")]
-    assert len(chosen) > 5000
+def test_small_cases_agree_with_aten():
+    sample = list(islice(sweep(keeps=lambda name: name.endswith(("tiny", "2K"))), 3000))
+    assert {w.name.split()[0] for w in sample} == set(SWEPT_OPS)
+    assert {w.name.split()[2] for w in sample} == set(LAYOUTS)
+    chosen = sample + [w for w in workloads() if w.size != "large"]
     assert [w.name for w in chosen if not built(w).is_right()] == []
+
+
+def test_the_seed_decides_the_sample():
+    def names(seed):
+        return [(w.name, w.size) for w in islice(sweep(seed), 20)]
+
+    assert names(1) == names(1) != names(2)
 
 
 @pytest.mark.real_gpu

@@ -5,6 +5,7 @@ import json
 import sys
 from dataclasses import asdict
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ from lanewise import _library
 from lanewise._facts import facts, format_facts
 from lanewise.bench.results import HEADER, Result, format_row, measure, summary
 from lanewise.bench.sweep import sweep
-from lanewise.bench.workloads import QUICK, gpu_workloads, workloads
+from lanewise.bench.workloads import QUICK, Workload, gpu_workloads, workloads
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -43,12 +44,29 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--sweep",
         action="store_true",
-        help="run op x dtype x layout x size beside ATen, and list only the cases under 0.9x",
+        help="run a sample of op x dtype x layout x size, and list the cases under 0.9x ATen",
     )
+    parser.add_argument(
+        "--sample", type=int, default=1200, metavar="N", help="cases to sweep (default: 1200)"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of that sample (default: 0)")
     parser.add_argument(
         "--quick", action="store_true", help="run only a workload for each kernel, and briefly"
     )
     return parser
+
+
+def _choose(args: argparse.Namespace) -> list[Workload]:
+    def keeps(name: str) -> bool:
+        return all(text in name for text in args.filter)
+
+    if args.sweep:
+        return list(islice(sweep(args.seed, keeps), min(args.sample, sys.maxsize)))
+    return [
+        workload
+        for workload in (gpu_workloads() if args.device == "cuda" else workloads())
+        if keeps(f"{workload.name} {workload.size}") and (workload.name in QUICK or not args.quick)
+    ]
 
 
 def _as_json(results: list[Result]) -> str:
@@ -61,6 +79,8 @@ def main() -> int:
     args = parser.parse_args()
     if not 1 <= args.threads <= 1024:
         parser.error(f"--threads must be from 1 to 1024, but is {args.threads}")
+    if args.sample < 1:
+        parser.error(f"--sample must be at least 1, but is {args.sample}")
     if args.chart and args.chart.suffix not in (".png", ".svg"):
         parser.error(f"--chart must end in .png or .svg, but is {str(args.chart)!r}")
     if args.chart and not find_spec("matplotlib"):
@@ -73,12 +93,7 @@ def main() -> int:
         parser.error(f"--device cuda, but this build's CUDA kernels are {_library.BUILD['cuda']}")
     if on_gpu and not torch.cuda.is_available():
         parser.error("--device cuda, but torch finds no GPU")
-    chosen = [
-        workload
-        for workload in (sweep() if args.sweep else gpu_workloads() if on_gpu else workloads())
-        if all(text in f"{workload.name} {workload.size}" for text in args.filter)
-        and (workload.name in QUICK or not args.quick)
-    ]
+    chosen = _choose(args)
     if not chosen:
         parser.error(f"no case matches --filter {args.filter}")
 
@@ -93,6 +108,7 @@ def main() -> int:
             print(f"{progress:<70}", end="\r", file=sys.stderr)
         elif args.sweep and number % 500 == 0:
             print(progress, file=sys.stderr)
+        torch.set_num_threads(workload.threads or args.threads)
         try:
             result = measure(workload, seconds, not args.sweep, args.device)
             if args.sweep and result.verdict:  # The quick look may have met noise.
@@ -105,6 +121,7 @@ def main() -> int:
             print(format_row(result), file=table, flush=True)
         if args.json not in (None, "-") and not args.sweep:  # In case the run is cut short.
             Path(args.json).write_text(_as_json(results) + "\n")
+    torch.set_num_threads(args.threads)
     if not results:
         return 1
     print(f"{'':<70}\n{summary(results)}", file=table)

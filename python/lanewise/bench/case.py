@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,10 +28,19 @@ _NUMPY: dict[str, Callable[..., Any]] = {
     "pow": np.power,
     "atan2": np.arctan2,
 }
-# ATen's out form of masked_fill computes into a temporary and copies it.
-_WITHOUT_ATEN_OUT = {"isclose", "allclose", "equal", "masked_fill", "masked_scatter", "dist"}
-_WITHOUT_ATEN_OUT |= {"copy_"}
-_APPROXIMATE = {"pow", "atan2", "hypot", "dist"}
+# ATen's out forms of the last five compute into a temporary and copy it.
+WITHOUT_ATEN_OUT = {"isclose", "allclose", "equal", "masked_scatter", "dist", "copy_", "isfinite"}
+WITHOUT_ATEN_OUT |= {"masked_fill", "rsub", "relu", "isnan", "isinf"}
+
+# The ops that are not exact, and their bounds in ULP.
+_ULPS = dict.fromkeys(["pow", "atan2", "hypot", "dist", "exp", "expm1", "log", "log1p"], 2)
+_ULPS |= dict.fromkeys(["sin", "cos", "tanh", "erf", "rsqrt", "sqrt"], 2) | {
+    "sigmoid": 4,
+    "silu": 4,
+}
+# Terms cancel in these, so the bound counts the operands too.
+_CANCELLING = {"gelu", "lerp", "addcmul", "addcdiv"}
+_ULPS |= dict.fromkeys(_CANCELLING, 2)
 
 Operand = torch.Tensor | float
 
@@ -48,13 +57,14 @@ def random_tensor(shape: tuple[int, ...], dtype: torch.dtype, limit: int = 2**50
     return values.to(dtype)
 
 
-def _overload(packet: Any, kinds: list[str], out: bool, mode: bool) -> Any:
+@cache
+def _overload(packet: Any, kinds: tuple[str, ...], out: bool, mode: bool) -> Any:
     """The overload itself, since a packet tries each in turn at a cost of microseconds."""
     for name in packet.overloads():
         overload = getattr(packet, name)
         types = {argument.name: str(argument.type) for argument in schema_of(overload).arguments}
         leading = [text.removeprefix("Optional[").rstrip("]") for text in types.values()]
-        if leading[: len(kinds)] == kinds and ("out" in types, "rounding_mode" in types) == (
+        if tuple(leading[: len(kinds)]) == kinds and ("out" in types, "rounding_mode" in types) == (
             out,
             mode,
         ):
@@ -65,19 +75,20 @@ def _overload(packet: Any, kinds: list[str], out: bool, mode: bool) -> Any:
 @dataclass
 class Case:
     op: str
-    a: torch.Tensor
-    b: Operand
+    a: Any  # A tensor, unless the second is.
+    b: Operand | None
     allocates: bool = False
     rounding_mode: str | None = None
     out: torch.Tensor | None = None  # By default, a dense one that all sides share.
     c: Operand | None = None
+    approximate: str | None = None
 
     @property
     def operands(self) -> list[Operand]:
-        return [self.a, self.b] if self.c is None else [self.a, self.b, self.c]
+        return [x for x in (self.a, self.b, self.c) if x is not None]
 
     def __post_init__(self) -> None:
-        self.allocates |= self.op in _WITHOUT_ATEN_OUT
+        self.allocates |= self.op in WITHOUT_ATEN_OUT
         if self.out is None and not self.allocates:
             self.out = self.aten()()
 
@@ -85,12 +96,14 @@ class Case:
         options: dict[str, Any] = {} if self.out is None else {"out": self.out}
         if self.rounding_mode:
             options["rounding_mode"] = self.rounding_mode
+        if self.approximate:
+            options["approximate"] = self.approximate
         overload = _overload(
             getattr(namespace, self.op),
-            [
+            tuple(
                 "number" if scalar_overload and not torch.is_tensor(x) else "Tensor"
                 for x in self.operands
-            ],
+            ),
             out=self.out is not None,
             mode=self.rounding_mode is not None,
         )
@@ -103,6 +116,7 @@ class Case:
         # ATen's Scalar_out overloads of arithmetic compute into a temporary and copy it. Its
         # Tensor overloads take a number too, as torch.add does, and are its best setting.
         takes_numbers = self.op in ("add", "sub", "mul", "div", "floor_divide")
+        takes_numbers &= torch.is_tensor(self.a)
         return self._bind(torch.ops.aten, scalar_overload=not takes_numbers)
 
     def functions(self) -> dict[str, Call]:
@@ -141,22 +155,20 @@ class Case:
         if self.op == "copy_":
             return torch.as_tensor(operands[1]).to(self.a.dtype, copy=True)
 
-        def aten(a: Any, b: Operand, c: Operand | None = None) -> torch.Tensor:
-            case = Case(self.op, a, b, allocates=True, rounding_mode=self.rounding_mode, c=c)
-            return torch.as_tensor(case.aten()())
+        def aten(a: Any, b: Any = None, c: Any = None) -> torch.Tensor:
+            return torch.as_tensor(replace(self, a=a, b=b, c=c, allocates=True, out=None).aten()())
 
         result = aten(*operands)
-        in_double = self.op in ("isclose", "allclose", *_APPROXIMATE)
-        if not (self.a.is_floating_point() and (self.a.itemsize == 2 or in_double)):
+        if self.op in ("where", "masked_fill", "masked_scatter"):
             return result
-        common = torch.result_type(self.a, self.b)
+        common = result.dtype
+        if common == torch.bool:
+            common = torch.result_type(operands[0], operands[-1])
+        in_double = self.op in ("isclose", "allclose", *_ULPS)
+        if not (common.is_floating_point and (common.itemsize == 2 or in_double)):
+            return result
         wide = torch.float64 if in_double else torch.float32
-        operands = [
-            x.to(common).to(wide)
-            if isinstance(x, torch.Tensor) and (self.c is None or x.is_floating_point())
-            else x
-            for x in operands
-        ]
+        operands = [x.to(common).to(wide) if isinstance(x, torch.Tensor) else x for x in operands]
         return aten(*operands).to(result.dtype)
 
     def is_right(self) -> bool:
@@ -166,10 +178,13 @@ class Case:
             written.copy_(expected.logical_not())  # So that a call that writes nothing fails.
         actual = self.lanewise()().cpu()
         same = (actual == expected) | (actual.isnan() & expected.isnan())
-        if self.op in _APPROXIMATE and expected.is_floating_point():
-            spacing = (
-                torch.nextafter(expected.abs(), torch.tensor(math.inf, dtype=expected.dtype))
-                - expected.abs()
-            )
-            same |= (actual - expected).abs() <= 2 * spacing
+        if self.op in _ULPS and expected.is_floating_point():
+            size = expected.abs()
+            for x in self.operands[:2] if self.op in _CANCELLING else ():
+                size = size + torch.as_tensor(x).cpu().to(size.dtype).abs()
+            spacing = torch.nextafter(size, torch.tensor(math.inf, dtype=size.dtype)) - size
+            same |= (actual - expected).abs() <= _ULPS[self.op] * spacing
+        if self.op == "dist":  # Each addition in double may round.
+            count = torch.broadcast_tensors(self.a, self.b)[0].numel()
+            same |= (actual - expected).abs() <= count * 2**-53 * expected
         return actual.dtype == expected.dtype and bool(same.all())

@@ -61,7 +61,7 @@ def _ratio(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}x"
 
 
-_ROW = "{:<36}{:<7}{:>12}{:>11}{:>8}{:>10}{:>9}  {}"
+_ROW = "{:<48}{:<14}{:>12}{:>11}{:>8}{:>10}{:>9}  {}"
 HEADER = _ROW.format("workload", "size", "time", "vs ATen", "target", "vs NumPy", "of copy", "")
 
 

@@ -22,6 +22,7 @@ class Workload:
     target: float  # ATen's time over ours.
     copy_limit: float | None = None  # Our time over a memory copy's.
     as_function: bool = False  # Through `lanewise.add` and `torch.add`, and not `torch.ops`.
+    threads: int | None = None  # Unless they are the caller's choice.
 
 
 def _floats(*shape: int) -> torch.Tensor:
