@@ -19,24 +19,28 @@ class Assembler {
   Assembler(const ParsedProgram& program, FusedLaunch& launch, const FusedViews& views)
       : program_(program), launch_(launch), views_(views) {}
 
-  void assemble(const FusedSpace& space) {
-    for (int slot = 0; slot < program_.slot_count(); ++slot) add_tensor(slot, space);
+  // Returns false if the result needs a kernel with wide words, although no step does.
+  bool assemble(const FusedSpace& space) {
+    launch_.table_bytes = 0;
     for (int index = 0; index < program_.count; ++index)
       launch_.wide |= needs_wide_words(program_.steps[index]);
-
-    for (int slot = 0; slot < program_.slot_count(); ++slot) find_runs(launch_.tensors[slot]);
+    bool is_narrow = true;
+    for (int slot = 0; slot < program_.slot_count(); ++slot) is_narrow &= add_tensor(slot, space);
     for (int index = 0; index < program_.count; ++index) add_step(index);
     emit(kStop);
+    emit(kStop);
+    launch_.code = append(code_, length_ * sizeof(Instruction));
 
     launch_.output_count = 1;
     for (int output = 0; output < program_.ending.output_count(); ++output) {
       const int holder = program_.steps[program_.ending.outputs[output]].holder;
       const int place = holder < 0 ? 0 : launch_.output_count++;
-      launch_.output_slots[place] = program_.slot_of_output(output);
+      launch_.output_tensors[place] = tensors_[program_.slot_of_output(output)];
       launch_.output_holders[place] = holder;
     }
     launch_.reduces = kOpInfos[program_.last().config.row].reduces();
     launch_.take_positions(0, space.count);
+    return launch_.wide || (is_narrow && launch_.is_small());
   }
 
  private:
@@ -82,28 +86,49 @@ class Assembler {
     return bit_cast<double>(converted(right, path.via, DType::float64)) == 3 ? 3 : 0;
   }
 
-  void add_tensor(int slot, const FusedSpace& whole) {
+  // Returns the offset of the new entry of the table.
+  template <class T>
+  int append(const T& entry, size_t bytes = sizeof(T)) {
+    const int offset = launch_.table_bytes;
+    __builtin_memcpy(launch_.table + offset, &entry, bytes);
+    launch_.table_bytes +=
+        pieces(bytes, FusedLaunch::kEntryAlignment) * FusedLaunch::kEntryAlignment;
+    return offset;
+  }
+
+  // Returns whether narrow positions reach it.
+  bool add_tensor(int slot, const FusedSpace& whole) {
     const View& view = views_[slot];
-    FusedTensor& tensor = launch_.tensors[slot];
     IterationSpace space;
     narrow_to(slot, whole, space);
+    const int size = size_of(view.dtype);
+    const OffsetCalculator calculator(space, kOut, size);
+    FusedTensor tensor{};
     tensor.dtype = view.dtype;
-    describe(view, OffsetCalculator(space, kOut, size_of(view.dtype)), tensor.elements);
-    launch_.wide |= !tensor.elements.calculator.is_narrow();
-  }
-
-  void find_runs(FusedTensor& tensor) const {
+    describe(view, calculator, tensor.elements);
     const auto run = static_cast<int>(kPackBytes / word_size());
-    const StridedTensor& elements = tensor.elements;
-    const OffsetCalculator& calculator = elements.calculator;
     tensor.is_packed = calculator.stride() == 1 && calculator.has_aligned_runs(run) &&
-                       is_aligned(elements.data, run * elements.size);
-    tensor.repeats = calculator.stride() == 0 && calculator.has_even_runs(run) && elements.aligned;
+                       is_aligned(view.data, run * size);
+    tensor.repeats =
+        calculator.stride() == 0 && calculator.has_even_runs(run) && tensor.elements.aligned;
+    const OffsetFormula& formula = tensor.elements.formula;
+    const auto* end = reinterpret_cast<const char*>(formula.terms + formula.term_count);
+    tensors_[slot] = append(tensor, end - reinterpret_cast<const char*>(&tensor));
+    return calculator.is_narrow();
   }
 
-  void emit(int code, int target = 0, int index = 0) {
-    launch_.code[length_++] = {static_cast<uint16_t>(code), static_cast<uint8_t>(target),
-                               static_cast<uint8_t>(index)};
+  // Most have no state, and take no room.
+  int add_functor(const KernelConfig& config) {
+    int offset = 0;
+    with_index<kRowCount>(config.row, [&](auto row) {
+      using F = FunctorOf<decltype(row)::value>;
+      if constexpr (!std::is_empty_v<F>) offset = append(make_functor<F>(config.params));
+    });
+    return offset;
+  }
+
+  void emit(int code, int target = 0, int operand = 0) {
+    code_[length_++] = Instruction(code, target, operand);
   }
 
   void add_step(int index) {
@@ -118,8 +143,7 @@ class Assembler {
       if (!config.casts()) {
         // A selection only moves words, so it computes as its mask does.
         const DType right = row.selects() ? result : held_as(config.signature().right);
-        add_case({result, right}, config.row, index);
-        launch_.functors[index] = AnyFunctor(config.row, config.params);
+        add_case({result, right}, config.row, add_functor(config));
       }
     }
 
@@ -143,7 +167,7 @@ class Assembler {
       emit(kSquare);
     } else {
       emit(kCopy + 1);
-      for (int i = 1; i < factors; ++i) add_case({type, type}, static_cast<int>(Op::mul), index);
+      for (int i = 1; i < factors; ++i) add_case({type, type}, static_cast<int>(Op::mul));
     }
     return true;
   }
@@ -156,28 +180,26 @@ class Assembler {
     if (!(subtracts || commutes) || !is_number(step.source(slot))) return false;
     if (held_as(step.config.cast_paths[slot].loop) != DType::float32) return false;
     add_operand(index, slot == kLeft ? kRight : kLeft, 0);
-    const int number = add_number(step, slot);
-    if (subtracts) launch_.numbers[number] ^= bits_of(-0.0F);
-    emit(runs(step, Op::mul) ? kMultiplyByNumber : kAddNumber, 0, number);
+    const uint64_t number = number_of(step, slot) ^ (subtracts ? bits_of(-0.0F) : 0);
+    emit(runs(step, Op::mul) ? kMultiplyByNumber : kAddNumber, 0, append(number));
     return true;
   }
 
-  int add_number(const Step& step, Slot slot) {
+  uint64_t number_of(const Step& step, Slot slot) const {
     const CastPath cast_path = step.config.cast_paths[slot];
-    launch_.numbers[number_count_] =
-        converted(step.source(slot), cast_path.via, held_as(cast_path.loop));
-    return number_count_++;
+    return converted(step.source(slot), cast_path.via, held_as(cast_path.loop));
   }
 
   void add_operand(int index, Slot slot, int target) {
     const Step& step = program_.steps[index];
     const Source& source = step.source(slot);
     const CastPath cast_path = step.config.cast_paths[slot];
-    if (is_number(source)) return emit(kNumber + target, target, add_number(step, slot));
+    if (is_number(source)) return emit(kNumber + target, target, append(number_of(step, slot)));
     if (source.kind == Source::input) {
-      const FusedTensor& in = launch_.tensors[1 + source.index];
+      const int tensor = tensors_[1 + source.index];
+      const auto& in = launch_.entry<FusedTensor>(tensor);
       const int by_runs = kReadRuns + kMaxOperands * static_cast<int>(in.dtype) + target;
-      emit(in.is_packed || in.repeats ? by_runs : kGather, target, 1 + source.index);
+      emit(in.is_packed || in.repeats ? by_runs : kGather, target, tensor);
     } else if (source.index + 1 != index) {
       emit(kRecall + target, target, program_.steps[source.index].holder);
     } else if (target != 0) {
@@ -194,28 +216,27 @@ class Assembler {
                         is_16_bit_float(path.dtypes[1]) && path.dtypes[2] == DType::float32;
     if (rounds && target == 0)
       return emit(path.dtypes[1] == DType::float16 ? kRoundToHalf : kRoundToBFloat16);
-    launch_.paths[path_count_] = path;
-    emit(kConvert, target, path_count_++);
+    emit(kConvert, target, append(path));
   }
 
-  void add_case(Signature types, int row, int index) {
+  void add_case(Signature types, int row, int functor = 0) {
     const Cases& cases = launch_.wide ? kCases<uint64_t> : kCases<uint32_t>;
-    emit(kCompute + cases.places[index_of(types)][kFirstRowsLike[row]], 0, index);
+    emit(kCompute + cases.places[index_of(types)][kFirstRowsLike[row]], 0, functor);
   }
 
   const ParsedProgram& program_;
   FusedLaunch& launch_;
   const FusedViews& views_;
+  int tensors_[kFusedSlots];  // Their offsets in the table.
+  Instruction code_[FusedLaunch::kMostInstructions];
   int length_ = 0;
-  int number_count_ = 0;
-  int path_count_ = 0;
 };
 
 }  // namespace
 
 void assemble(const ParsedProgram& program, const FusedViews& views, const FusedSpace& space,
               FusedLaunch& launch) {
-  Assembler(program, launch, views).assemble(space);
+  while (!Assembler(program, launch, views).assemble(space)) launch.wide = true;
 }
 
 }  // namespace lanewise::detail::gpu

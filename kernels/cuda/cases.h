@@ -33,12 +33,11 @@ constexpr bool has_case(int signature, int row) {
 
 // Leaves the results in `a`.
 template <int kSignature, int kRow, class Word, int kCount>
-LANEWISE_THREAD void compute_case(const AnyFunctor& functor, Word (&a)[kCount],
+LANEWISE_THREAD void compute_case(const FunctorOf<kRow>& f, Word (&a)[kCount],
                                   const Word (&b)[kCount], const Word (&c)[kCount]) {
   constexpr Signature kTypes = signature_at(kSignature);
   using Left = Stored<kTypes.left>;
   using Right = Stored<kTypes.right>;
-  const auto& f = functor.as<FunctorOf<kRow>>();
   LANEWISE_UNROLLED
   for (int k = 0; k < kCount; ++k) {
     a[k] = bits_of(

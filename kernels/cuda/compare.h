@@ -18,7 +18,7 @@ struct CompareLaunch {
   Tally* tallies;  // With room for one more, which is the total.
   lanewise_report* report;
   StridedTensor in[2];
-  OffsetCalculator positions;
+  OffsetFormula positions;
   Divider by_size[Places::kAxes];
   Subject subject;
   alignas(double) char host_element[sizeof(Complex<double>)];  // Of an input on the host.

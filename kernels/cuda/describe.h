@@ -30,7 +30,7 @@ inline void describe(const View& view, const OffsetCalculator& calculator, Strid
   tensor.size = size_of(part_of(view.dtype));
   tensor.parts = is_complex(view.dtype) ? 2 : 1;
   tensor.aligned = is_aligned(tensor.data, tensor.size);
-  tensor.calculator = calculator;
+  tensor.formula = calculator.formula();
 }
 
 }  // namespace lanewise::detail::gpu

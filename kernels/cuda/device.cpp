@@ -34,15 +34,17 @@ const void* address_of_kernel(const gpu::VectorLaunch& launch) {
   }
 }
 
-const void* address_of_kernel(const gpu::StridedLaunch& launch) {
+template <class Formula>
+const void* address_of_kernel(const gpu::BasicStridedLaunch<Formula>& launch) {
   const void* address = nullptr;
   gpu::with_strided_kernel(launch, [&](auto kernel) { address = strided_kernel_address(kernel); });
   return address;
 }
 
 const void* address_of_kernel(const gpu::FusedLaunch& launch) {
-  return launch.wide ? gpu::fused_kernel_address<uint64_t>()
-                     : gpu::fused_kernel_address<uint32_t>();
+  const void* address = nullptr;
+  gpu::with_fused_kernel(launch, [&](auto kernel) { address = fused_kernel_address(kernel); });
+  return address;
 }
 
 template <class TwoPass>
@@ -60,14 +62,15 @@ class StreamQueue final : public gpu::Queue {
   StreamQueue(cudaStream_t stream, ScratchPool pool) : stream_(stream), pool_(pool) {}
 
   Status launch(gpu::Launch& chosen) const override {
-    return std::visit(
-        [&](auto& launch) {
-          void* arguments[] = {&launch};
-          return check("launch the kernel",
-                       cudaLaunchKernel(address_of_kernel(launch), launch.blocks, gpu::kThreads,
-                                        arguments, shared_bytes(chosen), stream_));
-        },
-        chosen);
+    const auto start = [&](auto&& launch) {
+      void* arguments[] = {&launch};
+      return check("launch the kernel",
+                   cudaLaunchKernel(address_of_kernel(launch), launch.blocks, gpu::kThreads,
+                                    arguments, shared_bytes(chosen), stream_));
+    };
+    const auto* strided = std::get_if<gpu::StridedLaunch>(&chosen);
+    if (strided != nullptr && !strided->wide_positions) return start(shrink(*strided));
+    return std::visit(start, chosen);
   }
 
   Status take_scratch(size_t bytes, void*& scratch) const override {

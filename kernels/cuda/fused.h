@@ -39,7 +39,7 @@ class FusedThread {
     for (Word start = static_cast<Word>(launch.first) + block * kChunk; start < count;
          start += stride) {
       // See Note [The verdict].
-      char* const verdict = launch.tensors[kOut].elements.data;
+      char* const verdict = launch.entry<FusedTensor>(0).elements.data;
       if (launch.reduces && round++ % kChunksPerLook == 0 && in_any_lane(is_refuted(verdict)))
         return;
       FusedThread self(launch, start, thread, shared);
@@ -83,13 +83,13 @@ class FusedThread {
   LANEWISE_THREAD void interpret() {
     // In a chunk that is not whole, a run may pass the end.
     const int least = computed_here(is_whole_ ? kReadRuns : kGather);
-    const Instruction* at = launch_.code;
+    const Instruction* at = &launch_.entry<Instruction>(launch_.code);
     auto next = read<uint32_t>(reinterpret_cast<const char*>(at));
     for (bool goes_on = true; goes_on;) {
       const uint32_t word = next;
       next = computed_here(read<uint32_t>(reinterpret_cast<const char*>(++at)));
-      goes_on =
-          jump_to<kCodeCount>(larger<int>(bit_cast<Instruction>(word).code, least), [&](auto code) {
+      goes_on = jump_to<kCodeCount>(
+          larger<int>(bit_cast<Instruction>(word).code(), least), [&](auto code) {
             execute<decltype(code)::value>(bit_cast<Instruction>(computed_here(word)));
           });
     }
@@ -101,21 +101,20 @@ class FusedThread {
     if constexpr (kCode < kGather) {
       using E = Element<kCode / kMaxOperands>;
       if constexpr (E::kFits)
-        read_runs<E>(launch_.tensors[op.index], registers_[kCode % kMaxOperands]);
+        read_runs<E>(launch_.entry<FusedTensor>(op.operand()), registers_[kCode % kMaxOperands]);
     } else if constexpr (kCode == kGather) {
-      gather(launch_.tensors[op.index], op.target);
+      gather(launch_.entry<FusedTensor>(op.operand()), op.target());
     } else if constexpr (kCode < kRecall) {
       LANEWISE_UNROLLED
-      for (Word& word : registers_[kCode - kNumber])
-        word = static_cast<Word>(launch_.numbers[op.index]);
+      for (Word& word : registers_[kCode - kNumber]) word = launch_.entry<Word>(op.operand());
     } else if constexpr (kCode < kCopy) {
-      recall(op.index, registers_[kCode - kRecall]);
+      recall(op.operand(), registers_[kCode - kRecall]);
     } else if constexpr (kCode < kConvert) {
       copy(first, registers_[kCode - kCopy]);
     } else if constexpr (kCode == kConvert) {
-      convert(launch_.paths[op.index], op.target);
+      convert(launch_.entry<CastSteps>(op.operand()), op.target());
     } else if constexpr (kCode == kHold) {
-      hold(op.index);
+      hold(op.operand());
     } else if constexpr (kCode <= kRoundToBFloat16) {
       using T = std::conditional_t<kCode == kRoundToHalf, Half, BFloat16>;
       LANEWISE_UNROLLED
@@ -128,16 +127,16 @@ class FusedThread {
       using F = std::conditional_t<kCode == kAddNumber, Add, Multiply>;
       LANEWISE_UNROLLED
       for (Word& word : first) {
-        const uint64_t other = kCode == kSquare ? word : launch_.numbers[op.index];
+        const Word other = kCode == kSquare ? word : launch_.entry<Word>(op.operand());
         word = bits_of(F{}(from_word<float>(word), from_word<float>(other)));
       }
     } else if constexpr (kCode >= kCompute) {
       constexpr int kSignature = kCases<Word>.signatures[kCode - kCompute];
       constexpr int kRow = kCases<Word>.rows[kCode - kCompute];
-      compute_case<kSignature, kRow>(launch_.functors[op.index], first, registers_[1],
+      using F = FunctorOf<kRow>;
+      compute_case<kSignature, kRow>(launch_.entry<F>(op.operand()), first, registers_[1],
                                      registers_[2]);
       // Nothing reads the others again, but unless they are cleared a long op has to keep them.
-      using F = FunctorOf<kRow>;
       using T = Stored<signature_at(kSignature).left>;
       if constexpr (F::kIsCostly || F::template kHasFastPath<T, T> || kDividesIntegers<F>) {
         copy({}, registers_[1]);
@@ -211,7 +210,7 @@ class FusedThread {
     Word offsets[kRuns];
     LANEWISE_UNROLLED
     for (int r = 0; r < kRuns; ++r) at[r] = start_of_run(r);
-    tensor.elements.calculator.locate(at, offsets);
+    tensor.elements.formula.locate(at, offsets);
     LANEWISE_UNROLLED
     for (int r = 0; r < kRuns; ++r) runs[r] = element_at(tensor.elements.data, offsets[r], size);
   }
@@ -271,7 +270,7 @@ class FusedThread {
     LANEWISE_ROLLED
     for (int output = 0; output < launch_.output_count; ++output) {
       if (output > 0) recall(launch_.output_holders[output], registers_[0]);
-      write_out(launch_.tensors[launch_.output_slots[output]]);
+      write_out(launch_.entry<FusedTensor>(launch_.output_tensors[output]));
     }
   }
 

@@ -12,8 +12,8 @@ const void* vector_kernel_address(const VectorLaunch& launch);
 template <class Word, class Position, int kInputs>
 const void* strided_kernel_address(StridedKernel<Word, Position, kInputs> kernel);
 
-template <class Word>
-const void* fused_kernel_address();
+template <class Word, size_t kBytes>
+const void* fused_kernel_address(FusedKernel<Word, kBytes> kernel);
 
 template <class Launch>
 const void* two_pass_kernel_address(const Launch& launch);

@@ -114,7 +114,7 @@ Status Queue::reduce(const ParsedProgram& program, const FusedViews& views,
       writing.take_positions(begin - begin % kSlabAlignment, begin + adding.outputs * depth);
       const uintptr_t origin = reinterpret_cast<uintptr_t>(slab) - writing.first * size;
       // NOLINTNEXTLINE(performance-no-int-to-ptr): it points before the slab.
-      writing.tensors[kOut].elements.data = reinterpret_cast<char*>(origin);
+      writing.move_out_to(reinterpret_cast<char*>(origin));
       LANEWISE_RETURN_IF_ERROR(launch(first));
       adding.values = slab + begin % kSlabAlignment * size;
       adding.is_first = value == 0;

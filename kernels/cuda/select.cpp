@@ -70,8 +70,9 @@ class Selector {
       if (views_[kOut].dtype != result || cast_path(kOut).via != result) return false;
       if (!is_packed(kOut, lanes)) return false;
     }
-    launch.out_calculator = OffsetCalculator(space_, kOut, size(kOut), lanes);
-    if (!launch.out_calculator.is_narrow()) return false;
+    const OffsetCalculator out(space_, kOut, size(kOut), lanes);
+    if (!out.is_small()) return false;
+    launch.out_formula = shrink(out.formula());
     VectorInput* const inputs[] = {nullptr, &launch.left, &launch.right, &launch.third};
     for (const Slot slot : inputs_) {
       if (!make_input(slot, dtype, reads_as_is ? dtype : cast_path(slot).via, *inputs[slot]))
@@ -95,7 +96,7 @@ class Selector {
   void make_strided(StridedLaunch& launch) const {
     for (const Slot slot : config_.tensors()) {
       const bool is_wide = size_of(part_of(views_[slot].dtype)) == 8 && !on_host(slot);
-      launch.wide_positions |= !calculators_[slot].is_narrow();
+      launch.wide_positions |= !calculators_[slot].is_small();
       launch.wide_words |= size_of(cast_path(slot).loop) == 8 || is_wide;
     }
     launch.wide_words |= launch.wide_positions;
@@ -232,16 +233,18 @@ class Selector {
     const bool repeats = elements.stride() == 0 && elements.has_even_runs(lanes);
     in.reach = repeats ? Reach::repeated : is_packed(slot, lanes) ? Reach::packed : Reach::gathered;
     in.load_size = in.reach == Reach::packed ? lanes * in.size : in.size;
-    in.calculator =
-        in.reach == Reach::gathered ? elements : OffsetCalculator(space_, slot, in.size, lanes);
-    const Index tail_count = space_.count % lanes;
-    for (Index i = 0; i < tail_count; ++i) {
-      const uint64_t at[] = {static_cast<uint64_t>(space_.count - tail_count + i)};
-      uint64_t offset[1];
-      elements.locate(at, offset);
-      in.tail[i] = element_at(in.data, offset[0], in.size);
-    }
-    return in.calculator.is_narrow() && !(in.reach == Reach::gathered && in.converts);
+    const bool is_gathered = in.reach == Reach::gathered;
+    const OffsetCalculator calculator =
+        is_gathered ? elements : OffsetCalculator(space_, slot, in.size, lanes);
+    if (!calculator.is_small() || (is_gathered && in.converts)) return false;
+    in.formula = shrink(calculator.formula());
+
+    // Beside a tail, only a gathered input can have terms.
+    const Index tail = space_.count - space_.count % lanes;
+    in.tail_position = is_gathered ? tail : 0;
+    in.tail_data =
+        in.data + (in.reach == Reach::packed && tail < space_.count ? tail * in.size : 0);
+    return true;
   }
 
   template <class AnyLaunch>
@@ -357,7 +360,7 @@ CompareLaunch select_compare(const ComparePlan& plan) {
       describe(view, OffsetCalculator(space, slot, size_of(view.dtype)), in);
     }
   }
-  launch.positions = OffsetCalculator(space, kThird, 1);
+  launch.positions = OffsetCalculator(space, kThird, 1).formula();
   plan.subject.for_each_axis(
       [&](int axis, int d) { launch.by_size[axis] = Divider(plan.subject.sizes[d]); });
   launch.rank = space.rank;

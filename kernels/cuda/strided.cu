@@ -3,9 +3,8 @@
 
 namespace lanewise::detail::gpu {
 
-template <class Word, class Position, int kInputs>
-__global__ void strided_kernel(const __grid_constant__ StridedLaunch launch) {
-  using Thread = StridedThread<Word, Position, kInputs>;
+template <class Thread, class Launch>
+__global__ void strided_kernel(const __grid_constant__ Launch launch) {
   __shared__ typename Thread::Shared shared;
   unsigned round = 0;
   for (uint64_t tile = blockIdx.x; tile < launch.tiling.count; tile += launch.blocks) {
@@ -17,7 +16,8 @@ __global__ void strided_kernel(const __grid_constant__ StridedLaunch launch) {
 
 template <class Word, class Position, int kInputs>
 const void* strided_kernel_address(StridedKernel<Word, Position, kInputs> /*kernel*/) {
-  return reinterpret_cast<const void*>(strided_kernel<Word, Position, kInputs>);
+  using Thread = StridedThread<Word, Position, kInputs>;
+  return reinterpret_cast<const void*>(strided_kernel<Thread, typename Thread::Launch>);
 }
 
 template const void* strided_kernel_address(StridedKernel<LANEWISE_WORD, LANEWISE_POSITION, 2>);

@@ -33,28 +33,43 @@ struct Tiling {
   Divider by_tiles_across, by_tiles_down;
 };
 
-struct StridedLaunch {
+struct StridedCall {
   int row;
   int signature;
   bool reduces;
-  bool wide_words, wide_positions;
+  bool wide_words;
+  bool wide_positions;  // Whether any tensor needs more than a SmallFormula.
   unsigned blocks;
   AnyFunctor functor;
   Tiling tiling;
-  StridedTensor out, in[kMaxOperands];
 };
+
+template <class Formula>
+struct BasicStridedLaunch : StridedCall {
+  BasicTensor<Formula> out, in[kMaxOperands];
+};
+
+using StridedLaunch = BasicStridedLaunch<OffsetFormula>;
+using SmallStridedLaunch = BasicStridedLaunch<SmallFormula>;
+
+inline SmallStridedLaunch shrink(const StridedLaunch& launch) {
+  SmallStridedLaunch small{launch, {launch.out, shrink(launch.out.formula)}, {}};
+  for (int i = 0; i < kMaxOperands; ++i) small.in[i] = {launch.in[i], shrink(launch.in[i].formula)};
+  return small;
+}
 
 // One thread's part of one tile. A block constructs these, meets at a barrier, and finishes them.
 template <class Word, class Position, int kInputs>
 class StridedThread {
  public:
+  using Launch = std::conditional_t<sizeof(Position) == 4, SmallStridedLaunch, StridedLaunch>;
   static constexpr int kCount = kBytesPerThread / sizeof(Word);
 
   struct Shared {
     Word tiles[kInputs][kThreads * kCount + kWarp];
   };
 
-  LANEWISE_THREAD StridedThread(const StridedLaunch& launch, uint64_t tile, unsigned thread,
+  LANEWISE_THREAD StridedThread(const Launch& launch, uint64_t tile, unsigned thread,
                                 Shared& shared)
       : launch_(launch), is_first_(thread == 0) {
     const Tile bounds = tile_at(static_cast<Position>(tile));
@@ -171,12 +186,13 @@ class StridedThread {
     with_index<kRowCount>(launch_.row, [&](auto row) {
       constexpr int kRow = decltype(row)::value;
       if constexpr (has_case(kSignature, kRow) && larger(FunctorOf<kRow>::kInputs, 2) == kInputs) {
-        compute_case<kSignature, kRow>(launch_.functor, words_[0], words_[1], words_[kInputs - 1]);
+        compute_case<kSignature, kRow>(launch_.functor.template as<FunctorOf<kRow>>(), words_[0],
+                                       words_[1], words_[kInputs - 1]);
       }
     });
   }
 
-  const StridedLaunch& launch_;
+  const Launch& launch_;
   bool is_first_;
   Cursor along_;
   Word words_[kInputs][kCount];
@@ -187,14 +203,19 @@ struct StridedKernel {
   using Thread = StridedThread<Word, Position, kInputs>;
 };
 
-// Calls `body` with a StridedKernel. Wide positions are too rare to have narrow words of their own.
-template <class Body>
-void with_strided_kernel(const StridedLaunch& launch, const Body& body) {
+// Calls `body` with the StridedKernel that takes these arguments. Wide positions are too rare to
+// have narrow words of their own.
+template <class Formula, class Body>
+void with_strided_kernel(const BasicStridedLaunch<Formula>& launch, const Body& body) {
   const auto with_inputs = [&](auto inputs) {
     constexpr int kInputs = decltype(inputs)::value;
-    if (launch.wide_positions) return body(StridedKernel<uint64_t, uint64_t, kInputs>());
-    if (launch.wide_words) return body(StridedKernel<uint64_t, uint32_t, kInputs>());
-    body(StridedKernel<uint32_t, uint32_t, kInputs>());
+    if constexpr (std::is_same_v<Formula, OffsetFormula>) {
+      body(StridedKernel<uint64_t, uint64_t, kInputs>());
+    } else if (launch.wide_words) {
+      body(StridedKernel<uint64_t, uint32_t, kInputs>());
+    } else {
+      body(StridedKernel<uint32_t, uint32_t, kInputs>());
+    }
   };
   if (kOpInfos[launch.row].arity == 3) return with_inputs(std::integral_constant<int, 3>());
   with_inputs(std::integral_constant<int, 2>());

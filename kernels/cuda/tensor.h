@@ -7,7 +7,7 @@
 namespace lanewise::detail::gpu {
 
 // A complex element is two parts, each with a word of its own. A real one has a second part of 0.
-struct StridedTensor {
+struct Elements {
   char* data;         // Null for a value from the host.
   uint64_t value[2];  // That value's parts, as at the start of `path`.
   int size;           // Of a part.
@@ -15,8 +15,14 @@ struct StridedTensor {
   bool aligned;     // To the size of a part.
   bool transposed;  // An input that lies along a tile's columns, and goes through shared memory.
   CastSteps path;   // Of a part.
-  OffsetCalculator calculator;
 };
+
+template <class Formula>
+struct BasicTensor : Elements {
+  Formula formula;
+};
+
+using StridedTensor = BasicTensor<OffsetFormula>;
 
 // Calls `body` with an unsigned value of that size.
 template <class Word, class Body>
@@ -28,14 +34,14 @@ LANEWISE_THREAD void with_size(int size, const Body& body) {
 }
 
 // Reads the elements at these positions of the iteration space, and does not yet convert them.
-template <class Position, class Word, int kCount>
-LANEWISE_THREAD void fetch(const StridedTensor& in, const Position (&at)[kCount],
+template <class Formula, class Position, class Word, int kCount>
+LANEWISE_THREAD void fetch(const BasicTensor<Formula>& in, const Position (&at)[kCount],
                            Word (&words)[kCount], int part = 0) {
   LANEWISE_UNROLLED
   for (Word& word : words) word = static_cast<Word>(in.value[part]);
   if (in.data == nullptr || part == in.parts) return;
   Position offsets[kCount];
-  in.calculator.locate(at, offsets);
+  in.formula.locate(at, offsets);
   const char* data = element_at(in.data, part, in.size);
   const int whole = in.size * in.parts;
   if (in.aligned) {
@@ -55,11 +61,11 @@ LANEWISE_THREAD void fetch(const StridedTensor& in, const Position (&at)[kCount]
 }
 
 // Writes the words up to and including `last`.
-template <class Position, class Word, int kCount>
-LANEWISE_THREAD void deliver(const StridedTensor& out, const Position (&at)[kCount],
+template <class Formula, class Position, class Word, int kCount>
+LANEWISE_THREAD void deliver(const BasicTensor<Formula>& out, const Position (&at)[kCount],
                              const Word (&words)[kCount], int last, int part = 0) {
   Position offsets[kCount];
-  out.calculator.locate(at, offsets);
+  out.formula.locate(at, offsets);
   char* data = element_at(out.data, part, out.size);
   const auto write_all = [&](auto type, int byte) {
     LANEWISE_UNROLLED

@@ -69,17 +69,17 @@ class Packs {
   }
 
   LANEWISE_THREAD void read_runs(const VectorInput& in, const Share& share) {
+    const char* data = share.is_tail ? in.tail_data : in.data;
+    const int bytes = share.is_tail ? in.size : in.load_size;
+    uint32_t at[kPacks];
+    uint32_t offsets[kPacks];
     const char* from[kPacks];
-    if (share.is_tail) {
-      LANEWISE_UNROLLED
-      for (int p = 0; p < kPacks; ++p) from[p] = in.tail[share.at[p]];
-    } else {
-      uint32_t offsets[kPacks];
-      in.calculator.locate(share.at, offsets);
-      LANEWISE_UNROLLED
-      for (int p = 0; p < kPacks; ++p) from[p] = element_at(in.data, offsets[p], in.load_size);
-    }
-    read_runs_of<kPackBytes>(share.is_tail ? in.size : in.load_size, from);
+    LANEWISE_UNROLLED
+    for (int p = 0; p < kPacks; ++p) at[p] = share.at[p] + (share.is_tail ? in.tail_position : 0);
+    in.formula.locate(at, offsets);
+    LANEWISE_UNROLLED
+    for (int p = 0; p < kPacks; ++p) from[p] = element_at(data, offsets[p], bytes);
+    read_runs_of<kPackBytes>(bytes, from);
   }
 
   template <int kBytes>
@@ -97,7 +97,7 @@ class Packs {
     uint32_t offsets[kLanes<T>];
     LANEWISE_UNROLLED
     for (int lane = 0; lane < kLanes<T>; ++lane) at[lane] = first + lane;
-    in.calculator.locate(at, offsets);
+    in.formula.locate(at, offsets);
     Pack pack;
     LANEWISE_UNROLLED
     for (int lane = 0; lane < kLanes<T>; ++lane) {
@@ -167,7 +167,7 @@ struct VectorKernel {
     In right = F::kInputs > 1 ? In(launch.right, share) : In();
     In third = F::kInputs == 3 ? In(launch.third, share) : In();
     [[maybe_unused]] uint32_t offsets[kPacks];
-    if constexpr (!kReduces) launch.out_calculator.locate(share.at, offsets);
+    if constexpr (!kReduces) launch.out_formula.locate(share.at, offsets);
     left.complete(launch.left, share);
     if constexpr (F::kInputs > 1) right.complete(launch.right, share);
     if constexpr (F::kInputs == 3) third.complete(launch.third, share);
@@ -200,7 +200,7 @@ struct CastKernel {
     const Share share(launch, block, thread);
     Packs<T> source(launch.left, share);
     uint32_t offsets[kPacks];
-    launch.out_calculator.locate(share.at, offsets);
+    launch.out_formula.locate(share.at, offsets);
     source.complete(launch.left, share);
     with_index<kRealDTypeCount>(static_cast<int>(launch.out_dtype), [&](auto index) {
       using Out = StoredAt<decltype(index)>;

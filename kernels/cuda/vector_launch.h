@@ -25,8 +25,11 @@ struct VectorInput {
   DType dtype;  // No wider than the kernel's, unless its reach is wide.
   int size;
   int load_size;
-  OffsetCalculator calculator;  // Of packs, or of elements if they are gathered.
-  const char* tail[kPackBytes - 1];
+  SmallFormula formula;  // Of packs, or of elements if they are gathered.
+
+  // The formula finds the elements of the tail too, from this position and this address.
+  uint32_t tail_position;
+  const char* tail_data;
 };
 
 enum class VectorKind : uint8_t {
@@ -47,7 +50,7 @@ struct VectorLaunch {
   unsigned packed_chunks, chunks;
   AnyFunctor functor;
   char* out;
-  OffsetCalculator out_calculator;
+  SmallFormula out_formula;
   VectorInput left, right, third;
 };
 

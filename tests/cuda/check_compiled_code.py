@@ -1,4 +1,4 @@
-"""Reads the GPU's machine code for wide accesses, local memory and contraction.
+"""Reads the GPU's machine code for wide accesses, argument sizes, local memory and contraction.
 
 Usage: check_compiled_code.py CUOBJDUMP LIBRARY
 """
@@ -12,6 +12,14 @@ from pathlib import Path
 MOST_REGISTERS = 80
 # From sm_100 on, compare's kernels fit in that only by spilling, so they have room for two blocks.
 MOST_REGISTERS_FOR_TWO_BLOCKS = 128
+
+# Of the kernels that common calls take, by their mangled names: j is uint32_t, and m uint64_t.
+MOST_ARGUMENT_BYTES = {
+    "vector_kernel": 448,
+    "StridedThreadI[jm]j": 560,
+    "fused_kernelIjLm2048": 2048,
+    "fused_kernelImLm2048": 2048,
+}
 
 TABLE = (Path(__file__).parents[2] / "include/lanewise/detail/op_table.h").read_text()
 UNARY = "|".join(
@@ -76,12 +84,24 @@ def faults_of(name, code):
         yield "flushes subnormals"
 
 
+def faults_of_arguments(listing):
+    sizes = [
+        (section.partition("\n")[0], size)
+        for section in listing.split("\n.nv.info.")[1:]
+        for size in re.findall(r"CBANK_PARAM_SIZE\n.*\n\tValue:\t(.*)", section)
+    ]
+    for kind, most in MOST_ARGUMENT_BYTES.items():
+        found = {int(size, 16) for name, size in sizes if re.search(kind, name)}
+        if not found or max(found) > most:
+            yield f"{kind} takes {found} bytes of arguments"
+
+
 def main(cuobjdump, library):
     def readable(option):
         listing = run("c++filt", text=run(cuobjdump, option, library))
         return listing.replace("lanewise::detail::", "").replace("gpu::", "")
 
-    failures = []
+    failures = list(faults_of_arguments(run(cuobjdump, "--dump-elf", library)))
     kernels = readable("--dump-sass").split("Function : ")[1:]
     for kernel in kernels:
         name, _, code = kernel.partition("\n")

@@ -40,10 +40,11 @@ class SteppedFused : public RandomOutputs {
 
   FusedLaunch& launch() { return std::get<FusedLaunch>(device_.last); }
 
-  std::vector<int> codes() {
-    std::vector<int> all;
-    for (const Instruction* op = launch().code; op->code != kStop; ++op) all.push_back(op->code);
-    return all;
+  std::vector<Instruction> instructions() {
+    const Instruction* first = &launch().entry<Instruction>(launch().code);
+    const Instruction* last = first;
+    while (last->code() != kStop) ++last;
+    return {first, last};
   }
 
   SteppedDevice device_;
@@ -60,7 +61,7 @@ TEST_F(SteppedFused, RandomProgramsGiveTheBitsOfTheCpu) {
     const Tensor out = below(2) == 0 ? Tensor(program.result, program.shape) : random_out(program);
     ASSERT_TRUE(agrees(program.text, program.views(), out)) << round << ": " << program.described();
     if (!std::holds_alternative<FusedLaunch>(device_.last)) continue;
-    for (const int code : codes()) ++seen[code];
+    for (const Instruction op : instructions()) ++seen[op.code()];
   }
   for (int code = kGather; code < kCompute; ++code) {
     EXPECT_TRUE(seen[code] > 0 || code == kCopy) << code;
@@ -111,9 +112,13 @@ TEST_F(SteppedFused, ReadsAndWritesRunsOfEveryDType) {
     for (const std::string widens : {"", "; cast x0 float64; eq t3 t3; where t4 t2 x0"}) {
       const std::string text = "1 float32; lt x1 x2; where t0 x0 x1; add x2 t1" + widens;
       ASSERT_TRUE(agrees(text, {whole.view(), row.view(), column.view()}, whole)) << name_of(dtype);
-      const FusedTensor* tensors = launch().tensors;
-      EXPECT_TRUE(tensors[0].is_packed && tensors[1].is_packed && tensors[2].is_packed);
-      EXPECT_TRUE(tensors[3].repeats);
+      EXPECT_TRUE(launch().entry<FusedTensor>(0).is_packed);
+      for (const Instruction op : instructions()) {
+        EXPECT_NE(op.code(), kGather);
+        if (op.code() >= kGather) continue;
+        const auto& in = launch().entry<FusedTensor>(op.operand());
+        EXPECT_TRUE(in.elements.data == column.at(0) ? in.repeats : in.is_packed);
+      }
     }
   }
 }
@@ -135,9 +140,41 @@ TEST_F(SteppedFused, RunsInPlaceAtEachSideOfAChunk) {
 TEST_F(SteppedFused, ThePolynomialTakesTenInstructionsAndOneHolder) {
   Tensor x(DType::float32, {4096});
   run(kPolynomial, {x.view()}, x.view());
-  EXPECT_EQ(codes().size(), 10U);
+  EXPECT_EQ(instructions().size(), 10U);
   EXPECT_EQ(launch().shared_bytes, kHolderBytes);
   EXPECT_FALSE(launch().wide);
+}
+
+TEST_F(SteppedFused, ProgramsOfEachLengthRunOnEitherSideOfTheSmallArguments) {
+  Tensor x(DType::float16, {2100});
+  x.fill(random_, false);
+  std::string text = "2 float32; neg x0";
+  for (int steps = 2; steps <= detail::kMaxSteps; ++steps) {
+    text += "; affine t" + std::to_string(steps - 2) + " -1 " + std::to_string(steps);
+    ASSERT_TRUE(agrees(text, {x.view()}, x)) << steps;
+    EXPECT_TRUE(launch().is_small() || steps > 48) << steps;
+    EXPECT_EQ(launch().wide, !launch().is_small()) << steps;
+  }
+  EXPECT_FALSE(launch().is_small());
+}
+
+TEST_F(SteppedFused, TheMostInputsRunWithDimensionsThatDoNotMerge) {
+  for (const int rank : {2, 12}) {
+    const Sizes shape(rank, 2);
+    Sizes reversed;
+    for (int d = 0; d < rank; ++d) reversed.push_back(int64_t{1} << d);
+    std::vector<Tensor> in;
+    std::string text = "2 float32; neg x0";
+    for (int i = 0; i < detail::kMaxInputs; ++i) {
+      in.emplace_back(DType::int16, shape, i % 2 == 0 ? Sizes{} : reversed).fill(random_, false);
+      text += "; sub x" + std::to_string(i) + " t" + std::to_string(i);
+    }
+    std::vector<View> views;
+    views.reserve(in.size());
+    for (Tensor& x : in) views.push_back(x.view());
+    ASSERT_TRUE(agrees(text, views, in[0])) << rank;
+    EXPECT_EQ(launch().is_small(), rank == 2);
+  }
 }
 
 TEST_F(SteppedFused, IntegerDivisionByZeroGivesZero) {

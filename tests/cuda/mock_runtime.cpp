@@ -130,13 +130,16 @@ cudaError_t cudaLaunchKernel(const void* address, dim3 grid, dim3 block, void** 
   if (is("fused_kernel")) {
     const auto& launch = *static_cast<const gpu::FusedLaunch*>(arguments[0]);
     const bool is_wide = is("fused_kernelIm");
-    if (shared != launch.shared_bytes || is_wide != launch.wide) return fail(cudaErrorInvalidValue);
+    const bool is_small = is(("Lm" + std::to_string(gpu::kSmallFusedBytes) + "E").c_str());
+    if (shared != launch.shared_bytes || is_wide != launch.wide || is_small != launch.is_small())
+      return fail(cudaErrorInvalidValue);
     return step<gpu::FusedLaunch>(&launch, grid, block);
   }
   if (is("CompareLaunch")) return step<gpu::CompareLaunch>(arguments[0], grid, block);
   if (is("ReductionLaunch")) return step<gpu::ReductionLaunch>(arguments[0], grid, block);
   if (is("two_pass_kernel")) return step<gpu::TwoPassLaunch>(arguments[0], grid, block);
-  return step<gpu::StridedLaunch>(arguments[0], grid, block);
+  if (is("StridedThreadImm")) return step<gpu::StridedLaunch>(arguments[0], grid, block);
+  return step<gpu::SmallStridedLaunch>(arguments[0], grid, block);
 }
 
 cudaError_t cudaGetLastError() { return std::exchange(last_error, cudaSuccess); }

@@ -167,6 +167,25 @@ TEST_F(Selection, VectorKernelsEndAt2To31Packs) {
   EXPECT_TRUE(std::get<StridedLaunch>(device_.last).wide_positions);
 }
 
+// With every other dimension broadcast, each but the innermost has a term.
+TEST_F(Selection, OnlyMoreThanFourTermsNeedTheLargeArguments) {
+  device_.only_selects = false;
+  Random random(9);
+  for (size_t rank = 2; rank <= 7; ++rank) {
+    Sizes shape(rank, 4);
+    Tensor whole(DType::float32, shape);
+    for (size_t d = 0; d < rank; d += 2) shape[d] = 1;
+    for (const DType dtype : {DType::float32, DType::int64}) {
+      Tensor other(dtype, shape);
+      for (Tensor* x : {&whole, &other}) x->fill(random, false);
+      ASSERT_TRUE(agrees_with_cpu(device_, Op::sub, {whole.view(), other.view()}, whole));
+      const auto* strided = std::get_if<StridedLaunch>(&device_.last);
+      EXPECT_EQ(strided == nullptr, rank <= 5 && dtype == DType::float32) << rank;
+      EXPECT_EQ(strided != nullptr && strided->wide_positions, rank > 5) << rank;
+    }
+  }
+}
+
 // Two rows far apart, whose offsets are counted in packs (16 columns) or in elements (17).
 TEST(Offsets, OfEitherSignUpToAndPast32Bits) {
   const Sparse memory((size_t{1} << 35) + 17);

@@ -20,7 +20,8 @@ void step_block(const VectorLaunch& launch, unsigned block) {
 }
 
 // The loop of strided.cu, with the end of each inner loop for a barrier.
-void step_block(const StridedLaunch& launch, unsigned block) {
+template <class Strided>
+void step_tiles(const Strided& launch, unsigned block) {
   with_strided_kernel(launch, [&](auto kernel) {
     using Thread = typename decltype(kernel)::Thread;
     typename Thread::Shared shared;
@@ -38,6 +39,12 @@ void step_block(const StridedLaunch& launch, unsigned block) {
       ++round;
     }
   });
+}
+
+void step_block(const SmallStridedLaunch& launch, unsigned block) { step_tiles(launch, block); }
+
+void step_block(const StridedLaunch& launch, unsigned block) {
+  launch.wide_positions ? step_tiles(launch, block) : step_tiles(shrink(launch), block);
 }
 
 // The loop of two_pass.cu. Threads that disagreed on a barrier would hang a GPU.

@@ -7,6 +7,7 @@ namespace lanewise::test {
 
 void step_block(const detail::gpu::VectorLaunch& launch, unsigned block);
 void step_block(const detail::gpu::StridedLaunch& launch, unsigned block);
+void step_block(const detail::gpu::SmallStridedLaunch& launch, unsigned block);
 void step_block(const detail::gpu::TwoPassLaunch& launch, unsigned block);
 void step_block(const detail::gpu::CompareLaunch& launch, unsigned block);
 void step_block(const detail::gpu::FusedLaunch& launch, unsigned block);

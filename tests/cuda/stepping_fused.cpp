@@ -1,3 +1,4 @@
+#include <cstring>
 #include <vector>
 
 #include "kernels/cuda/fused.h"
@@ -7,11 +8,18 @@ namespace lanewise::test {
 
 using namespace detail::gpu;
 
-void step_block(const FusedLaunch& launch, unsigned block) {
-  const auto run = launch.wide ? FusedThread<uint64_t>::run : FusedThread<uint32_t>::run;
+template <class Word, size_t kBytes>
+void step_threads(FusedKernel<Word, kBytes> /*kernel*/, const FusedLaunch& launch, unsigned block) {
+  FusedLaunch passed;
+  std::memset(&passed, 0xa5, sizeof(passed));
+  std::memcpy(&passed, &launch, kBytes);
   std::vector<Words<kPackBytes>> shared(launch.shared_bytes / kPackBytes, {{0xa5a5a5a5}});
   for (unsigned thread = kThreads; thread-- > 0;)
-    run(launch, block, thread, reinterpret_cast<char*>(shared.data()));
+    FusedThread<Word>::run(passed, block, thread, reinterpret_cast<char*>(shared.data()));
+}
+
+void step_block(const FusedLaunch& launch, unsigned block) {
+  with_fused_kernel(launch, [&](auto kernel) { step_threads(kernel, launch, block); });
 }
 
 }  // namespace lanewise::test

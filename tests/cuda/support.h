@@ -48,11 +48,11 @@ class SteppedDevice final : public detail::Device, private detail::gpu::Queue {
   Status launch(Launch& chosen) const override {
     last = chosen;
     if (only_selects) return {};
-    // Real calls need gigabytes to reach the kernel with wide positions.
-    if (auto* strided = std::get_if<StridedLaunch>(&last); strided && strided->wide_words) {
+    // Real calls need gigabytes or many dimensions to reach the kernel with wide positions.
+    if (auto* strided = std::get_if<StridedLaunch>(&chosen); strided && strided->wide_words) {
       strided->wide_positions |= ++wide_launches_ % 2 == 0;
     }
-    std::visit([](const auto& any) { step_grid(any); }, last);
+    std::visit([](const auto& any) { step_grid(any); }, chosen);
     return {};
   }
 
