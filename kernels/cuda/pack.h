@@ -58,6 +58,17 @@ class Pack {
     }
   }
 
+  // Drops its first kBytes, and takes those of `next` at its end.
+  template <int kBytes>
+  LANEWISE_THREAD void shift_in(const Pack& next) {
+    const auto word = [&](int w) { return w < 4 ? words_[w] : next.words_[w - 4]; };
+    LANEWISE_UNROLLED
+    for (int w = 0; w < 4; ++w) {
+      const uint64_t pair = word(w + kBytes / 4) | uint64_t{word(w + kBytes / 4 + 1)} << 32;
+      words_[w] = static_cast<uint32_t>(pair >> kBytes % 4 * 8);
+    }
+  }
+
   template <int kBytes>
   LANEWISE_THREAD void read_start(const char* from) {
     if constexpr (kBytes < 4) {

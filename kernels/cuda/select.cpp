@@ -83,7 +83,10 @@ class Selector {
     launch.dtype = dtype;
     launch.packs = space_.count / lanes;
     launch.tail_count = space_.count % lanes;
-    launch.packed_chunks = pieces(launch.packs, uint64_t{kThreads} * kPacks);
+    const bool joins = gives_bool(row_.family) && !row_.reduces() && is_packed(kOut, kPackBytes);
+    launch.joined = joins ? size_of(dtype) : 1;
+    launch.packed_chunks =
+        pieces(launch.packs, uint64_t{kThreads} * larger<unsigned>(launch.joined, kPacks));
     launch.chunks = launch.packed_chunks + (launch.tail_count > 0 ? 1 : 0);
     launch.blocks = blocks_for(launch.chunks);
     launch.functor = AnyFunctor(config_.row, config_.params);

@@ -145,10 +145,20 @@ struct VectorKernel {
       unsigned round = 0;
       for (unsigned chunk = block; chunk < launch.chunks; chunk += launch.blocks) {
         if (round++ % kChunksPerLook == 0 && is_refuted(launch.out)) return;
-        if (!run_chunk(launch, chunk, thread)) return refute(launch.out);
+        if (!run_packs(launch, Share(launch, chunk, thread))) return refute(launch.out);
+      }
+    } else if constexpr (kJoins) {
+      Joined joined;
+      LANEWISE_ROLLED
+      for (unsigned round = 0;; ++round) {
+        const Share share(launch, block, thread, launch.joined, round);
+        run_packs(launch, share, &joined);
+        if ((round + 1) * kPacks < launch.joined) continue;
+        if (share.joins) joined.results.template write_start<kPackBytes>(joined.end - kPackBytes);
+        return;
       }
     } else {
-      run_chunk(launch, block, thread);
+      run_packs(launch, Share(launch, block, thread));
     }
   }
 
@@ -159,10 +169,17 @@ struct VectorKernel {
                                         std::is_same_v<F, Rectify>;
   using In = Packs<T, kKeepsNanSign>;
 
+  static constexpr bool kJoins = !kReduces && sizeof(Out) < sizeof(T);
+
+  // The results of a thread's packs so far, and where they end in the output.
+  struct Joined {
+    Pack results;
+    char* end = nullptr;
+  };
+
   // Returns whether a reduction still holds.
-  LANEWISE_THREAD static bool run_chunk(const VectorLaunch& launch, unsigned chunk,
-                                        unsigned thread) {
-    const Share share(launch, chunk, thread);
+  LANEWISE_THREAD static bool run_packs(const VectorLaunch& launch, const Share& share,
+                                        [[maybe_unused]] Joined* joined = nullptr) {
     In left(launch.left, share);
     In right = F::kInputs > 1 ? In(launch.right, share) : In();
     In third = F::kInputs == 3 ? In(launch.third, share) : In();
@@ -186,6 +203,11 @@ struct VectorKernel {
         } else {
           results.set(lane, kKeepsNanSign ? narrow<Out>(result) : quick_narrow<Out>(result));
         }
+      }
+      if constexpr (kJoins) {
+        joined->results.template shift_in<kLanes<T>>(results);
+        joined->end = element_at(launch.out, offsets[p], kLanes<T>) + kLanes<T>;
+        if (share.joins) continue;
       }
       if constexpr (!kReduces) write_pack<Out, kLanes<T>>(launch, share, p, offsets[p], results);
     }

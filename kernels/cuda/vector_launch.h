@@ -7,7 +7,7 @@
 
 namespace lanewise::detail::gpu {
 
-constexpr int kPacks = 2;  // For each thread, a block's worth of packs apart.
+constexpr int kPacks = 2;  // For each thread at a time, usually a block's worth of packs apart.
 
 enum class Reach : uint8_t {
   packed,    // A pack's elements are contiguous and aligned: one load.
@@ -46,6 +46,7 @@ struct VectorLaunch {
   VectorKind form;
   DType out_dtype;
   unsigned blocks;
+  unsigned joined;  // The packs whose results make one store. See Share.
   unsigned packs, tail_count;
   unsigned packed_chunks, chunks;
   AnyFunctor functor;
@@ -56,18 +57,29 @@ struct VectorLaunch {
 
 // A thread's packs. One that lies past the end is moved back onto the last, so that loads need no
 // guard, and is not written.
+//
+// The bools of one pack do not fill a 128-bit store. So a thread may join those of several packs,
+// which are then neighbours. It takes them in rounds of kPacks, so that they fit its registers.
 struct Share {
-  LANEWISE_THREAD Share(const VectorLaunch& launch, unsigned chunk, unsigned thread)
+  LANEWISE_THREAD Share(const VectorLaunch& launch, unsigned chunk, unsigned thread,
+                        unsigned joined = 1, unsigned round = 0)
       : is_tail(chunk == launch.packed_chunks) {
-    const unsigned first = is_tail ? thread : chunk * kThreads * kPacks + thread;
+    const bool are_neighbours = joined > 1 && !is_tail;
+    const unsigned step = are_neighbours ? 1 : kThreads;
+    const unsigned first = is_tail          ? thread
+                           : are_neighbours ? (chunk * kThreads + thread) * joined
+                                            : chunk * kThreads * kPacks + thread;
     const unsigned last = (is_tail ? launch.tail_count : launch.packs) - 1;
+    joins = are_neighbours && first + joined - 1 <= last;
     LANEWISE_UNROLLED
     for (int p = 0; p < kPacks; ++p) {
-      exists[p] = first + p * kThreads <= last;
-      at[p] = smaller(first + p * kThreads, last);
+      const unsigned pack = first + (round * kPacks + p) * step;
+      exists[p] = pack <= last;
+      at[p] = smaller(pack, last);
     }
   }
 
+  bool joins;    // Only if the packs of all its rounds exist.
   bool is_tail;  // Then a pack stands for one element, and `at` is its place in the tail.
   uint32_t at[kPacks];
   bool exists[kPacks];

@@ -71,8 +71,8 @@ def faults_of(name, code):
         inputs = 0  # Of an integer it is a constant.
     if len(re.findall(r"LDG\.E\.128", code)) < 2 * inputs:
         yield "lacks a 128-bit load for each input's two packs"
-    gives_bool = re.search(r"VectorKernel<(Comparison|IsClose|Logical|Predicate)", name)
-    if not gives_bool and "STG.E.128" not in code:
+    gives_verdict = ", true> >" in name
+    if not gives_verdict and "STG.E.128" not in code:
         yield "has no 128-bit store"
     # isclose's bound in double is a product and a sum, each rounded.
     if "IsClose" in name and "Complex" not in name and "DFMA" in code:

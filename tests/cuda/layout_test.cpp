@@ -139,6 +139,30 @@ TEST_F(CudaLayouts, EachLengthAroundAPackAndABlockAtEachOffset) {
   }
 }
 
+TEST_F(CudaLayouts, AComparisonJoinsItsStoresWhereTheOutputIsAligned) {
+  const auto joined = [&](const Tensor& a, const Tensor& b, const Tensor& out) {
+    check(detail::is_complex(a.dtype()) ? Op::eq : Op::lt, a, b, out);
+    return static_cast<int>(std::get<VectorLaunch>(device_.last).joined);
+  };
+  for (const DType dtype : {DType::float16, DType::float32, DType::int64, DType::complex128}) {
+    const int size = size_of(dtype);
+    for (const int around : {18, 4096, 8192}) {
+      for (int64_t count = around - 16; count <= around + 17; ++count) {
+        const Tensor x(dtype, {count});
+        EXPECT_EQ(joined(x, x, {DType::boolean, {count}}), size);
+        EXPECT_EQ(joined(x, x, {DType::boolean, {count}, {}, 8}), 1);
+      }
+    }
+    for (const int64_t width : {8, 16, 24, 48}) {
+      const Sizes shape{301, width};
+      const Tensor row(dtype, {width});
+      const Tensor column(dtype, {301, 1});
+      EXPECT_EQ(joined(row, column, {DType::boolean, shape}), size);
+      EXPECT_EQ(joined(row, column, {DType::boolean, shape, {64, 1}}), width % 16 == 0 ? size : 1);
+    }
+  }
+}
+
 TEST_F(CudaLayouts, RowsAndColumnsOfEachWidth) {
   for (const DType dtype : {DType::int8, DType::bfloat16, DType::float32, DType::float64}) {
     for (int64_t width = 1; width <= 48; ++width) {
