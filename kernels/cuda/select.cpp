@@ -110,9 +110,14 @@ class Selector {
     launch.signature = index_of(types);
     launch.reduces = row_.reduces();
     launch.functor = AnyFunctor(config_.row, config_.params);
-    launch.tiling = tiling(kThreads * (kBytesPerThread / word_size));
+    const auto per_thread = static_cast<int>(kBytesPerThread / word_size);
+    launch.tiling = tiling(per_thread);
     launch.blocks = blocks_for(launch.tiling.count);
     make_tensors(types, launch);
+    for (const Slot slot : inputs_) {
+      StridedTensor& in = launch.in[slot - kLeft];
+      in.in_strips = in.transposed && has_strips(slot, per_thread);
+    }
   }
 
   TwoPassLaunch make_two_pass() const {
@@ -163,6 +168,18 @@ class Selector {
       least = stride;
     }
     return found;
+  }
+
+  // Whether each strip of a transposed input is whole, and takes one aligned load.
+  bool has_strips(Slot slot, int length) const {
+    const int bytes = length * size(slot);
+    bool has = size(slot) <= 2 && is_aligned(data(slot), bytes);
+    for (int d = 0; d < space_.rank; ++d) {
+      const Dim& dim = space_.dims[d];
+      has &= d == tile_dim_ ? dim.stride[slot] == size(slot) && dim.size % length == 0
+                            : dim.stride[slot] % bytes == 0;
+    }
+    return has;
   }
 
   // The config runs some ops on 16-bit floats through float32 loops, but here they have kernels.
@@ -268,7 +285,7 @@ class Selector {
                                    cast_path(kOut).via, views_[kOut].dtype);
   }
 
-  Tiling tiling(size_t tile_size) const {
+  Tiling tiling(int per_thread) const {
     Tiling t{};
     t.width = space_.count;
     t.height = 1;
@@ -278,12 +295,13 @@ class Selector {
       t.height = space_.dims[tile_dim_].size;
     }
     while (uint64_t{1} << t.log_rows < smaller<uint64_t>(t.height, kWarp)) ++t.log_rows;
-    t.log_cols = __builtin_ctzll(tile_size) - t.log_rows;
-    // A thread steps along its row while that leaves a warp a run of its own.
+    const int log_strips = t.log_rows - __builtin_ctz(per_thread);  // In a column.
+    t.log_cols = kLogThreads - log_strips;
     const int log_run = kLogThreads - t.log_rows;
-    t.along = 1 << log_run >= kWarp ? Walk{false, false, log_run, log_run}
-                                    : Walk{false, true, t.log_cols, kLogThreads - t.log_cols};
+    t.along =
+        log_strips < 0 ? Walk{false, false, log_run, log_run} : Walk{false, true, t.log_cols, 0};
     t.down = {true, false, t.log_rows, log_run};
+    t.strips = {true, true, log_strips, 0};
     t.pitch = (1 << t.log_cols) + (kWarp >> t.log_rows);
     t.tiles_across = pieces(t.width, uint64_t{1} << t.log_cols);
     t.tiles_down = pieces(t.height, uint64_t{1} << t.log_rows);

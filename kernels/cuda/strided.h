@@ -7,6 +7,7 @@
 #pragma once
 
 #include "kernels/cuda/cases.h"
+#include "kernels/cuda/pack.h"
 #include "kernels/cuda/tensor.h"
 
 namespace lanewise::detail::gpu {
@@ -14,10 +15,12 @@ namespace lanewise::detail::gpu {
 constexpr int kWarp = 32;
 constexpr int kBytesPerThread = 32;  // Of words, for each tensor.
 
-// How a block's threads share a tile. They lie in runs of 2^log_run cells, one run beside the next,
-// and from there each takes equal steps of 2^log_step cells.
+// How a block's threads share a tile. They lie in runs of 2^log_run, one run beside the next. From
+// there each takes equal steps of 2^log_step cells along its row, or else a strip: neighbouring
+// cells down its column.
 struct Walk {
-  bool runs_down, steps_down;  // Down a column, rather than along a row.
+  bool runs_down;  // Down a column, rather than along a row.
+  bool takes_strip;
   int log_run, log_step;
 };
 
@@ -26,8 +29,8 @@ struct Walk {
 struct Tiling {
   uint64_t width, height;
   int log_cols, log_rows;
-  Walk along, down;  // The second is for transposed inputs.
-  unsigned pitch;    // Of a row in shared memory, padded so that a warp meets each bank once.
+  Walk along, down, strips;  // The last two are for transposed inputs.
+  unsigned pitch;  // Of a row in shared memory, padded so that a warp meets each bank once.
   uint64_t count;
   uint64_t tiles_across, tiles_down;  // In a plane.
   Divider by_tiles_across, by_tiles_down;
@@ -65,23 +68,31 @@ class StridedThread {
   using Launch = std::conditional_t<sizeof(Position) == 4, SmallStridedLaunch, StridedLaunch>;
   static constexpr int kCount = kBytesPerThread / sizeof(Word);
 
-  struct Shared {
+  struct alignas(kPackBytes) Shared {
     Word tiles[kInputs][kThreads * kCount + kWarp];
   };
 
   LANEWISE_THREAD StridedThread(const Launch& launch, uint64_t tile, unsigned thread,
                                 Shared& shared)
-      : launch_(launch), is_first_(thread == 0) {
+      : launch_(launch), thread_(thread) {
     const Tile bounds = tile_at(static_cast<Position>(tile));
     along_ = cursor(bounds, launch.tiling.along, thread);
     const Cursor down = cursor(bounds, launch.tiling.down, thread);
     LANEWISE_UNROLLED
     for (int i = 0; i < kInputs; ++i) {
-      fetch(launch.in[i], Cells(launch.in[i].transposed ? down : along_).at, words_[i]);
+      if (launch.in[i].in_strips) {
+        fetch_strip(launch.in[i], cursor(bounds, launch.tiling.strips, thread).first, words_[i]);
+      } else {
+        fetch(launch.in[i], Cells(launch.in[i].transposed ? down : along_).at, words_[i]);
+      }
     }
     LANEWISE_UNROLLED
     for (int i = 0; i < kInputs; ++i) {
-      if (launch.in[i].transposed) put(down, words_[i], shared.tiles[i]);
+      if (launch.in[i].in_strips) {
+        put_strip(launch.in[i].size, words_[i], shared.tiles[i]);
+      } else if (launch.in[i].transposed) {
+        put(down, words_[i], shared.tiles[i]);
+      }
     }
   }
 
@@ -89,7 +100,11 @@ class StridedThread {
   LANEWISE_THREAD bool finish(unsigned round, const Shared& shared) {
     LANEWISE_UNROLLED
     for (int i = 0; i < kInputs; ++i) {
-      if (launch_.in[i].transposed) take(shared.tiles[i], words_[i]);
+      if (launch_.in[i].in_strips) {
+        take_strip(launch_.in[i].size, shared.tiles[i], words_[i]);
+      } else if (launch_.in[i].transposed) {
+        take(shared.tiles[i], words_[i]);
+      }
       convert_along(launch_.in[i].path, words_[i]);
     }
     compute();
@@ -108,7 +123,7 @@ class StridedThread {
     LANEWISE_UNROLLED
     for (int k = 0; k < kCount; ++k) holds &= results[k] != 0 || k > along_.last;
     if (!holds) refute(launch_.out.data);
-    return !holds || (is_first_ && round % kChunksPerLook == 0 && is_refuted(launch_.out.data));
+    return !holds || (thread_ == 0 && round % kChunksPerLook == 0 && is_refuted(launch_.out.data));
   }
 
  private:
@@ -143,12 +158,12 @@ class StridedThread {
     const auto run = static_cast<int>(thread >> walk.log_run);
     const auto within = static_cast<int>(thread) - (run << walk.log_run);
     const int col = walk.runs_down ? run : within;
-    const int row = walk.runs_down ? within : run;
+    const int row = (walk.runs_down ? within : run) * (walk.takes_strip ? kCount : 1);
     const bool inside = col <= tile.last_col && row <= tile.last_row;
-    const int room = walk.steps_down ? tile.last_row - row : tile.last_col - col;
+    const int room = walk.takes_strip ? tile.last_row - row : tile.last_col - col;
     return {tile.corner + (inside ? row * width + col : 0),
-            (walk.steps_down ? width : 1) << walk.log_step, row * pitch + col,
-            (walk.steps_down ? pitch : 1) << walk.log_step, inside ? room >> walk.log_step : -1};
+            (walk.takes_strip ? width : 1) << walk.log_step, row * pitch + col,
+            (walk.takes_strip ? pitch : 1) << walk.log_step, inside ? room >> walk.log_step : -1};
   }
 
   // A cell past the plane's edge stands for one within it, so that loads need no guard.
@@ -173,6 +188,58 @@ class StridedThread {
     for (int k = 0; k < kCount; ++k) words[k] = tile[along_.first_shared + k * along_.shared_step];
   }
 
+  // A strip of 1- or 2-byte elements stays packed from its one load until it has crossed the tile.
+  template <class Body>
+  LANEWISE_THREAD static void with_strip_bytes(int size, const Body& body) {
+    if (size == 1) return body(std::integral_constant<int, kCount>());
+    body(std::integral_constant<int, 2 * kCount>());
+  }
+
+  // Each row of strips is padded, so that those which are stored together meet each bank once.
+  LANEWISE_THREAD unsigned offset_of_strip(unsigned row, unsigned col, unsigned bytes) const {
+    const Tiling& t = launch_.tiling;
+    return ((row << t.log_cols) + col) * bytes + row * (4 * kWarp >> t.strips.log_run);
+  }
+
+  // Its bytes wait in the first words.
+  template <class Tensor>
+  LANEWISE_THREAD static void fetch_strip(const Tensor& in, Position first, Word (&words)[kCount]) {
+    const Position at[] = {first};
+    Position offset[1];
+    in.formula.locate(at, offset);
+    Pack strip;
+    with_strip_bytes(in.size, [&](auto bytes) {
+      strip.read_start<decltype(bytes)::value>(element_at(in.data, offset[0], in.size));
+    });
+    LANEWISE_UNROLLED
+    for (int k = 0; k < kCount; ++k) words[k] = k < kLanes<Word> ? strip.get<Word>(k) : 0;
+  }
+
+  LANEWISE_THREAD void put_strip(int size, const Word (&words)[kCount], Word* tile) const {
+    const int log_run = launch_.tiling.strips.log_run;
+    const unsigned col = thread_ >> log_run;
+    char* to = reinterpret_cast<char*>(tile) +
+               offset_of_strip(thread_ - (col << log_run), col, size * kCount);
+    Pack strip;
+    LANEWISE_UNROLLED
+    for (int k = 0; k < kLanes<Word>; ++k) strip.set(k, words[k]);
+    with_strip_bytes(size, [&](auto bytes) { strip.write_start<decltype(bytes)::value>(to); });
+  }
+
+  LANEWISE_THREAD void take_strip(int size, const Word* tile, Word (&words)[kCount]) const {
+    const int log_run = launch_.tiling.along.log_run;
+    const unsigned row = thread_ >> log_run;
+    const char* from = reinterpret_cast<const char*>(tile) +
+                       offset_of_strip(row, thread_ - (row << log_run), size * kCount);
+    with_strip_bytes(size, [&](auto bytes) {
+      constexpr int kBytes = decltype(bytes)::value;
+      Pack strip;
+      strip.read_start<kBytes>(from);
+      LANEWISE_UNROLLED
+      for (int k = 0; k < kCount; ++k) words[k] = strip.get<UnsignedOfSize<kBytes / kCount>>(k);
+    });
+  }
+
   // Leaves the results in place of the first input.
   LANEWISE_THREAD void compute() {
     with_index<kSignatureCount>(launch_.signature, [&](auto signature) {
@@ -193,7 +260,7 @@ class StridedThread {
   }
 
   const Launch& launch_;
-  bool is_first_;
+  unsigned thread_;
   Cursor along_;
   Word words_[kInputs][kCount];
 };

@@ -14,6 +14,7 @@ struct Elements {
   int parts;
   bool aligned;     // To the size of a part.
   bool transposed;  // An input that lies along a tile's columns, and goes through shared memory.
+  bool in_strips;   // It does so packed. See strided.h.
   CastSteps path;   // Of a part.
 };
 

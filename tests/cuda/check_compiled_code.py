@@ -55,9 +55,9 @@ def faults_of(name, code):
         yield "can trap"
     if "two_pass_kernel" in name:
         return
+    code = code.replace("LDS.U.", "LDS.")  # As sm_75 spells it.
     if "fused_kernel" in name:
         accesses = ("LDG.E.128", "STG.E.128", "LDS.128", "STS.128")
-        code = code.replace("LDS.U.", "LDS.")  # As sm_75 spells it.
         yield from (f"has no {access}" for access in accesses if access not in code)
         if "BRX" not in code:
             yield "does not decode its instructions through a table"
@@ -65,6 +65,9 @@ def faults_of(name, code):
     if "strided_kernel" in name:
         if not ("STS" in code and "LDS" in code):
             yield "has no tile in shared memory"
+        # Those of a strip of 2-byte elements. With 64-bit words it is as wide as one word.
+        accesses = ("LDG.E.128", "STS.128", "LDS.128") if "Thread<unsigned int" in name else ()
+        yield from (f"has no {access}" for access in accesses if access not in code)
         return
     inputs = 1 if re.search(UNARY, name) else 3 if re.search(TERNARY, name) else 2
     if re.search(r"Predicate<\(Property\)[123]>, (Bool|unsigned)", name):

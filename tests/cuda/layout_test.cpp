@@ -191,6 +191,33 @@ TEST_F(CudaLayouts, TransposesOfEachHeight) {
   EXPECT_EQ(seen_["tiled"], 3 * 11 * 3 * 2);
 }
 
+TEST_F(CudaLayouts, NarrowTransposesCrossTheTileInStrips) {
+  const auto in_strips = [&](const Tensor& a, const Tensor& b) {
+    Tensor x = a;
+    Tensor y = b;
+    check(Op::sub, a, b,
+          {result_type(Op::sub, x.view(), y.view()).value(), sizes_of(x.view().shape)});
+    return std::get<StridedLaunch>(device_.last).in[1].in_strips;
+  };
+  for (const DType dtype : {DType::int8, DType::float16}) {
+    for (const int64_t height : {4, 8, 12, 16, 24, 32, 40, 72}) {
+      for (const int64_t width : {32, 65, 300}) {
+        const Sizes shape{2, height, width};
+        const Sizes strides{height * width, 1, height};
+        const Tensor dense(dtype, shape);
+        const Tensor turned(dtype, shape, strides);
+        EXPECT_EQ(in_strips(dense, turned), height % 8 == 0);
+        EXPECT_EQ(in_strips(turned, turned), height % 8 == 0);
+        EXPECT_EQ(in_strips({DType::float32, shape, strides}, turned), height % 8 == 0);
+        EXPECT_TRUE(in_strips({DType::float64, shape}, turned));  // Its strips are of four.
+        EXPECT_FALSE(in_strips(dense, {dtype, shape, strides, size_of(dtype)}));
+        EXPECT_FALSE(in_strips(dense, {dtype, shape, {(height + 1) * width, 1, height + 1}}));
+        EXPECT_FALSE(in_strips(dense, {dtype, shape, {2 * height * width, 2, 2 * height}}));
+      }
+    }
+  }
+}
+
 TEST_F(CudaLayouts, SixteenDimensionsThatDoNotMerge) {
   const Sizes shape(kMaxRank, 2);
   Sizes reversed;
