@@ -1,7 +1,7 @@
 // One element of an op on the GPU.
 #pragma once
 
-#include "kernels/cuda/thread.h"
+#include "kernels/cuda/float_paths.h"
 #include "kernels/op_info.h"
 
 namespace lanewise::detail::gpu {
@@ -37,13 +37,21 @@ constexpr int first_row_like() {
   }
 }
 
+template <class T>
+LANEWISE_THREAD T positive_power(T x, T y) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (const auto fast = fast_power(x, y); fast.fallback == 0) return fast.value;
+  }
+  return power_from(log_of(x), y);
+}
+
 // Power's own result. A thread can branch, and so skips the steps that its operands do not need.
 template <class T>
 LANEWISE_THREAD T float_power(T x, T y) {
   const bool is_special = Power::needs_finish(x, y) != 0;
   T result{};
   if (is_special && Power::simplify(y, [&](auto simple) { result = simple(x, y); })) return result;
-  result = power_from(log_of(absolute(x)), y);
+  result = positive_power(x == 0 ? 1 : absolute(x), y);  // finish() has the powers of 0.
   return is_special ? Power::finish(x, y, result) : result;
 }
 
@@ -56,6 +64,9 @@ __host__ __device__ __noinline__
     evaluate_exactly(F f, A a, B... b) {
   if constexpr (std::is_same_v<F, Power> && kIsFloat<A>) {
     return float_power(a, b...);
+  } else if constexpr (std::is_same_v<F, Hypotenuse> && std::is_same_v<A, float>) {
+    const auto fast = fast_hypot(a, b...);
+    return fast.fallback == 0 ? fast.value : f(a, b...);
   } else {
     return f(a, b...);
   }

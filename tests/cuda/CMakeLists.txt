@@ -14,7 +14,8 @@ target_link_libraries(cuda_stepping PUBLIC lanewise::core)
 set_source_files_properties(stepping.cpp stepping_fused.cpp PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(cuda_tests ../cpp/program_calls.cpp
-  compare_test.cpp fused_test.cpp layout_test.cpp select_test.cpp values_test.cpp)
+  compare_test.cpp float_paths_test.cpp fused_test.cpp layout_test.cpp select_test.cpp
+  values_test.cpp)
 lanewise_compile_tests(cuda_tests ${for_oracles})
 target_link_libraries(cuda_tests PRIVATE cuda_stepping GTest::gtest_main)
 add_test(NAME cuda_stepped COMMAND cuda_tests)

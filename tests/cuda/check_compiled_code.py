@@ -35,8 +35,11 @@ UNARY = "|".join(
 # where and masked_fill have three too, but their mask is read as bytes.
 TERNARY = "Clamp|Interpolate|Affine|AddProduct"
 DIVIDING = (
-    "Divi|SquareRoot|Reciprocal|Logistic|Tanh|Tangent|Logarithm|Power|Arctangent|AddProduct<true>"
+    "Divi|SquareRoot|Reciprocal|Logistic|Tanh|Tangent|Logarithm|Power|Arctangent|Hypotenuse"
+    "|AddProduct<true>"
 )
+# These ops on float32 fall back to double.
+FALLING_BACK = "IsClose|Sinusoid|Power|Hypotenuse"
 
 
 def run(*command, text=None):
@@ -77,6 +80,14 @@ def faults_of(name, code):
     gives_verdict = ", true> >" in name
     if not gives_verdict and "STG.E.128" not in code:
         yield "has no 128-bit store"
+    if re.search(r", (float|Half|BFloat16), ", name):
+        if not re.search(FALLING_BACK, name) and re.search(r"\bD(ADD|MUL|FMA|SETP)\b", code):
+            yield "computes in double"
+        # The definitions alone have no float32 square root, and some 25 multiply-adds.
+        if ("Hypotenuse" in name and "MUFU.RSQ " not in code) or (
+            "Power" in name and code.count("FFMA") < 60
+        ):
+            yield "has no fast path in float32"
     # isclose's bound in double is a product and a sum, each rounded.
     if "IsClose" in name and "Complex" not in name and "DFMA" in code:
         yield "has a contracted multiply-add"
