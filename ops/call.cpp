@@ -33,9 +33,10 @@ bool has_no_zero(const Views& views, const IterationSpace& space) {
   IterationSpace space;
   return make_space(views, {{divisor.shape}}, Visit::distinct, space, status) &&
          passes(status, [&] {
-           if (!kIsCompact && space.count <= kFewDivisors)
-             return none_is_zero = has_no_zero(views, space), Status();
-           return device.run({&differs, nullptr, 1, 2}, views, Sink::all_true, space);
+           if (kIsCompact || space.count > kFewDivisors)
+             return device.run({&differs, nullptr, 1, 2}, views, Sink::all_true, space);
+           none_is_zero = has_no_zero(views, space);
+           return Status();
          });
 }
 

@@ -20,9 +20,13 @@ class Cursor {
   Index run() const { return space_.rank == 0 ? 1 : space_.dims[0].size - index_[0]; }
   Index stride(Slot slot) const { return space_.rank == 0 ? 0 : space_.dims[0].stride[slot]; }
 
-  // By at most a run. Past the end it starts again.
-  void advance(Index count) {
-    for (int d = 0; d < space_.rank; ++d, count = 1) {
+  // The same for the runs that follow each other along the second dimension.
+  Index runs() const { return space_.rank < 2 ? 1 : space_.dims[1].size - index_[1]; }
+  Index step(Slot slot) const { return space_.rank < 2 ? 0 : space_.dims[1].stride[slot]; }
+
+  // Along a dimension, at most to its end. Past the end of the space it starts again.
+  void advance(Index count, int d = 0) {
+    for (; d < space_.rank; ++d, count = 1) {
       if (index_[d] + count < space_.dims[d].size) return move(d, count);
       move(d, -index_[d]);
     }

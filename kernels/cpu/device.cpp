@@ -73,13 +73,15 @@ Status CpuDevice::execute(const ScheduleOf<kFusedSlots>& schedule, const FusedVi
 
 Status CpuDevice::run(const ParsedProgram& program, const Views& views, Sink sink,
                       IterationSpace& space) const {
-  if (!may_have_shortcut(program.last().op))
-    return execute({table_, program, views, sink, space}, views, sink);
+  const auto run_as = [&](const ParsedProgram& steps, const Views& given)
+                          __attribute__((noinline)) {
+                            return execute({table_, steps, given, sink, space}, given, sink);
+                          };
+  if (!may_have_shortcut(program.last())) return run_as(program, views);
   Step step = program.last();
   Views changed = {views[0], views[1], views[2], views[3]};
   take_shortcut(table_, step, changed, space);
-  return execute({table_, {&step, nullptr, 1, program.input_count}, changed, sink, space}, changed,
-                 sink);
+  return run_as({&step, nullptr, 1, program.input_count}, changed);
 }
 
 Status CpuDevice::run(const ParsedProgram& program, const FusedViews& views, Sink sink,

@@ -23,7 +23,7 @@ double footprint_of(const TileSpace& space, int slot) {
 }  // namespace
 
 int paced_elements_of(const Schedule& s) {
-  if (s.space.transposes || reduces(s.sink)) return 0;
+  if (s.space.transposes || reduces(s.sink) || s.program.slot_count() > kSlotCount) return 0;
   bool gathers = false;
   bool has_passes = s.busy_bytes > 0;
   for (const Instruction* x = s.instructions; x != s.instructions + s.instruction_count; ++x) {

@@ -13,45 +13,41 @@ class Scatterer {
       : scans_(*table.scans),
         job_(job),
         size_(size_of(job.source.dtype)),
-        copy_(table.copy_kernels->copy[__builtin_ctzl(size_)]) {}
+        copiers_(table.copy_kernels->copy) {}
 
   Index count_true(Index begin, Index end) {
     Index total = 0;
-    for (Cursor cursor(job_.space, job_.views, begin); begin < end;) {
-      const Index count = smaller(smaller(cursor.run(), end - begin), kPiece);
-      total += scans_.count_true(contiguous_mask(cursor, count), count);
-      cursor.advance(count);
-      begin += count;
+    for (Cursor cursor(job_.space, job_.views, begin); begin < end; begin += leave_piece(cursor)) {
+      choose_piece(cursor, end - begin);
+      total += scans_.count_true(dense(mask_, cursor, kLeft, 1), cols_ * rows_);
     }
     return total;
   }
 
-  // A piece that is not contiguous in some tensor goes through a buffer.
+  // A piece that is not dense in some tensor goes through a buffer.
   void spread(Index begin, Index end, Index taken) {
     const Index available = job_.source_space.count;
     const Views only_source = {{}, job_.source};
     Cursor source(job_.source_space, only_source, taken);
-    for (Cursor cursor(job_.space, job_.views, begin); begin < end;) {
-      const Index count = smaller(smaller(cursor.run(), end - begin), kPiece);
-      Spread row{cursor.at[kOut],
-                 contiguous_mask(cursor, count),
-                 cursor.at[kRight],
+    for (Cursor cursor(job_.space, job_.views, begin); begin < end; begin += leave_piece(cursor)) {
+      choose_piece(cursor, end - begin);
+      Spread row{is_dense(cursor, kOut, size_) ? cursor.at[kOut] : values_,
+                 dense(mask_, cursor, kLeft, 1),
+                 dense(values_, cursor, kRight, size_),
                  source.at[kLeft],
-                 count,
+                 cols_ * rows_,
                  available - taken};
-      if (cursor.stride(kRight) != size_) row.self = gather(values_, cursor, kRight, count);
-      if (cursor.stride(kOut) != size_) row.out = values_;
       const bool is_direct = job_.source_space.rank <= 1 && source.stride(kLeft) == size_;
       if (!is_direct) {
-        row.available = scans_.count_true(row.mask, count);
+        row.available = scans_.count_true(row.mask, row.count);
         row.source = gather_source(source, row.available);
       }
       const Index took = scans_.spread[__builtin_ctzl(size_)](row);
       if (is_direct) source.advance(took);
-      if (row.out == values_)
-        copy_({cursor.at[kOut], values_, cursor.stride(kOut), 0, size_, 0, count, 1});
-      cursor.advance(count);
-      begin += count;
+      if (row.out == values_) {
+        copy(size_, {cursor.at[kOut], values_, cursor.stride(kOut), cursor.step(kOut), size_,
+                     cols_ * size_, cols_, rows_});
+      }
       taken += took;
     }
   }
@@ -59,23 +55,38 @@ class Scatterer {
  private:
   static constexpr Index kPiece = 2048;
 
-  const char* contiguous_mask(const Cursor& cursor, Index count) {
-    const Index stride = cursor.stride(kLeft);
-    if (stride == 1) return cursor.at[kLeft];
-    if (stride == 0) return static_cast<char*>(__builtin_memset(mask_, *cursor.at[kLeft], count));
-    for (Index i = 0; i < count; ++i) mask_[i] = cursor.at[kLeft][i * stride];
-    return mask_;
+  // A piece is a part of one run, or several whole ones.
+  void choose_piece(const Cursor& cursor, Index most) {
+    most = smaller(most, kPiece);
+    cols_ = smaller(cursor.run(), most);
+    const bool is_whole = cursor.runs() > 1 && cols_ == job_.space.dims[0].size;
+    rows_ = is_whole ? smaller(cursor.runs(), most / cols_) : 1;
   }
 
-  const char* gather(char* to, const Cursor& cursor, Slot slot, Index count) const {
-    copy_({to, cursor.at[slot], size_, 0, cursor.stride(slot), 0, count, 1});
-    return to;
+  // Returns its elements.
+  Index leave_piece(Cursor& cursor) const {
+    rows_ > 1 ? cursor.advance(rows_, 1) : cursor.advance(cols_);
+    return cols_ * rows_;
   }
+
+  bool is_dense(const Cursor& cursor, Slot slot, Index size) const {
+    return cursor.stride(slot) == size && (rows_ == 1 || cursor.step(slot) == cols_ * size);
+  }
+
+  const char* dense(char* buffer, const Cursor& cursor, Slot slot, Index size) const {
+    if (is_dense(cursor, slot, size)) return cursor.at[slot];
+    copy(size, {buffer, cursor.at[slot], size, cols_ * size, cursor.stride(slot), cursor.step(slot),
+                cols_, rows_});
+    return buffer;
+  }
+
+  void copy(Index size, const Block& block) const { copiers_[__builtin_ctzl(size)](block); }
 
   const char* gather_source(Cursor& source, Index count) {
     for (Index done = 0; done < count;) {
       const Index some = smaller(source.run(), count - done);
-      gather(source_ + done * size_, source, kLeft, some);
+      copy(size_,
+           {source_ + done * size_, source.at[kLeft], size_, 0, source.stride(kLeft), 0, some, 1});
       source.advance(some);
       done += some;
     }
@@ -85,7 +96,8 @@ class Scatterer {
   const Scans& scans_;
   const Scatter& job_;
   Index size_;
-  Copy copy_;
+  const Copy* copiers_;
+  Index cols_ = 0, rows_ = 0;  // Of the current piece.
   char mask_[kPiece];
   char values_[kPiece * sizeof(double)];
   char source_[kPiece * sizeof(double)];

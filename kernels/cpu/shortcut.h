@@ -6,8 +6,10 @@
 
 namespace lanewise::detail {
 
-inline bool may_have_shortcut(Op op) {
-  return op == Op::pow || op == Op::isnan || op == Op::isinf || op == Op::isfinite;
+// By its row, since a square is pow with the row of mul.
+inline bool may_have_shortcut(const Step& step) {
+  const auto row = static_cast<Op>(step.config.row);
+  return row == Op::pow || row == Op::isnan || row == Op::isinf || row == Op::isfinite;
 }
 
 // Rewrites the call of an op as a cheaper one with the same results, if there is one.

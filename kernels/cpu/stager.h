@@ -120,7 +120,7 @@ class Stager : public Emitter {
 
   // For an op that casts. If it changes no bit, gathers its input straight into the output.
   bool copy_input() {
-    const Value input = inputs_[0].in_memory;
+    const Value input = inputs_[step(0).source(kLeft).index].in_memory;
     const DType dtype = step(0).source(kLeft).dtype;
     if (reduces(s_.sink) || s_.space.transposes || dtype == DType::boolean ||
         dtype != step(0).dtype() || dtype != stored_dtype_of(0) ||

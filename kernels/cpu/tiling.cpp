@@ -30,9 +30,12 @@ static_assert(kLeastTotalBytes + (kMaxHeld + 1) * RegisterBlock::kBlockBytes +
 
 Index divide_up(Index a, Index b) { return a <= b ? 1 : (a + b - 1) / b; }
 
-// These ops end each row in scalar code. The others have a last vector that overlaps.
-bool has_scalar_ends(const OpInfo& row) {
-  return row.selects() || row.has(kDivides) || row.family == Family::closeness;
+// These ops end each row in scalar code, or convert each row by itself. See each_vector for the
+// others.
+bool has_slow_ends(const OpInfo& row) {
+  return row.selects() || row.has(kDivides) || row.family == Family::closeness ||
+         row.family == Family::logical || row.op == Op::bitwise_left_shift ||
+         row.op == Op::bitwise_right_shift;
 }
 
 // A loop pays for each row, and so does a conversion. A flat tile pays to gather each input that is
@@ -60,7 +63,9 @@ bool prefers_flat(const ParsedProgram& program, const View* views, Sink sink,
   for (int slot = reduces(sink) ? 1 : 0; slot < program.slot_count(); ++slot) {
     if (space.dims[1].stride[slot] == 0 || is_dense(space, 2, slot, size_of(views[slot].dtype)))
       continue;
-    if (is_one_loop && !has_scalar_ends(kOpInfos[program.last().config.row])) return false;
+    const OpInfo& row = kOpInfos[program.last().config.row];
+    if (is_one_loop && row.is_costly) return bytes < 256;
+    if (is_one_loop && !has_slow_ends(row)) return false;
     return bytes < (program.count > 1 ? 384 : 128) && bytes % vector != 0;
   }
   return true;
@@ -154,7 +159,7 @@ Tiling size_tiles(const Schedule& schedule, Index arena_bytes, Index threads) {
   Index capacity = bytes >> shift & (bytes >> shift >= 512 ? ~Index{255} : ~Index{63});
   if (schedule.paced_elements != 0) {
     capacity = smaller<Index>(capacity, schedule.paced_elements);
-  } else if (space.count > kGrain && !reduces(schedule.sink)) {
+  } else if (space.count > kGrain && !reduces(schedule.sink) && !space.transposes) {
     // Tiles of one size, in a number that threads can share evenly.
     const Index pieces = divide_up(divide_up(space.count, capacity), 4) * 4;
     capacity = smaller(capacity, divide_up(divide_up(space.count, pieces), 256) * 256);

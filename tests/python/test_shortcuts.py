@@ -28,6 +28,11 @@ def test_pow_to_a_trivial_exponent(exponent, dtype):
             assert_same(ops.pow_(x.clone(), exponent), expected)
 
 
+@pytest.mark.parametrize("base", [-1.0, 0.0, 1.0])
+def test_the_base_of_a_square_is_not_taken_for_its_exponent(base):
+    assert ops.pow(torch.tensor(base, dtype=torch.float64), 2).item() == base**2
+
+
 @pytest.mark.parametrize("dtype", [d for d in ATEN_DTYPES if d not in FLOATS], ids=str)
 @pytest.mark.parametrize("name", ["isnan", "isinf", "isfinite"])
 def test_predicates_of_integers(name, dtype):

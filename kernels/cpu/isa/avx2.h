@@ -21,6 +21,19 @@ LANEWISE_INLINE bool share_a_bit(Vector<uint64_t, 32> a, Vector<uint64_t, 32> b)
   return _mm256_testz_si256(bit_cast<__m256i>(a), bit_cast<__m256i>(b)) == 0;
 }
 
+LANEWISE_INLINE Vector<float, 32> at_least(Vector<float, 32> x, Vector<float, 32> bound) {
+  return _mm256_max_ps(x, bound);
+}
+LANEWISE_INLINE Vector<float, 32> at_most(Vector<float, 32> x, Vector<float, 32> bound) {
+  return _mm256_min_ps(x, bound);
+}
+LANEWISE_INLINE Vector<double, 32> at_least(Vector<double, 32> x, Vector<double, 32> bound) {
+  return _mm256_max_pd(x, bound);
+}
+LANEWISE_INLINE Vector<double, 32> at_most(Vector<double, 32> x, Vector<double, 32> bound) {
+  return _mm256_min_pd(x, bound);
+}
+
 // x86 multiplies only the even 32-bit lanes to full width, so the odd ones take a second turn.
 template <class V, class Lane>
 LANEWISE_INLINE V multiply_high(V a, Lane b) {

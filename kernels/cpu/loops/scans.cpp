@@ -65,11 +65,8 @@ Index spread(const Spread& row) {
     taken += sums >> 8 * (kLanes - 1);
   }
   for (; i < r.count; ++i) {
-    // A table, where a choice would become a branch.
-    const int takes = read<uint8_t>(r.mask, i) != 0 ? 1 : 0;
-    const char* const places[] = {r.self + i * kSizeOf<T>, r.source + taken * kSizeOf<T>};
-    write<T>(r.out, i, load<T>(places[takes]));
-    taken += takes;
+    const bool takes = read<uint8_t>(r.mask, i) != 0;
+    write<T>(r.out, i, takes ? read<T>(r.source, taken++) : read<T>(r.self, i));
   }
   return taken;
 }

@@ -74,6 +74,23 @@ LANEWISE_INLINE void write(char* row, Index i, Value value) {
   store(to, narrow<T>(value));
 }
 
+// The compiler ends a row of wide vectors with as many as 31 single elements, in code that costs a
+// short row more than its vectors do. Such a row goes through each_vector instead.
+template <class T>
+constexpr bool kOverlapsLastVector = kVectorBytes > 16 && !kIsComplex<T>;
+
+// Has `body` write the kLanes results from an index, for a row that has at least so many. The last
+// vector overlaps the one before, and is computed first, since the output may be an operand.
+template <class Out, Index kLanes, class Body>
+LANEWISE_INLINE void each_vector(char* out, Index count, const Body& body) {
+  const Index last = count - kLanes;
+  alignas(kVectorBytes) char held[kLanes * sizeof(Out)];
+  body(held, last);
+#pragma GCC unroll 2
+  for (Index i = 0; i < last; i += kLanes) body(out + i * kSizeOf<Out>, i);
+  __builtin_memcpy(out + last * kSizeOf<Out>, held, sizeof(held));
+}
+
 // Whether the top bit of any lane is set.
 template <class V>
 LANEWISE_INLINE bool has_sign_bit(V lanes) {

@@ -78,21 +78,6 @@ LANEWISE_INLINE Index narrow_shifts(char* out, Left a, Right b, Index count) {
   return whole;
 }
 
-// For 16-bit floats, which need no conversion for it.
-template <class T, class Right>
-LANEWISE_INLINE void copy_sign_bits(char* out, Along<T> a, Right b, Index count) {
-  LANEWISE_INDEPENDENT
-  for (Index i = 0; i < count; ++i) {
-    uint16_t sign = 0;
-    if constexpr (std::is_same_v<Right, Along<T>>) {
-      sign = read<uint16_t>(b.data, i);
-    } else {
-      sign = bits_of(b.value) >> 16;
-    }
-    write<uint16_t>(out, i, (read<uint16_t>(a.data, i) & 0x7fff) | (sign & 0x8000));
-  }
-}
-
 // One vector of Multiply's unscaled results. It multiplies the parts where they lie; the compiler
 // would take them apart and join them again.
 template <class T, class Right, int... kAt>

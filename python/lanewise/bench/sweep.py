@@ -5,6 +5,7 @@ from functools import cache, partial
 from itertools import product
 from math import prod
 from random import Random
+from typing import Any
 
 import torch
 
@@ -80,7 +81,7 @@ def _operand_count(name: str) -> int:
 def _build(name: str, dtype: str, layout: str, form: str, n: int) -> Case:
     op, _, extra = name.partition(":")
     operands = _operands(op, getattr(torch, dtype), layout, n, _operand_count(name))
-    options = {}
+    options: dict[str, Any] = {}
     if op in ("pow", "dist") and extra:
         operands.append(float(extra) if "." in extra else int(extra))
     elif extra:
