@@ -242,11 +242,18 @@ LANEWISE_INLINE void bool_row(const F& f, char* out, Index count, In... in) {
   }
 }
 
+// A mask, the count of a shift or an int32 beside doubles. Those need several vectors of T at once.
+template <class F, class T>
+constexpr bool kHasNarrowerLanes =
+    std::is_same_v<F, Select> ||
+    (sizeof(T) == 8 && (std::is_same_v<F, ShiftLeft> || std::is_same_v<F, ShiftRight> ||
+                        std::is_same_v<F, Quantize>));
+
 // A row of results of type T that needs nothing but its conversions.
 template <class T, class F, class... In>
 LANEWISE_INLINE void common_row(const F& f, char* out, Index count, In... in) {
   constexpr bool kHasHalves = std::is_same_v<T, Half> && kHalfLanes > 0;
-  if constexpr (kOverlapsLastVector<T> && !std::is_same_v<F, Select>) {
+  if constexpr (kOverlapsLastVector<T> && !kHasNarrowerLanes<F, T>) {
     constexpr Index kLanes = kHasHalves ? kHalfLanes : kVectorBytes / sizeof(T);
     overlapping_row<T, T, kLanes>(f, out, count, in...);
   } else {

@@ -33,22 +33,11 @@ void convert(char* to, const char* from, Index count) {
       }
     }
   }
-  constexpr Index kLanes = kVectorBytes / smaller(sizeof(From), sizeof(To));
-  constexpr bool kOverlaps =
-      kOverlapsLastVector<From> && kOverlapsLastVector<To> && !kFromHalf && !kToHalf;
-  if constexpr (kOverlaps) {
-    const auto vector = [from](char* out, Index at) __attribute__((always_inline)) {
-      LANEWISE_INDEPENDENT
-      LANEWISE_ONE_VECTOR
-      for (Index j = 0; j < kLanes; ++j) write<To>(out, j, read<From>(from, at + j));
-    };
-    if (count >= kLanes) return each_vector<To, kLanes>(to, count, vector);
-  }
   LANEWISE_INDEPENDENT
   for (; i < count; ++i) {
     write<To>(to, i, read<From>(from, i));
-    // To any other dtype than bool, a subnormal is only moved, or would round to 0 anyway.
-    if constexpr (kOverlaps || (kMayFlush<From> && std::is_same_v<To, Bool>)) keep_scalar();
+    // To any other dtype, a subnormal is only moved, or would round to 0 anyway.
+    if constexpr (kMayFlush<From> && std::is_same_v<To, Bool>) keep_scalar();
   }
 }
 
