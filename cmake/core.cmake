@@ -48,6 +48,7 @@ function(lanewise_add_core target)
     set(device compare.cpp device.cpp executor.cpp pacing.cpp processor.cpp quantized.cpp reduce.cpp
                register_block.cpp scatter.cpp schedule.cpp select.cpp shortcut.cpp tiling.cpp)
     list(TRANSFORM device PREPEND kernels/cpu/)
+    list(APPEND device ops/tiny_call.cpp)
   endif()
   list(APPEND sources ${device})
   list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)

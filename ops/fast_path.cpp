@@ -1,6 +1,7 @@
 #include "ops/fast_path.h"
 
 #include "ops/rules.h"
+#include "ops/tiny_call.h"
 
 namespace lanewise::detail {
 namespace fast_path {
@@ -17,7 +18,6 @@ bool Given::run_with_options(SelectedOp op, DType dtype, Access access, Rows& ro
 [[gnu::noinline]] static bool try_promoting(SelectedOp op, Operands operands,
                                             const MutableView& out, const Options& options,
                                             const KernelTable& table) {
-  constexpr Index kMostElements = 256;
   const int narrow = operands[0]->dtype() < operands[1]->dtype() ? 0 : 1;
   const DType dtype = operands[1 - narrow]->dtype();
   const View view = operands[narrow]->view();
@@ -27,9 +27,9 @@ bool Given::run_with_options(SelectedOp op, DType dtype, Access access, Rows& ro
       (op.has(kSubtracts) && view.dtype == DType::boolean) ||
       (dtype != DType::float32 && dtype != DType::float64) || !is_real(dtype) ||
       !is_real(view.dtype) || out.dtype != dtype || !to.read(out, size_of(dtype)) ||
-      !from.read(view, size_of(view.dtype), out.shape, to) || from.count > kMostElements)
+      !from.read(view, size_of(view.dtype), out.shape, to) || from.count > kTinyCount)
     return false;
-  double elements[kMostElements];
+  double elements[kTinyCount];
   const MutableView cast{elements, dtype, view.shape};
   run_cast(table, cast, view, from.count);
   const Operand promoted(cast);
@@ -46,8 +46,9 @@ bool try_fast_path(Op called, const Operands& operands, const MutableView& out,
   const SelectedOp op(called);
   const bool promotes = !kIsCompact && op.arity() == 2 && inputs[0].dtype() != inputs[1].dtype() &&
                         inputs[0].shape().rank > 0 && inputs[1].shape().rank > 0;
-  return promotes ? fast_path::try_promoting(op, operands, out, options, table)
-                  : try_plain_call(op, inputs, out, table);
+  if (promotes) return fast_path::try_promoting(op, operands, out, options, table);
+  return try_plain_call(op, inputs, out, table) ||
+         (!kIsCompact && fast_path::try_tiny_call(op, operands, out, options, table));
 }
 
 }  // namespace lanewise::detail

@@ -6,9 +6,9 @@ namespace lanewise::detail {
 namespace {
 
 // Of all the tensors together, in a tile.
-constexpr Index kTileFootprint = 2048;
+constexpr Index kTileFootprint = 4096;
 
-constexpr Index kLeastAhead = 2048;
+constexpr Index kLeastAhead = 4096;
 constexpr Index kLongestStride = 4096;
 
 // The bytes of memory that a tensor takes for each element of a tile, with its gaps.
@@ -23,7 +23,7 @@ double footprint_of(const TileSpace& space, int slot) {
 }  // namespace
 
 int paced_elements_of(const Schedule& s) {
-  if (s.space.transposes || reduces(s.sink) || s.program.slot_count() > kSlotCount) return 0;
+  if (reduces(s.sink) || s.program.slot_count() > kSlotCount) return 0;
   bool gathers = false;
   bool has_passes = s.busy_bytes > 0;
   for (const Instruction* x = s.instructions; x != s.instructions + s.instruction_count; ++x) {
@@ -45,7 +45,9 @@ int paced_elements_of(const Schedule& s) {
     total += own * static_cast<double>(distinct);
   }
   if (2 * total < static_cast<double>(s.table.streaming_bytes())) return 0;
-  return (static_cast<int>(kTileFootprint / footprint) + 64) & ~63;
+  // Each row of a transposed tile takes half a tile's footprint, so that its pieces stay long.
+  const int rows = s.space.transposes ? static_cast<int>(s.space.height()) : 1;
+  return ((static_cast<int>(kTileFootprint / smaller(rows, 2) / footprint) + 64) & ~63) * rows;
 }
 
 void Pacer::find_streams(const Schedule& schedule, const Tiling& tiling) {
@@ -56,12 +58,16 @@ void Pacer::find_streams(const Schedule& schedule, const Tiling& tiling) {
     const Index stride = space.dims[goes_down ? space.span : 0].stride[slot];
     const Index used = goes_down ? space.width * std::abs(space.dims[0].stride[slot]) : 0;
     if (stride <= 0 || stride > kLongestStride || used > stride + kCacheLine) continue;
-    const bool skips_lines = stride - used > (goes_down ? 2 : 1) * kCacheLine;
-    const Index pace = skips_lines && used <= kCacheLine ? stride : kCacheLine;
-    const Index bytes = stride * (goes_down ? tiling.rows : tiling.cols);
-    const Index lines = ((skips_lines && pace != stride ? used : bytes) + pace - 1) / pace;
-    streams_[count_++] = {static_cast<int>((kLeastAhead + bytes - 1) / bytes * bytes),
-                          static_cast<int>(pace), static_cast<int>(lines), slot};
+    const int count = static_cast<int>(goes_down ? tiling.rows : tiling.cols);
+    const int bytes = static_cast<int>(stride) * count;
+    Stream x{0, 1, bytes, static_cast<int>((kLeastAhead + bytes - 1) / bytes * bytes), slot};
+    const Index step = space.dims[space.span].stride[slot];
+    if (stride - used > (goes_down ? 2 : 1) * kCacheLine) {
+      x = {stride, count, static_cast<int>(used + kCacheLine / 2), x.ahead, slot};
+    } else if (space.transposes && !goes_down && std::abs(step) > bytes) {
+      x = {step, static_cast<int>(tiling.rows), bytes, x.ahead, slot};
+    }
+    streams_[count_++] = x;
   }
 }
 

@@ -11,6 +11,9 @@
 
 namespace lanewise::detail {
 
+// A transposed call is paced if it has at most so many rows.
+constexpr int kMostPacedRows = 8;
+
 // For the schedule of an op, with its instructions and traffic. 0 if it should not be paced.
 int paced_elements_of(const Schedule& schedule);
 
@@ -23,15 +26,18 @@ class Pacer {
   // Takes the places of the current tile.
   LANEWISE_ALWAYS_INLINE void prefetch(const Place* tensors) const {
     for (const Stream* x = streams_; x != streams_ + count_; ++x) {
-      const char* line = tensors[x->slot].data + x->ahead;
-      for (int i = 0; i < x->lines; ++i, line += x->pace) __builtin_prefetch(line);
+      const char* piece = tensors[x->slot].data + x->ahead;
+      for (int i = 0; i < x->pieces; ++i, piece += x->step) {
+        for (int at = 0; at < x->bytes; at += kCacheLine) __builtin_prefetch(piece + at);
+      }
     }
   }
 
  private:
+  // A tile of one tensor is so many pieces of so many bytes, a step apart.
   struct Stream {
-    int ahead, pace;  // In bytes.
-    int lines, slot;
+    Index step;
+    int pieces, bytes, ahead, slot;
   };
 
   void find_streams(const Schedule& schedule, const Tiling& tiling);

@@ -194,11 +194,12 @@ void choose_reduction(Schedule& schedule) {
   }
 }
 
-Traffic traffic_of(const Schedule& schedule, const View* views) {
+Traffic traffic_of(const Schedule& schedule, const View* views, bool is_op) {
   const TileSpace& space = schedule.space;
   const Index cache = schedule.table.streaming_bytes();
   const Index small = smaller(cache, kSecondLevelBytes);
-  if (space.transposes || space.count < small / (kFusedSlots * kSizeOf<Complex<double>>))
+  const bool goes_along = !space.transposes || (is_op && space.height() <= kMostPacedRows);
+  if (!goes_along || space.count < small / (kFusedSlots * kSizeOf<Complex<double>>))
     return Traffic::small;
   double total = 0;
   for (int slot = 0; slot <= schedule.program.input_count; ++slot) {
@@ -220,7 +221,7 @@ void Schedule::make(const View* views) {
   const bool is_op =
       program.count == 1 && program.number_count == 0 && !program.steps->config.params.is_simple;
   is_op ? Scheduler<true>(views, *this).schedule() : Scheduler<false>(views, *this).schedule();
-  traffic = traffic_of(*this, views);
+  traffic = traffic_of(*this, views, is_op);
   if (is_op && traffic != Traffic::small) paced_elements = paced_elements_of(*this);
   tiling = size_tiles(*this, kStackArenaBytes);
 }

@@ -4,9 +4,8 @@ namespace lanewise::detail {
 namespace {
 
 // The loop then runs on one element, and its result fills the output.
-void ignore_first_input(Views& views, IterationSpace& space) {
-  static constexpr uint64_t kZero = 0;
-  views[kLeft].data = &kZero;
+void replace_first_input(const void* element, Views& views, IterationSpace& space) {
+  views[kLeft].data = element;
   for (int d = 0; d < space.rank; ++d) space.dims[d].stride[kLeft] = 0;
 }
 
@@ -24,11 +23,15 @@ void become(Op unary, Step& step) {
 }  // namespace
 
 void take_shortcut(const KernelTable& table, Step& step, Views& views, IterationSpace& space) {
+  static constexpr uint64_t kZero = 0;
+  static constexpr bool kTrue = true;
   const DType dtype = step.dtype();
   if (step.op != Op::pow) {
-    if (is_integral(views[kLeft].dtype)) ignore_first_input(views, space);
+    if (is_integral(views[kLeft].dtype)) replace_first_input(&kZero, views, space);
   } else if (is_number(views[kRight], 0)) {
-    ignore_first_input(views, space);
+    replace_first_input(&kTrue, views, space);
+    views[kLeft].dtype = step.sources[0].dtype = DType::boolean;
+    become(Op::copy, step);
   } else if (step.config.cast_paths[kLeft].via != dtype) {
     return;
   } else if (is_number(views[kRight], 1)) {

@@ -187,7 +187,7 @@ Tiling size_tiles(const Schedule& schedule, Index arena_bytes, Index threads) {
     // What is staged once for all of a tile's rows had better serve many.
     if (schedule.busy_bytes == 0 && schedule.buffer_count > 0) rows = larger<Index>(rows, 16);
     if (keeps_rows) rows = smaller(rows, most_totals / (keeps_cols ? tiling.cols : 1));
-    if (rows > 16) rows &= rows > 64 ? ~Index{63} : ~Index{15};
+    if (rows > 16 && schedule.paced_elements == 0) rows &= rows > 64 ? ~Index{63} : ~Index{15};
     tiling.rows = smaller(rows, height);
   }
   for (int d = 0; d < space.rank; d = d == 0 ? space.span : d + 1) {

@@ -37,7 +37,7 @@ class RequestOperands {
   bool try_fast_path(const MutableView& out) const {
     for (int i = 0; i < request_.count(); ++i) {
       const at::Tensor* x = request_.tensor(i);
-      if (x != nullptr && !(x->is_cpu() && x->is_contiguous())) return false;
+      if (x != nullptr && !x->is_cpu()) return false;
     }
     Status unused;
     const detail::KernelTable* table = detail::chosen_table(unused);

@@ -68,6 +68,23 @@ TEST_F(Layouts, LargeStridedCalls) {
   }
 }
 
+TEST_F(Layouts, EveryStepOfNarrowElements) {
+  for (const DType dtype : {DType::uint8, DType::int16}) {
+    for (int64_t step = 2; step <= 12; ++step) {
+      for (const int64_t cols : {31, 32, 63, 64, 65, 130}) {
+        Tensor x(dtype, {2, cols}, {cols * step + 1, step});
+        x.fill(random_, false);
+        Tensor expected = dense_copy(x, {2, cols});
+        for (const KernelTable* table : kernel_tables()) {
+          Tensor out(dtype, {2, cols});
+          ASSERT_TRUE(apply_on(*table, Op::copy, out.view(), x.view(), out.view()).ok());
+          ASSERT_TRUE(has_same_memory(out, expected)) << table->name << " " << step << " " << cols;
+        }
+      }
+    }
+  }
+}
+
 TEST_F(Layouts, OutMayBeEitherInput) {
   const Context serial;
   for (const KernelTable* table : kernel_tables()) {

@@ -34,6 +34,13 @@ LANEWISE_INLINE V load_lanes(const char* from, Index step) {
   return bit_cast<V>(_mm256_set_m128i(load<__m128i>(from + step), load<__m128i>(from)));
 }
 
+constexpr bool kShufflesBytes = true;
+
+template <class V>
+LANEWISE_INLINE V shuffle_bytes(V bytes, V indices) {
+  return bit_cast<V>(_mm256_shuffle_epi8(bit_cast<__m256i>(bytes), bit_cast<__m256i>(indices)));
+}
+
 // GCC would take the bytes one at a time.
 template <class V, class Bytes>
 LANEWISE_INLINE V widened(Bytes bytes) {

@@ -33,6 +33,11 @@ LANEWISE_INLINE V load_lanes(const char* from, Index /*step*/) {
   return load<V>(from);
 }
 
+// Whether it can pick any bytes of a 16-byte lane. An index of 255 gives 0.
+constexpr bool kShufflesBytes = false;
+template <class V>
+V shuffle_bytes(V bytes, V indices);
+
 // Each byte in a lane of its own.
 template <class V, class Bytes>
 LANEWISE_INLINE V widened(Bytes bytes) {

@@ -89,6 +89,40 @@ void pick_into_words(const Block& block) {
   if (whole < b.cols) one_by_one<T>(part(b, whole, 0, b.cols - whole, b.rows));
 }
 
+// The same for a stride of a few elements. A lane of the result comes from as many 16-byte pieces
+// as the stride has elements. The last piece ends with the lane's last element.
+constexpr int kMostPieces = 10;
+
+template <class T>
+void pick_by_shuffles(const Block& block) {
+  using V = Vector<uint8_t, kMoveBytes>;
+  constexpr Index kLane = 16 / sizeof(T);
+  constexpr Index kWhole = kMoveBytes / sizeof(T);
+  const Block b = block;
+  const Index last_piece = (kLane - 1) * b.from_col + kSizeOf<T> - 16;
+  V wanted;
+  for (int i = 0; i < kMoveBytes; ++i)
+    wanted[i] = static_cast<uint8_t>(i % 16 / sizeof(T) * b.from_col + i % sizeof(T));
+  const auto indices_in = [&](Index piece) {
+    const V own = wanted - static_cast<uint8_t>(piece);
+    return own | bit_cast<V>(own > 15);
+  };
+  V indices[kMostPieces];
+  for (Index piece = 0; piece < last_piece; piece += 16) indices[piece / 16] = indices_in(piece);
+  const V last_indices = indices_in(last_piece);
+  for (Index row = 0; row < b.rows; ++row) {
+    for (Index next = 0; next < b.cols; next += kWhole) {
+      const Index col = smaller(next, b.cols - kWhole);
+      const char* from = b.from + row * b.from_row + col * b.from_col;
+      V picked = shuffle_bytes(load_lanes<V>(from + last_piece, kLane * b.from_col), last_indices);
+      for (Index piece = 0; piece < last_piece; piece += 16)
+        picked |=
+            shuffle_bytes(load_lanes<V>(from + piece, kLane * b.from_col), indices[piece / 16]);
+      store(b.to + row * b.to_row + col * kSizeOf<T>, picked);
+    }
+  }
+}
+
 // Dense rows of kCols from contiguous columns, or with kSplat from a single column.
 template <class T, int kCols, bool kSplat>
 void interleave(const Block& block) {
@@ -161,7 +195,7 @@ void copy(const Block& b) {
   const bool dense = b.to_row == b.cols * kSize;
   if (dense && b.from_row == 0 && b.from_col == 0)
     return fill_rows<T, true>(part(b, 0, 0, b.cols * b.rows, 1));
-  if (dense && b.from_row == 0 && b.rows > 8) {
+  if (dense && b.from_row == 0 && b.rows > 8 && (b.from_col != kSize || b.to_row < 512)) {
     copy<T>(part(b, 0, 0, b.cols, 1));
     return repeat_first_row(b);
   }
@@ -179,6 +213,9 @@ void copy(const Block& b) {
     if (b.from_col == 2 * kSize) return pick_every<T, 2>(b);
     if (b.from_col == 3 * kSize) return pick_every<T, 3>(b);
     if (b.from_col == 4 * kSize) return pick_every<T, 4>(b);
+    if constexpr (kShufflesBytes && kSize < 4) {
+      if (b.from_col > kSize && b.from_col <= kMostPieces * kSize) return pick_by_shuffles<T>(b);
+    }
     if constexpr (kSize < 4) return pick_into_words<T>(b);
   }
   one_by_one<T>(b);
