@@ -54,13 +54,6 @@ bool check_divisor(const View& divisor, const Device& device, Status& status) {
               divisor.dtype, divisor.shape);
 }
 
-// mul gives the bits of pow. It is quicker, and pow has no loops for 16-bit floats.
-bool is_square(SelectedOp op, const Operands& operands, DType result) {
-  return op.is(Op::pow) && (selected::is_16_bit_float(result) || selected::Ops::has(Op::mul)) &&
-         !operands[0]->is_scalar() && is_float(operands[0]->dtype()) && operands[1]->is_scalar() &&
-         value_of(*operands[1]).to<double>() == 2;
-}
-
 LANEWISE_ALWAYS_INLINE bool check_own_overlap(const View& out, const IterationSpace& space,
                                               Status& status) {
   return out.strides == nullptr || !output_overlaps_itself(space) ||

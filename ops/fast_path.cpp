@@ -44,6 +44,8 @@ bool try_fast_path(Op called, const Operands& operands, const MutableView& out,
   const fast_path::Given inputs{operands, options};
   if (!is_plain_call(called, inputs)) return false;
   const SelectedOp op(called);
+  if (!kIsCompact && is_square(op, operands, out.dtype) && !is_complex(inputs[1].dtype()))
+    return try_fast_path(Op::mul, {operands[0], operands[0]}, out, options, table);
   const bool promotes = !kIsCompact && op.arity() == 2 && inputs[0].dtype() != inputs[1].dtype() &&
                         inputs[0].shape().rank > 0 && inputs[1].shape().rank > 0;
   if (promotes) return fast_path::try_promoting(op, operands, out, options, table);

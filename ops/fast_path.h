@@ -19,8 +19,8 @@
 namespace lanewise::detail {
 
 // Takes any arguments. It runs the call, or returns false and leaves that to the general path.
-// Beside float32 or float64, it also takes a tiny tensor that is promoted to that. A tiny call may
-// have any strides: see tiny_call.h.
+// It also takes a square, a tiny tensor that is promoted to the float32 or float64 beside it, and a
+// tiny call with other strides: see tiny_call.h.
 bool try_fast_path(Op op, const Operands& operands, const MutableView& out, const Options& options,
                    const KernelTable& table);
 

@@ -39,4 +39,11 @@ bool refuse_dtype(const char* argument, DType dtype, Status& status);
 [[nodiscard]] bool check_fits(const char* argument, const Scalar& number, DType dtype,
                               Status& status);
 
+// mul gives the bits of pow. It is quicker, and pow has no loops for 16-bit floats.
+LANEWISE_ALWAYS_INLINE bool is_square(SelectedOp op, const Operands& operands, DType result) {
+  return op.is(Op::pow) && (selected::is_16_bit_float(result) || selected::Ops::has(Op::mul)) &&
+         !operands[0]->is_scalar() && is_float(operands[0]->dtype()) && operands[1]->is_scalar() &&
+         value_of(*operands[1]).to<double>() == 2;
+}
+
 }  // namespace lanewise::detail

@@ -21,6 +21,19 @@ LANEWISE_INLINE bool share_a_bit(Vector<uint64_t, 64> a, Vector<uint64_t, 64> b)
   return _mm512_test_epi64_mask(bit_cast<__m512i>(a), bit_cast<__m512i>(b)) != 0;
 }
 
+LANEWISE_INLINE Vector<float, 64> at_least(Vector<float, 64> x, Vector<float, 64> bound) {
+  return _mm512_maskz_max_ps(0xffff, x, bound);
+}
+LANEWISE_INLINE Vector<float, 64> at_most(Vector<float, 64> x, Vector<float, 64> bound) {
+  return _mm512_maskz_min_ps(0xffff, x, bound);
+}
+LANEWISE_INLINE Vector<double, 64> at_least(Vector<double, 64> x, Vector<double, 64> bound) {
+  return _mm512_maskz_max_pd(0xff, x, bound);
+}
+LANEWISE_INLINE Vector<double, 64> at_most(Vector<double, 64> x, Vector<double, 64> bound) {
+  return _mm512_maskz_min_pd(0xff, x, bound);
+}
+
 // x86 multiplies only the even 32-bit lanes to full width, so the odd ones take a second turn.
 template <class V, class Lane>
 LANEWISE_INLINE V multiply_high(V a, Lane b) {

@@ -5,10 +5,10 @@
 
 namespace lanewise::detail::LANEWISE_ISA {
 
-// For AVX2, GCC makes a comparison and a slow blend of each choice in these functors.
+// For AVX, GCC makes a comparison and a blend of each choice in these functors.
 template <class F, class T>
 constexpr bool kChoosesFloats =
-    kVectorBytes == 32 && std::is_floating_point_v<T> &&
+    kVectorBytes >= 32 && std::is_floating_point_v<T> &&
     (std::is_same_v<F, Minimum> || std::is_same_v<F, Maximum> || std::is_same_v<F, AtLeast> ||
      std::is_same_v<F, AtMost> || std::is_same_v<F, Clamp>);
 

@@ -45,12 +45,21 @@ LANEWISE_INLINE void with_operands(const Rows& t, Index row, const Body& body) {
 template <class F, class A, class B, Access kAccess>
 void loop(const Rows& tile, const Params& params);
 
+constexpr Index kPieceBytes = 256;
+
+// The ordinary stores at the ends of a row hold up the streamed ones while their cache lines are
+// read. So rows must be long, unless they have no such ends.
+[[maybe_unused, gnu::noinline]] bool pays_to_stream(const Rows& t, Index bytes) {
+  const uintptr_t starts = reinterpret_cast<uintptr_t>(t.out.data) | (t.rows > 1 ? t.out.step : 0);
+  const bool has_ends = starts % kCacheLine != 0 || bytes % kPieceBytes != 0;
+  return bytes >= (has_ends ? 16384 : 2048);
+}
+
 // Streams each row's aligned middle, in pieces so short that they can stay in registers, and leaves
 // its ends to the ordinary loop.
 template <class F, class A, class B, Access kAccess>
 [[gnu::noinline]] void stream(const Rows& tile, const Params& params) {
   constexpr Index kSize = sizeof(OutOf<F, A, B>);
-  constexpr Index kPieceBytes = 256;
   constexpr Index kPiece = kPieceBytes / kSize;
   const F f = make_functor<F>(params);
   const Rows t = tile;
@@ -85,8 +94,7 @@ template <class F, class A, class B, Access kAccess>
       !F::kIsCostly && (!F::template kHasFastPath<Wide<A>, Wide<B>> || std::is_integral_v<A>) &&
       (std::is_same_v<A, B> || F::kInputs == 3);
   if constexpr (kCanStream && kIsCheap && sizeof(OutOf<F, A, B>) == sizeof(B) && !kIsComplex<B>) {
-    // The ends of shorter rows would share too many cache lines with streamed ones.
-    if (tile.streams && tile.cols * kSizeOf<B> >= 2048)
+    if (tile.streams && pays_to_stream(tile, tile.cols * kSizeOf<B>))
       return stream<F, A, B, kAccess>(tile, params);
   }
   const F f = make_functor<F>(params);
