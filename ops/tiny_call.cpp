@@ -148,6 +148,7 @@ class TinyCall {
 
 bool try_tiny_call(SelectedOp op, const Operands& operands, const MutableView& out,
                    const Options& options, const KernelTable& table) {
+  if (op.is(Family::quantization) || (op.is(Family::assignment) && !op.is(Op::copy))) return false;
   return TinyCall(table).run(op, operands, out, options);
 }
 

@@ -86,7 +86,7 @@ TEST(FastPath, TakesATinyStridedCallInPlaceButNoOutputThatRepeats) {
   EXPECT_TRUE(takes(Op::mul, {even, 10}, even));
   EXPECT_FALSE(takes(Op::mul, {odd, 10}, even));
   EXPECT_FALSE(takes(Op::mul, {first, 10}, first));
-  EXPECT_THAT(x, testing::ElementsAre(10, 2, 30, 4, 50, 6));
+  EXPECT_EQ(std::vector<float>(x, x + 6), (std::vector<float>{10, 2, 30, 4, 50, 6}));
 }
 
 }  // namespace
