@@ -45,9 +45,10 @@ int paced_elements_of(const Schedule& s) {
     total += own * static_cast<double>(distinct);
   }
   if (2 * total < static_cast<double>(s.table.streaming_bytes())) return 0;
-  // Each row of a transposed tile takes half a tile's footprint, so that its pieces stay long.
+  // Each row of a transposed tile takes half of the footprint, so that it is not too short.
   const int rows = s.space.transposes ? static_cast<int>(s.space.height()) : 1;
-  return ((static_cast<int>(kTileFootprint / smaller(rows, 2) / footprint) + 64) & ~63) * rows;
+  if (s.space.transposes) footprint *= 2;
+  return ((static_cast<int>(kTileFootprint / footprint) + 64) & ~63) * rows;
 }
 
 void Pacer::find_streams(const Schedule& schedule, const Tiling& tiling) {

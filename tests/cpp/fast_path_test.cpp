@@ -11,6 +11,8 @@ bool takes(Op op, const std::vector<Operand>& in, const MutableView& out,
   return detail::try_fast_path(op, pointers_to(in), out, options, *kernel_tables().back());
 }
 
+bool is_compact() { return std::strcmp(kernel_tables().back()->name, "compact") == 0; }
+
 TEST(FastPath, AgreesWithTheGeneralPath) {
   Random random(3);
   const Scalar numbers[] = {2,   -1,   0,    300, INT64_MIN, UINT64_MAX,
@@ -26,7 +28,7 @@ TEST(FastPath, AgreesWithTheGeneralPath) {
     return Tensor(dtype, shape, strides);
   };
   int taken = 0;
-  for (int round = 0; round < 60000; ++round) {
+  for (int round = 0; round < 75000; ++round) {
     const Op op = any_op_at(random());
     const detail::OperandList& list = detail::info_of(op).operands;
     const DType dtype = any_dtype_at(random());
@@ -64,8 +66,8 @@ TEST(FastPath, TakesRowsColumnsAndNumbersButNoPartialOverlap) {
   const int64_t across[] = {1, 3};
   const MutableView out{x, DType::float32, whole};
   const View row{y, DType::float32, {whole + 1, 1}};
-  for (const Operand& other : {Operand(out), Operand(row), Operand(View{y, DType::float32, column}),
-                               Operand(0.5), Operand(View{y, DType::float32, whole, across})})
+  for (const Operand& other :
+       {Operand(out), Operand(row), Operand(View{y, DType::float32, column}), Operand(0.5)})
     EXPECT_TRUE(takes(Op::add, {out, other}, out));
   for (const View& other :
        {View{x + 1, DType::float32, whole}, View{x, DType::float32, row.shape},
@@ -73,9 +75,11 @@ TEST(FastPath, TakesRowsColumnsAndNumbersButNoPartialOverlap) {
         View{y, DType::float32, {nullptr, 2}}, View{y, DType::float32, {whole, -1}}})
     EXPECT_FALSE(takes(Op::add, {out, other}, out));
   EXPECT_FALSE(takes(Op::add, {row, row}, out));
+  EXPECT_EQ(takes(Op::add, {out, View{y, DType::float32, whole, across}}, out), !is_compact());
 }
 
 TEST(FastPath, TakesATinyStridedCallInPlaceButNoOutputThatRepeats) {
+  if (is_compact()) GTEST_SKIP() << "the compact core has no path for tiny calls";
   float x[] = {1, 2, 3, 4, 5, 6};
   const int64_t sizes[] = {3};
   const int64_t step[] = {2};
