@@ -284,6 +284,8 @@ def page(run: Run) -> str:
 def readme(run: Run, text: str) -> str:
     """The README, with its figures written again."""
     speedups = headlines(run)["ExecuTorch"]
+    other = machine(run_of(run, "library_code"))
+    elsewhere = "" if other == machine(run) else f" This table is from {other}."
     caption = f"""
 In ExecuTorch with XNNPACK, a two-layer Llama (width 288, 256 tokens) runs
 **{times(speedups["Llama with XNNPACK, no new export"])}× faster with no new export**. \
@@ -292,8 +294,7 @@ elements. Measured on {machine(run)}, with torch {release(run, "torch")}.
 Much of the fused polynomial's gain is page faults that it avoids.
 
 This is what unchanged library code gains over eager mode, on one thread and with no page faults
-on any side. Only Inductor needs a compiler. This table and the fused polynomial are from \
-{machine(run_of(run, "library_code"))}.
+on any side. Only Inductor needs a compiler.{elsewhere}
 
 {library_code(run)}
 """
