@@ -118,13 +118,17 @@ class Stager : public Emitter {
     return allocate(extent, size_of(dtype));
   }
 
-  // For an op that casts. If it changes no bit, gathers its input straight into the output.
+  // For an op that casts. If it changes no bit, gathers its input straight into the output. Long
+  // contiguous rows are left to the converter, which calls memmove for each.
   bool copy_input() {
+    constexpr Index kLongRowBytes = 1024;
     const Value input = inputs_[step(0).source(kLeft).index].in_memory;
     const DType dtype = step(0).source(kLeft).dtype;
     if (reduces(s_.sink) || s_.space.transposes || dtype == DType::boolean ||
         dtype != step(0).dtype() || dtype != stored_dtype_of(0) ||
-        (is_contiguous(input) && is_contiguous(output_of(0)) && input.extent() == extent_of_tile()))
+        (is_contiguous(input) && is_contiguous(output_of(0)) &&
+         input.extent() == extent_of_tile() &&
+         (s_.space.height() == 1 || s_.space.width * input.size() >= kLongRowBytes)))
       return false;
     copy(results_[0] = output_of(0), {input});
     return true;
