@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/core/overlap.h"
 #include "ops/fast_path.h"
 
 namespace lanewise::detail::fast_path {
@@ -40,6 +41,11 @@ class TinyCall {
   static constexpr Index kFarthest = 1 << 26;  // In elements, so that no offset overflows.
 
   struct Tensor {
+    AddressRange range() const {
+      const auto begin = reinterpret_cast<uintptr_t>(data);
+      return {begin, begin + reach};
+    }
+
     char* data;
     Index size;            // Of an element.
     Index strides[kRank];  // In bytes, along `sizes_`.
@@ -85,18 +91,12 @@ class TinyCall {
     return true;
   }
 
-  bool overlaps_out(const Tensor& x) const {
-    const auto from = reinterpret_cast<uintptr_t>(x.data);
-    const auto to = reinterpret_cast<uintptr_t>(out_.data);
-    return from + x.reach > to && to + out_.reach > from;
-  }
-
   // A copy that changes no bit needs no buffer, and so may be larger. A transpose needs tiles.
   bool copy_bits(const Operand& self, const Operand& source, DType dtype) {
     Tensor x;
     if (self.is_scalar() || source.is_scalar() || self.dtype() != dtype ||
         source.dtype() != dtype || dtype == DType::boolean || !is_same(self.shape(), shape_) ||
-        !read(source.view(), x) || overlaps_out(x) ||
+        !read(source.view(), x) || x.range().meets(out_.range()) ||
         (x.strides[1] != 0 && x.strides[1] < x.strides[0]))
       return false;
     copy(out_, x);
@@ -107,8 +107,8 @@ class TinyCall {
   bool stage(View& view, bool as_bools, char* buffer) {
     Tensor x;
     if (!read(view, x)) return false;
-    if (overlaps_out(x) && !(x.data == out_.data && x.size == out_.size &&
-                             std::equal(x.strides, x.strides + kRank, out_.strides)))
+    if (x.range().meets(out_.range()) && !(x.data == out_.data && x.size == out_.size &&
+                                           std::equal(x.strides, x.strides + kRank, out_.strides)))
       return false;
     const bool casts = as_bools && view.dtype != DType::boolean;
     char* gathered = x.is_dense ? x.data : casts ? spare_ : buffer;
@@ -149,6 +149,10 @@ class TinyCall {
 bool try_tiny_call(SelectedOp op, const Operands& operands, const MutableView& out,
                    const Options& options, const KernelTable& table) {
   if (op.is(Family::quantization) || (op.is(Family::assignment) && !op.is(Op::copy))) return false;
+  // Its loop would have the output's dtype, so nothing is copied in vain.
+  if (!op.is(Op::copy) && !gives_bool(op->family) &&
+      !(is_real(out.dtype) && op->has_loop(static_cast<int>(out.dtype))))
+    return false;
   return TinyCall(table).run(op, operands, out, options);
 }
 
